@@ -2,6 +2,7 @@
 
 Python imports this at start because its folder leads PYTHONPATH, which is so only on attempts that need it.
 TRAINCTL_HOOK lists what to do. It imports no framework; it patches each just after the job has imported it.
+The patches are in the files beside this one, so that a start does not pay for compiling them.
 
 It runs on every Python from 2.7 on, so types are comments, and a fault in a patch is reported and passed over.
 """
@@ -13,68 +14,80 @@ MYPY = False  # Importing typing would slow every start, and Python 2 has none.
 if MYPY:
     from typing import Any, Callable, Dict, List, Optional
 
-    Patch = Callable[[Any], None]
+HERE = os.path.dirname(os.path.abspath(__file__))
 
+# "file.function" is a function in _trainctl_file.py.
+AT_START = {"cpu_mode": "environment.keep_gpus_hidden", "stacks": "stacks.dump_on_signal"}
 
-def hide_mps(native):
-    # type: (Any) -> None
-    """Patch torch._C, which every way of asking for MPS goes through, before any of them can cache its answer."""
-    for name in ("_mps_is_available", "_is_mps_available"):  # The second is PyTorch 1.12's and 1.13's.
-        if hasattr(native, name):
-            setattr(native, name, lambda: False)
-
-
-def hide_mps_once_imported(torch):
-    # type: (Any) -> None
-    """Catch a build that adds to torch._C while torch itself is being imported."""
-    hide_mps(getattr(torch, "_C", None))
-
-
-def grow_in_sessions_of(session_class, config_class):
-    # type: (Any, Any) -> None
-    original = session_class.__init__
-
-    def with_growth(self, target="", graph=None, config=None):
-        # type: (Any, Any, Any, Any) -> None
-        try:
-            if config is None:
-                config = config_class()
-                if session_class.__name__ == "InteractiveSession":
-                    config.graph_options.place_pruned_graph = True  # Its default, which a config of ours replaces.
-            config.gpu_options.allow_growth = True
-        except Exception as error:
-            report("memory growth", error)
-        original(self, target=target, graph=graph, config=config)
-
-    session_class.__init__ = with_growth
-
-
-def grow_tensorflow_memory(tensorflow):
-    # type: (Any) -> None
-    """Before 1.14, TensorFlow takes memory growth only from the configuration of a session."""
-    # Not getattr: later versions load their attributes lazily, and warn about these.
-    members = vars(tensorflow)
-    for name in ("Session", "InteractiveSession"):
-        if name in members and "ConfigProto" in members:
-            grow_in_sessions_of(members[name], members["ConfigProto"])
-
-
-PATCHES = {
-    "cpu_mode": {"torch._C": hide_mps, "torch": hide_mps_once_imported},
-    "memory_growth": {"tensorflow": grow_tensorflow_memory},
-}  # type: Dict[str, Dict[str, Patch]]
+# For each task and patch, the modules to call it with. Lightning and Keras have gone by several names.
+ON_IMPORT = {
+    "cpu_mode": {
+        "torch_cpu.hide_mps": "torch._C",
+        "torch_cpu.patch": "torch",
+        "torch_cpu.patch_safetensors": "safetensors",
+        "torch_housekeeping.patch": "torch",
+        "torch_distributed.patch": "torch",
+        "transformers.use_cpu": "transformers.training_args",
+        "transformers.load_onto_cpu": "transformers.modeling_utils",
+        "lightning.use_cpu": "lightning.pytorch.trainer.connectors.accelerator_connector lightning.fabric.connector "
+        "pytorch_lightning.trainer.connectors.accelerator_connector lightning_fabric.connector",
+        "tensorflow.hide_gpus": "tensorflow",
+        "tensorflow.place_softly": "tensorflow.python.client.session",
+        "mlx.use_cpu": "mlx.core",
+        "mxnet.use_cpu": "mxnet.context",
+        "caffe.use_cpu": "caffe._caffe caffe",
+    },
+    "memory_growth": {"tensorflow.grow_memory": "tensorflow"},
+    "scale": {
+        "torch_loader.scale": "torch.utils.data.dataloader",
+        "keras.scale": "keras.src.models.model keras.src.engine.training keras.engine.training "
+        "tf_keras.src.engine.training tensorflow.python.keras.engine.training",
+        "transformers.scale": "transformers.training_args",
+        "lightning.scale": "lightning.pytorch.loops.fit_loop pytorch_lightning.loops.fit_loop",
+    },
+    "resume": {
+        "transformers.resume": "transformers.trainer",
+        "lightning.resume": "lightning.pytorch.cli pytorch_lightning.cli",
+    },
+}
 
 
 def report(what, error):
     # type: (str, BaseException) -> None
-    sys.stderr.write("trainctl: warning: the start-up hook could not set up %s: %r\n" % (what, error))
+    if sys.stderr is not None:
+        sys.stderr.write("trainctl: warning: the start-up hook could not set up %s: %r\n" % (what, error))
+
+
+def load(name):
+    # type: (str) -> Any
+    """Run one of the files here as a module, once. They import each other through sys.modules alone."""
+    name = "_trainctl_" + name
+    if name not in sys.modules:
+        module = type(sys)(name)
+        module.__file__ = os.path.join(HERE, name + ".py")
+        with open(module.__file__, "rb") as source:
+            exec(compile(source.read(), module.__file__, "exec"), vars(module))
+        sys.modules.setdefault(name, module)
+    return sys.modules[name]
+
+
+def run(what, patch, *modules):
+    # type: (str, str, *Any) -> None
+    try:
+        if modules:
+            load("patching")
+            load("batch")
+        name, function = patch.split(".")
+        getattr(load(name), function)(*modules)
+    except Exception as error:
+        report(what, error)
 
 
 class PatchingLoader(object):
     """Stands in for a module's loader until the module has run, and then calls back."""
 
     def __init__(self, loader, when_loaded):
-        # type: (Any, Patch) -> None
+        # type: (Any, Callable[[Any], None]) -> None
         self._loader = loader
         self._when_loaded = when_loaded
 
@@ -96,17 +109,14 @@ class ImportWatcher(object):
     """An entry of sys.meta_path that finds nothing itself, but has the wanted modules patched once they are loaded."""
 
     def __init__(self, patches):
-        # type: (Dict[str, List[Patch]]) -> None
+        # type: (Dict[str, List[str]]) -> None
         self._patches = patches
         self._loading = []  # type: List[str]
 
     def _patch(self, name, module):
         # type: (str, Any) -> None
         for patch in self._patches.pop(name, []):
-            try:
-                patch(module)
-            except Exception as error:
-                report(name, error)
+            run(name, patch, module)
 
     def find_spec(self, name, path=None, target=None):
         # type: (str, Any, Any) -> Any
@@ -139,12 +149,15 @@ class ImportWatcher(object):
         return sys.modules[name]
 
 
-def watch_imports():
+def start_tasks():
     # type: () -> None
-    wanted = {}  # type: Dict[str, List[Patch]]
+    wanted = {}  # type: Dict[str, List[str]]
     for task in os.environ.get("TRAINCTL_HOOK", "").split(","):
-        for name, patch in PATCHES.get(task, {}).items():
-            wanted.setdefault(name, []).append(patch)
+        if task in AT_START:
+            run(task, AT_START[task])
+        for patch, names in ON_IMPORT.get(task, {}).items():
+            for name in names.split():
+                wanted.setdefault(name, []).append(patch)
     if wanted:
         sys.meta_path.insert(0, ImportWatcher(wanted))
 
@@ -152,8 +165,7 @@ def watch_imports():
 def hand_over():
     # type: () -> None
     """Step out of sys.path, and import the sitecustomize that this one hid, if there is one."""
-    here = os.path.dirname(os.path.abspath(__file__))
-    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != here]
+    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
     this = sys.modules.pop("sitecustomize")
     sys.modules["_trainctl_hook"] = this  # Python 2 empties a module that nothing refers to.
     try:
@@ -167,5 +179,5 @@ def hand_over():
 
 if __name__ == "sitecustomize":
     if "_trainctl_hook" not in sys.modules:  # Another copy may be on the path of a job that a job submitted.
-        watch_imports()
+        start_tasks()
     hand_over()
