@@ -65,8 +65,11 @@ def load(name):
     if name not in sys.modules:
         module = type(sys)(name)
         module.__file__ = os.path.join(HERE, name + ".py")
-        with open(module.__file__, "rb") as source:
-            exec(compile(source.read(), module.__file__, "exec"), vars(module))
+        if sys.version_info >= (3, 4):  # This file's own kind of loader keeps bytecode, and needs no import.
+            type(globals()["__loader__"])(name, module.__file__).exec_module(module)
+        else:
+            with open(module.__file__, "rb") as source:
+                exec(compile(source.read(), module.__file__, "exec"), vars(module))
         sys.modules.setdefault(name, module)
     return sys.modules[name]
 
