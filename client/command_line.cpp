@@ -18,7 +18,7 @@ finds the cause and tries again on the CPU, with a smaller batch, or with GPU me
 )";
 
 constexpr const char* overview_footer = R"(Examples:
-  trainctl run --batch-size 256 -- python train.py --batch-size {batch_size}
+  trainctl run -- python train.py --batch-size 256
   trainctl submit job.yaml
   trainctl explain 7
 
@@ -121,7 +121,8 @@ class CommandLine {
       command.add_option_function<std::string>(option, add_one, help)->type_name(type);
     };
     shorthand("--name", "name", "NAME", "The job's name (default: the file's or the script's)");
-    shorthand("--batch-size", "batch_size.start", "N", "The first value of {batch_size} and TRAINCTL_BATCH_SIZE");
+    shorthand("--batch-size", "batch_size.start", "N",
+              "The batch size to start with (default: the one in the command)");
     shorthand("--memory", "resources.memory", "SIZE", "A limit on the memory of all the job's processes, such as 8G");
     add_set(command);
     for (const std::string option : {"--gpus", "--priority", "--after"}) {
@@ -155,12 +156,12 @@ class CommandLine {
                         "trainctl submit --name resnet --memory 16G -- python train.py"));
     add_job_options(add(app_, "run", "Queue a job, show its output, and exit with its status", run,
                         "trainctl run job.yaml\n"
-                        "trainctl run --batch-size 256 -- python train.py --batch-size {batch_size}\n"
+                        "trainctl run -- python train.py --batch-size 256\n"
                         "# Ctrl-C cancels the job, and a second one kills it. Closing the terminal does neither.\n"
                         "# With --json the output goes to stderr. trainctl's own errors exit with 125."));
     add_job_options(add(app_, "check", "Validate a job, and show which remedies can reach it; runs nothing", check,
                         "trainctl check job.yaml\n"
-                        "trainctl check --batch-size 64 -- python train.py --bs {batch_size}"));
+                        "trainctl check -- torchrun --nproc-per-node 2 train.py --config conf.yaml"));
   }
 
   void add_watching_commands() {
@@ -202,7 +203,7 @@ class CommandLine {
                          "trainctl retry 7\ntrainctl retry resnet --set batch_size=32\ntrainctl retry --failed");
     add_jobs(retrying, "The jobs to queue again");
     retrying.add_flag("--failed", options_->failed, "Only those that failed; alone, every failed job not yet retried");
-    retrying.add_flag("--restart")->description("Start from the beginning (as every retry does in this version)");
+    retrying.add_flag("--restart", options_->restart, "Start from the beginning, not from the old job's checkpoint");
     add_set(retrying);
 
     auto& cleaning = add(app_, "clean", "Drop ended jobs and their logs, never a job's own files", clean,

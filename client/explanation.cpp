@@ -21,6 +21,7 @@ std::string describe(const Settings& settings) {
   if (settings.workers) parts.push_back(count_of(*settings.workers, "worker"));
   if (settings.precision) parts.emplace_back(name_of(*settings.precision));
   if (settings.memory_growth) parts.emplace_back("memory growth");
+  if (settings.checkpoint) parts.push_back("resumed from " + printable(*settings.checkpoint));
   return parts.empty() ? "" : strf(" ({})", join(parts, ", "));
 }
 
@@ -71,7 +72,8 @@ std::vector<std::string> advice_for(const Job& job) {
         "that use a batch's own statistics, such as BatchNorm.");
   } else if (settings.under(Remedy::smaller_batch) && !settings.grad_accum) {
     advice.emplace_back(
-        "If the script can accumulate gradients, give the job a `grad_accum`, and the effective batch will be kept.");
+        "If the script can accumulate gradients, put that flag in the command (or name it under `knobs:`), and the "
+        "effective batch will be kept.");
   }
   if (settings.under(Remedy::fewer_workers)) {
     advice.emplace_back("With fewer workers, loading may be slower, and random augmentation draws other numbers.");

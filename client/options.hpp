@@ -25,6 +25,7 @@ struct Options {
   bool follow = false;
   bool now = false;
   bool failed = false;
+  bool restart = false;
   std::optional<int> attempt;
   std::optional<int> exit_code;
   std::optional<std::string> signal;

@@ -43,7 +43,11 @@ std::string table(const std::vector<std::vector<std::string>>& rows, std::option
 std::string status_table(const std::vector<Job>& jobs, Time now, std::optional<std::size_t> width) {
   std::vector<std::vector<std::string>> rows{{"ID", "NAME", "STATE", "ATTEMPTS", "TIME", "NOTE"}};
   for (const auto& job : jobs) {
-    const auto warnings = job.warnings.empty() ? "" : strf(" ({})", count_of(std::ssize(job.warnings), "warning"));
+    auto warnings = job.warnings.empty() ? "" : strf(" ({})", count_of(std::ssize(job.warnings), "warning"));
+    // The one that asks for a decision now.
+    if (const auto silent = std::ranges::find(job.warnings, "silent", &Warning::code); silent != job.warnings.end()) {
+      warnings = "; warning: " + silent->text;
+    }
     rows.push_back({std::to_string(job.id), shorten(job.name, longest_name), std::string(name_of(job.state)),
                     std::to_string(job.attempts.size()), running_time(job, now), job.reason + warnings});
   }

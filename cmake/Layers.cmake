@@ -39,12 +39,29 @@ function(trainctl_program name source)
   endif()
 endfunction()
 
-# Lets the target's sources write `#include "OUTPUT"` where a string literal of FILE's text belongs.
+# Lets the target's sources write `#include "OUTPUT"` for TEXT, which was made from the files that follow.
+function(trainctl_write_include target output text)
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/embedded")
+  file(WRITE "${folder}/${output}.new" "${text}")
+  file(COPY_FILE "${folder}/${output}.new" "${folder}/${output}" ONLY_IF_DIFFERENT)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  target_include_directories(${target} PRIVATE "${folder}")
+endfunction()
+
+# Lets them write `#include "OUTPUT"` where a string literal of FILE's text belongs.
 function(trainctl_embed target file output)
   file(READ "${file}" text)
-  set(folder "${CMAKE_CURRENT_BINARY_DIR}/embedded")
-  file(WRITE "${folder}/${output}.new" "R\"embedded(${text})embedded\"\n")
-  file(COPY_FILE "${folder}/${output}.new" "${folder}/${output}" ONLY_IF_DIFFERENT)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${file}")
-  target_include_directories(${target} PRIVATE "${folder}")
+  trainctl_write_include(${target} "${output}" "R\"embedded(${text})embedded\"\n" "${file}")
+endfunction()
+
+# The same for all files that match GLOB, as a list of {"NAME", "TEXT"}.
+function(trainctl_embed_files target glob output)
+  file(GLOB files CONFIGURE_DEPENDS "${glob}")
+  set(all "")
+  foreach(file IN LISTS files)
+    file(READ "${file}" text)
+    get_filename_component(name "${file}" NAME)
+    string(APPEND all "{\"${name}\", R\"embedded(${text})embedded\"},\n")
+  endforeach()
+  trainctl_write_include(${target} "${output}" "${all}" ${files})
 endfunction()

@@ -107,6 +107,11 @@ Millis Field::duration() const {
   return *value;
 }
 
+Millis Field::period() const {
+  if (duration() == Millis(0)) fail("must be more than 0; to do without it, leave it out");
+  return duration();
+}
+
 std::size_t Field::one_of(const std::vector<std::string>& words) const {
   const auto word = lower(tidy(node_->text));
   const auto found = std::ranges::find(words, word);

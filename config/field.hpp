@@ -39,6 +39,8 @@ class Field {
   [[nodiscard]] bool boolean() const;
   [[nodiscard]] Bytes size(Bytes least) const;
   [[nodiscard]] Millis duration() const;
+  /// A duration of more than 0.
+  [[nodiscard]] Millis period() const;
   /// The place in `words` of this value, whatever its case.
   [[nodiscard]] std::size_t one_of(const std::vector<std::string>& words) const;
 

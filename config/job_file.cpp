@@ -14,14 +14,6 @@ namespace {
   throw Error(Fault::bad_file, strf("{}: {}", where, problem));
 }
 
-std::string base_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
-
-std::string stem(const std::string& path) {
-  const auto name = base_name(path);
-  const auto dot = name.rfind('.');
-  return dot == 0 ? name : name.substr(0, dot);
-}
-
 /// The script's name if the command has one, else the program's.
 std::string name_for(const Command& command) {
   if (const auto scripts = scripts_in(command); !scripts.empty()) return stem(scripts[0]);
@@ -57,7 +49,7 @@ SpecBuilder::SpecBuilder(Spec defaults, std::string current_folder, std::string 
 
 std::string SpecBuilder::absolute(const std::string& path, const std::string& folder) const {
   if (!home_.empty() && (path == "~" || path.starts_with("~/"))) return home_ + path.substr(1);
-  return path.starts_with('/') || folder.empty() ? path : strf("{}/{}", folder, path);
+  return path_from(folder, path);
 }
 
 void SpecBuilder::apply(const Node& document, const std::string& source, const std::string& folder) {
@@ -124,14 +116,20 @@ void SpecBuilder::apply_override(const std::string& assignment, const std::strin
 }
 
 std::string SpecBuilder::origin_of(const std::string& key) const {
-  const auto found = origins_.find(key);
+  auto found = origins_.find(key);
+  if (found == origins_.end()) found = origins_.find(key.substr(0, key.find('.')));
   return found == origins_.end() ? source_ : found->second;
 }
 
 void SpecBuilder::check_placeholders(const std::string& key, const std::string& text, bool shell) const {
   for (const auto& use : shell ? find_shell_placeholders(text) : find_placeholders(text)) {
     const auto& name = use.name;
-    if (name == "checkpoint") refuse(origin_of(key), "{checkpoint} is not supported by this version of trainctl");
+    if (name == "checkpoint" && key == "checkpoint.glob") {
+      refuse(origin_of(key), "{checkpoint} stands for a file that `checkpoint.glob` found, and cannot be in it");
+    }
+    if (name == "checkpoint" && spec_.checkpoint.globs.empty()) {
+      refuse(origin_of(key), "{checkpoint} has no value; add `checkpoint: {glob: ...}` to the job file");
+    }
     if ((name == "batch_size" && !spec_.batch_size) || (name == "grad_accum" && !spec_.grad_accum) ||
         (name == "workers" && !spec_.workers) || (name == "precision" && !spec_.precision)) {
       refuse(origin_of(key), strf("{{{0}}} has no value; add `{0}:` to the job file, or --set {0}=VALUE", name));
@@ -149,6 +147,12 @@ Spec SpecBuilder::finish() const {
   for (const auto& word : spec_.command.words) check_placeholders("command", word, spec_.command.shell);
   for (const auto& [name, value] : spec_.env) check_placeholders("env." + name, value, false);
   for (const auto& path : spec_.expect) check_placeholders("expect", path, false);
+  if (spec_.checkpoint.globs.empty() && !spec_.checkpoint.args.empty()) {
+    refuse(origin_of("checkpoint"),
+           "`checkpoint.args` needs a `checkpoint.glob`, which says where the checkpoints are");
+  }
+  for (const auto& glob : spec_.checkpoint.globs) check_placeholders("checkpoint.glob", glob, false);
+  for (const auto& word : spec_.checkpoint.args) check_placeholders("checkpoint", word, false);
 
   Spec spec = spec_;
   if (spec.name.empty()) {

@@ -81,10 +81,7 @@ std::vector<std::string> read_paths(const Field& field) {
   return paths;
 }
 
-Millis read_timeout(const Field& field) {
-  if (field.duration() == Millis(0)) field.fail("must be more than 0; for no limit, leave it out");
-  return field.duration();
-}
+Millis read_timeout(const Field& field) { return field.period(); }
 
 void read_resources(const Field& field, Spec& spec) {
   field.read({{"memory", optional(spec.memory, [](const Field& memory) { return memory.size(mib); })},
@@ -104,7 +101,7 @@ void read_retry(const Field& field, RetryPolicy& retry) {
               {"backoff", [&](const Field& value) { retry.backoff = value.duration(); }},
               {"cpu_fallback", [&](const Field& value) { retry.cpu_fallback = read_cpu_fallback(value); }},
               {"keep_results", [&](const Field& value) { retry.keep_results = value.boolean(); }},
-              {"stall_timeout", nullptr}});
+              {"stall_timeout", optional(retry.stall_timeout, read_timeout)}});
 }
 
 int read_signal(const Field& field) {
@@ -118,12 +115,57 @@ void read_stop(const Field& field, StopPolicy& stop) {
               {"grace", [&](const Field& value) { stop.grace = value.duration(); }}});
 }
 
-bool read_hook(const Field& field) {
-  if (lower(field.raw_text()) == "scale") field.fail_unsupported("hook: scale");
-  return field.boolean();
+Hook read_hook(const Field& field) {
+  if (const auto value = parse_boolean(field.raw_text())) return *value ? Hook::on : Hook::off;
+  return field.choice<Hook>();
 }
 
-std::string exactly(Millis duration) { return strf("{}ms", duration.count()); }
+void read_knobs(const Field& field, std::map<Setting, std::string>& knobs) {
+  if (const auto all = field.is(Node::Kind::scalar) ? parse_boolean(field.raw_text()) : std::nullopt) {
+    knobs.clear();
+    for (std::size_t i = 0; i < names<Setting>.size() && !*all; ++i) knobs[static_cast<Setting>(i)] = "";
+    return;
+  }
+  std::vector<Field::Key> keys;
+  for (std::size_t i = 0; i < names<Setting>.size(); ++i) {
+    keys.push_back({names<Setting>[i], [&knobs, setting = static_cast<Setting>(i)](const Field& place) {
+                      knobs.erase(setting);
+                      const auto allowed = place.is_unset() ? std::optional(true) : parse_boolean(place.text());
+                      if (allowed == true) return;
+                      knobs[setting] = allowed == false ? "" : trim(place.text());
+                      if (parse_integer(knobs[setting])) {
+                        place.fail(
+                            strf("names a flag or a key, such as --bs or data.batch_size; the value goes in `{}:`",
+                                 name_of(setting)));
+                      }
+                    }});
+  }
+  field.read(keys);
+}
+
+/// A list, or one string of words.
+std::vector<std::string> read_arguments(const Field& field) {
+  auto words = read_paths(field);
+  if (field.is(Node::Kind::list) || words.empty()) return words;
+  if (words[0].find_first_of("'\"\\$") != std::string::npos) field.fail("must be a list where a word needs quoting");
+  words = split(replace_all(words[0], "\t", " "), ' ');
+  std::erase(words, "");
+  return words;
+}
+
+void read_checkpoint(const Field& field, CheckpointPolicy& checkpoint) {
+  if (field.is(Node::Kind::map)) {
+    checkpoint.enabled = true;
+    field.read({{"glob", [&](const Field& value) { checkpoint.globs = read_paths(value); }},
+                {"args", [&](const Field& value) { checkpoint.args = read_arguments(value); }}});
+  } else if (const auto enabled = field.is(Node::Kind::list) ? std::nullopt : parse_boolean(field.raw_text())) {
+    checkpoint = {.enabled = *enabled};
+  } else {
+    checkpoint = {.globs = read_paths(field)};
+  }
+}
+
+Json exactly(std::optional<Millis> duration) { return duration ? Json(strf("{}ms", duration->count())) : Json(); }
 
 template <typename Value>
 Json or_null(const std::optional<Value>& value) {
@@ -154,19 +196,26 @@ void read_job(const Field& document, Spec& spec) {
       {"device", optional(spec.device, read_device)},
       {"resources", [&](const Field& field) { read_resources(field, spec); }},
       {"expect", [&](const Field& field) { spec.expect = read_paths(field); }},
+      {"knobs", [&](const Field& field) { read_knobs(field, spec.knobs); }},
+      {"checkpoint", [&](const Field& field) { read_checkpoint(field, spec.checkpoint); }},
       {"timeout", optional(spec.timeout, read_timeout)},
   };
   for (auto& key : defaultable_keys(spec)) keys.push_back(std::move(key));
-  for (const char* name :
-       {"knobs", "checkpoint", "priority", "after", "sweep", "notebook", "parameters", "kernel", "output"}) {
+  for (const char* name : {"priority", "after", "sweep", "notebook", "parameters", "kernel", "output"}) {
     keys.push_back({name, nullptr});
   }
-  document.read(keys, {"resources.memory", "retry.max_attempts", "retry.backoff", "retry.cpu_fallback",
-                       "retry.keep_results", "stop.signal", "stop.grace", "batch_size.min"});
+  document.read(keys,
+                {"resources.memory", "retry.max_attempts", "retry.backoff", "retry.cpu_fallback", "retry.keep_results",
+                 "retry.stall_timeout", "checkpoint.glob", "stop.signal", "stop.grace", "batch_size.min"});
 }
 
 Json job_document(const Spec& spec) {
   const auto signal = signal_name(spec.stop.signal);
+  const auto& checkpoint = spec.checkpoint;
+  Json knobs = Json::object();
+  for (const auto& [setting, place] : spec.knobs) {
+    knobs[std::string(name_of(setting))] = place.empty() ? Json(false) : Json(place);
+  }
   return {
       {"name", spec.name},
       {"command", spec.command.shell ? Json(spec.command.words.at(0)) : Json(spec.command.words)},
@@ -182,13 +231,16 @@ Json job_document(const Spec& spec) {
        {{"max_attempts", spec.retry.max_attempts},
         {"backoff", exactly(spec.retry.backoff)},
         {"cpu_fallback", name_of(spec.retry.cpu_fallback)},
-        {"keep_results", spec.retry.keep_results}}},
-      {"timeout", spec.timeout ? Json(exactly(*spec.timeout)) : Json()},
+        {"keep_results", spec.retry.keep_results},
+        {"stall_timeout", exactly(spec.retry.stall_timeout)}}},
+      {"timeout", exactly(spec.timeout)},
       {"stop",
        {{"signal", signal.starts_with("SIG") ? Json(signal) : Json(spec.stop.signal)},
         {"grace", exactly(spec.stop.grace)}}},
       {"expect", spec.expect},
-      {"hook", spec.hook},
+      {"knobs", std::move(knobs)},
+      {"checkpoint", checkpoint.enabled ? Json{{"glob", checkpoint.globs}, {"args", checkpoint.args}} : Json(false)},
+      {"hook", spec.hook == Hook::scale ? Json("scale") : Json(spec.hook == Hook::on)},
   };
 }
 

@@ -1,21 +1,13 @@
 // Finds {batch_size} and its kin in a job's text. Other braces, and ${...}, are no placeholders.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
-namespace trainctl::config {
+#include "config/shell_scanner.hpp"
 
-/// How bash reads the place where a placeholder stands.
-enum class Quoting : std::uint8_t {
-  none,
-  expanding,  ///< Double quotes, arithmetic, or a here-document: variables expand and are not split.
-  single,
-  ansi,      ///< $'...'
-  verbatim,  ///< Not read by a shell, or in a here-document with a quoted delimiter.
-};
+namespace trainctl::config {
 
 struct Placeholder {
   std::size_t offset = 0;

@@ -1,30 +1,10 @@
 #include "config/rule_table.hpp"
 
-#include <filesystem>
-#include <set>
-
-#include "config/encoding.hpp"
-#include "config/field.hpp"
-#include "config/yaml.hpp"
-#include "model/error.hpp"
+#include "config/tables.hpp"
 #include "model/text.hpp"
 
 namespace trainctl::config {
 namespace {
-
-auto text_into(std::string& target) {
-  return [&target](const Field& field) { target = field.text(); };
-}
-
-auto flag_into(bool& target) {
-  return [&target](const Field& field) { target = field.boolean(); };
-}
-
-auto texts_into(std::vector<std::string>& target) {
-  return [&target](const Field& field) {
-    for (const auto& element : field.elements()) target.push_back(element.text());
-  };
-}
 
 auto patterns_into(std::vector<Pattern>& target) {
   return [&target](const Field& field) {
@@ -72,27 +52,14 @@ Rule read_rule(const std::string& source, const Field& field) {
   return rule;
 }
 
-template <typename Action>
-void noting_problems(const std::string& source, RuleTable& table, Action action) {
-  try {
-    action();
-  } catch (const Invalid& error) {
-    table.problems.push_back(strf("{}: {}", place(source, error.line()), error.what()));
-  } catch (const Error& error) {
-    table.problems.emplace_back(error.what());
-  }
-}
-
-}  // namespace
-
 void read_rules(const std::string& source, const Node& document, RuleTable& table) {
   const auto add_rules = [&](const Field& list) {
     if (list.is_unset()) return;
     for (const auto& field : list.elements()) {
-      noting_problems(source, table, [&] { table.rules.push_back(read_rule(source, field)); });
+      noting_problems(source, table.problems, [&] { table.rules.push_back(read_rule(source, field)); });
     }
   };
-  noting_problems(source, table, [&] {
+  noting_problems(source, table.problems, [&] {
     if (document.kind == Node::Kind::list) {
       add_rules(Field(document, "rules"));
     } else {
@@ -102,18 +69,12 @@ void read_rules(const std::string& source, const Node& document, RuleTable& tabl
   });
 }
 
+}  // namespace
+
 RuleTable load_rules(const std::string& folder) {
-  std::set<std::string> paths;
-  std::error_code absent;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
-    const auto kind = lower(entry.path().extension().string());
-    const bool hidden = entry.path().filename().string().starts_with('.');
-    if (!hidden && (kind == ".yaml" || kind == ".yml" || kind == ".json")) paths.insert(entry.path().string());
-  }
   RuleTable table;
-  for (const auto& path : paths) {
-    noting_problems(path, table, [&] { read_rules(path, parse_yaml(read_document(path).value_or("")), table); });
-  }
+  read_folder(folder, table.problems,
+              [&](const std::string& path, const Node& document) { read_rules(path, document, table); });
   return table;
 }
 

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "config/node.hpp"
 #include "model/diagnosis.hpp"
 
 namespace trainctl::config {
@@ -54,10 +53,8 @@ struct RuleTable {
   std::vector<std::string> problems;  ///< Each names the file and line of something that was left out.
 };
 
-/// Adds a document's content to `table`. A broken rule becomes one of its problems, and the rest still count.
-void read_rules(const std::string& source, const Node& document, RuleTable& table);
-
 /// Reads every .yaml, .yml and .json file in a folder, in the order of their names. The folder need not exist.
+/// A broken rule becomes one of the table's problems, and the rest still count.
 RuleTable load_rules(const std::string& folder);
 
 }  // namespace trainctl::config

@@ -14,6 +14,7 @@ SettingsFile parse_settings(const std::string& path, std::string text) {
   keys.push_back({"max_parallel", [&](const Field& field) { settings.max_parallel = field.integer(1); }});
   keys.push_back({"log_limit", [&](const Field& field) { settings.log_limit = field.size(kib); }});
   keys.push_back({"use_cgroups", [&](const Field& field) { settings.use_cgroups = field.boolean(); }});
+  keys.push_back({"silence_limit", [&](const Field& field) { settings.silence_limit = field.period(); }});
   keys.push_back({"gpus", nullptr});
   try {
     Field(parse_yaml(std::move(text))).read(keys);

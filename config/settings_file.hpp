@@ -13,6 +13,7 @@ struct SettingsFile {
   std::int64_t max_parallel = 1;
   Bytes log_limit = 2 * gib;
   bool use_cgroups = true;
+  Millis silence_limit = std::chrono::minutes(15);
 };
 
 /// Throws Error(bad_file), naming `path` and the line.

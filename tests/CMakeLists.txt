@@ -4,14 +4,14 @@ add_executable(unit_tests
   attempt/log_test.cpp attempt/records_test.cpp
   config/job_file_test.cpp config/yaml_test.cpp
   diagnosis/diagnose_test.cpp diagnosis/rules_test.cpp
-  knobs/knobs_test.cpp
+  knobs/dialects_test.cpp knobs/documents_test.cpp knobs/survey_test.cpp
   model/json_test.cpp model/units_test.cpp
   output/lines_test.cpp
   platform/cgroup_test.cpp platform/system_test.cpp
   recovery/planner_test.cpp
   scheduling/queue_test.cpp
   store/store_test.cpp
-  workspace/workspace_test.cpp)
+  workspace/checkpoints_test.cpp workspace/workspace_test.cpp)
 target_include_directories(unit_tests PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(unit_tests PRIVATE attempt config diagnosis knobs platform recovery scheduling store workspace)
 target_compile_options(unit_tests PRIVATE -O0) # Halves the time to compile them.

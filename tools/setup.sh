@@ -100,6 +100,17 @@ with_python36() {
   "$folder/bin/python" -m pip install --quiet "$@"
 }
 
+# The same over the PyTorch environment, whose packages it sees.
+with_pip_over_torch() {
+  local folder=$1
+  shift
+  "$cache/torch/bin/python" -m venv "$folder"
+  site_packages_of "$cache/torch" >"$(site_packages_of "$folder")/torch.pth"
+  "$folder/bin/python" -m pip install --quiet "$@"
+}
+
+site_packages_of() { "$1/bin/python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))'; }
+
 install_demo_python() { provide demo with_pip scikit-learn; }
 install_test_python() {
   is_macos || install_packages procps util-linux mount
@@ -121,6 +132,9 @@ install_torch() {
 }
 
 install_full_pythons() {
+  install_torch
+  # Transformers 4.57 is the last whose resume brings the old batch size back, which the tests must meet.
+  provide trainers with_pip_over_torch 'transformers==4.57.*' accelerate lightning 'jsonargparse[signatures]' hydra-core keras
   provide frameworks with_pip tensorflow-cpu jax
   provide python2.7 with_conda python=2.7
   provide tensorflow1.6 with_python36 --no-deps tensorflow==1.6.0 'numpy<1.17' 'protobuf<3.20' 'absl-py<1' six gast==0.2.2 astor termcolor

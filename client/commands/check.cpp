@@ -4,10 +4,11 @@
 #include "client/job_input.hpp"
 #include "client/terminal.hpp"
 #include "client/views.hpp"
-#include "knobs/knobs.hpp"
-#include "knobs/splice.hpp"
 #include "model/text.hpp"
+#include "platform/system.hpp"
 #include "recovery/remedies.hpp"
+#include "workspace/inspection.hpp"
+#include "workspace/invocation.hpp"
 
 namespace trainctl::client {
 namespace {
@@ -19,32 +20,38 @@ struct Reach {
 };
 
 std::vector<Reach> reach_of_remedies(const recovery::Situation& situation) {
-  const bool accumulates = situation.knobs.contains(Setting::grad_accum);
-  std::vector<Reach> all{{Remedy::memory_growth, "when TensorFlow or JAX reserves the whole GPU"},
-                         {Remedy::allocator, "when GPU memory is fragmented, or capped low"},
-                         {Remedy::library_path, "when a CUDA library is installed but not found"},
-                         {Remedy::op_fallback, "when MPS lacks an operator"},
-                         {Remedy::precision, "when the device lacks bf16 or fp16"},
-                         {Remedy::fewer_workers, "when data-loading workers run out of memory"},
-                         {Remedy::smaller_batch,
-                          accumulates ? "when memory runs out; keeps the effective batch"
-                                      : "when memory runs out; without a `grad_accum` it changes the effective batch"},
-                         {Remedy::cpu_mode, "when the GPU faults, is missing, or is too small"},
-                         {Remedy::retry, "after a crash, a network error or a reboot"}};
+  const bool accumulates = situation.knobs.accumulates();
+  std::vector<Reach> all{
+      {Remedy::memory_growth, "when TensorFlow or JAX reserves the whole GPU"},
+      {Remedy::allocator, "when GPU memory is fragmented, or capped low"},
+      {Remedy::library_path, "when a CUDA library is installed but not found"},
+      {Remedy::op_fallback, "when MPS lacks an operator"},
+      {Remedy::precision, "when the device lacks bf16 or fp16"},
+      {Remedy::fewer_workers, "when data-loading workers run out of memory"},
+      {Remedy::smaller_batch,
+       accumulates ? "when memory runs out; keeps the effective batch"
+                   : "when memory runs out; with no accumulation in sight it changes the effective batch"},
+      {Remedy::cpu_mode, "when the GPU faults, is missing, or is too small"},
+      {Remedy::retry, "after a crash, a hang, a network error or a reboot"}};
   for (auto& reach : all) reach.obstacle = recovery::obstacle(reach.remedy, situation);
   return all;
 }
 
-Json as_json(const recovery::Situation& situation, const std::vector<Warning>& doubts) {
+Json as_json(const recovery::Situation& situation, const std::vector<std::string>& checkpoints,
+             const std::vector<Warning>& doubts) {
   const auto& spec = situation.spec;
   Json result{{"name", spec.name},        {"workdir", spec.workdir},   {"command", display(spec.command)},
               {"knobs", Json::object()},  {"remedies", Json::array()}, {"skipped", Json::array()},
+              {"where", Json::object()},  {"no_knob", Json::object()}, {"checkpoints", checkpoints},
               {"warnings", Json::array()}};
-  for (const auto& [setting, knob] : situation.knobs) {
+  for (const auto& [setting, knob] : situation.knobs.found) {
     const auto number = setting == Setting::device ? std::nullopt : parse_integer(knob.value);
-    result["knobs"][std::string(name_of(setting))] = {{"value", number ? Json(*number) : Json(knob.value)},
+    const auto value = number ? Json(*number) : Json(knob.value);
+    result["knobs"][std::string(name_of(setting))] = {{"value", knob.value.empty() ? Json() : value},
                                                       {"via", name_of(knob.via)}};
+    result["where"][std::string(name_of(setting))] = knob.where;
   }
+  for (const auto& [setting, why] : situation.knobs.absent) result["no_knob"][std::string(name_of(setting))] = why;
   for (const auto& [remedy, use, obstacle] : reach_of_remedies(situation)) {
     if (obstacle) {
       result["skipped"].push_back({{"remedy", name_of(remedy)}, {"why", *obstacle}});
@@ -56,22 +63,26 @@ Json as_json(const recovery::Situation& situation, const std::vector<Warning>& d
   return result;
 }
 
-std::string as_text(const recovery::Situation& situation) {
+std::string as_text(const recovery::Situation& situation, const std::vector<std::string>& checkpoints) {
   const auto& spec = situation.spec;
   std::vector<std::vector<std::string>> settings;
-  for (const auto& [setting, knob] : situation.knobs) {
-    const auto name = name_of(setting);
-    settings.push_back({strf("  {}", name), knob.value,
-                        knob.via == Via::placeholder
-                            ? strf("through {{{}}}", name)
-                            : strf("through {}, which the script must read", knobs::variable_for(name))});
+  for (const auto& [setting, knob] : situation.knobs.found) {
+    settings.push_back(
+        {strf("  {}", name_of(setting)), knob.value.empty() ? "?" : knob.value, "through " + knob.where});
   }
+  for (const auto& [setting, why] : situation.knobs.absent)
+    settings.push_back({strf("  {}", name_of(setting)), "-", why});
   std::vector<std::vector<std::string>> remedies;
   for (const auto& [remedy, use, obstacle] : reach_of_remedies(situation)) {
     remedies.push_back({strf("  {}", name_of(remedy)), obstacle ? "no" : "yes", obstacle.value_or(use)});
   }
+  const auto resumption =
+      checkpoints.empty()
+          ? "starts from the beginning" +
+                std::string(spec.checkpoint.enabled ? "; `checkpoint:` tells trainctl how to resume" : "")
+          : "resumes from its newest file in " + join(checkpoints, " or ");
   return strf("The job {} is valid.\n{}\nKnobs\n{}\nRemedies\n{}", printable(spec.name),
-              table({{"  command", display(spec.command)}, {"  workdir", spec.workdir}}),
+              table({{"  command", display(spec.command)}, {"  workdir", spec.workdir}, {"  a retry", resumption}}),
               settings.empty() ? "  none\n" : table(settings), table(remedies));
 }
 
@@ -80,14 +91,20 @@ std::string as_text(const recovery::Situation& situation) {
 int check(const Options& options) {
   const auto paths = platform::Paths::locate();
   const auto spec = load_spec(options, paths);
+  const auto submitter = capture_submitter(spec);
+  const auto survey = workspace::inspect(spec, submitter, paths.knobs());
+  const auto first = first_settings(spec, survey.knobs);
   const recovery::Situation situation{
-      .spec = spec, .knobs = knobs::find_knobs(spec), .several_gpus = knobs::uses_several_gpus(spec.command)};
-  const auto doubts = doubts_about(spec, capture_submitter(spec), paths);
+      .spec = spec, .knobs = survey.knobs, .first = first, .several_gpus = survey.processes != 1};
+  const auto checkpoints =
+      workspace::checkpoint_globs(spec, submitter, survey, {0, 1, platform::default_device(), first, first});
+  auto doubts = doubts_about(spec, submitter, paths);
+  doubts.insert(doubts.end(), survey.doubts.begin(), survey.doubts.end());
   for (const auto& doubt : doubts) remark("warning: " + doubt.text);
   if (options.json) {
-    print_json(as_json(situation, doubts));
+    print_json(as_json(situation, checkpoints, doubts));
   } else {
-    print_raw(as_text(situation));
+    print_raw(as_text(situation, checkpoints));
   }
   return exit_status::done;
 }

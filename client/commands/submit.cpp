@@ -23,13 +23,19 @@
 #include "model/text.hpp"
 #include "platform/signal_pipe.hpp"
 #include "workspace/code.hpp"
+#include "workspace/inspection.hpp"
 
 namespace trainctl::client {
 namespace {
 
 JobId queue(Connection& daemon, const Spec& spec) {
   const auto submitter = capture_submitter(spec);
-  for (const auto& doubt : doubts_about(spec, submitter, daemon.paths())) remark("warning: " + doubt.text);
+  auto doubts = doubts_about(spec, submitter, daemon.paths());
+  // Most jobs ask for nothing that their command could lack, and their submission stays quick.
+  if (!spec.knobs.empty() || !spec.checkpoint.args.empty() || platform::exists(daemon.paths().knobs())) {
+    std::ranges::move(workspace::inspect(spec, submitter, daemon.paths().knobs()).doubts, std::back_inserter(doubts));
+  }
+  for (const auto& doubt : doubts) remark("warning: " + doubt.text);
   const Json params{{"spec", config::job_document(spec)},
                     {"submitter", submitter_to_json(submitter)},
                     {"key", new_request_key()},
@@ -172,6 +178,7 @@ int retry(const Options& options) {
     const auto spec = amend_spec(daemon.call("job.spec", {{"job", job.id}}).at("spec"), options);
     requests.push_back({{"job", job.id},
                         {"spec", config::job_document(spec)},
+                        {"restart", options.restart},
                         {"key", new_request_key()},
                         {"code", workspace::fingerprint_code(spec)}});
   }

@@ -152,3 +152,11 @@ rules:
     hint: If it happens on other machines too, suspect a custom kernel or the framework; if only here, the driver or the card (see dmesg for Xid lines).
     matches: 'RuntimeError: CUDA error: an illegal memory access was encountered'
     misses: 'RuntimeError: CUDA error: out of memory'
+
+  - id: no-gpus-to-spawn-on
+    cause: gpu_unavailable
+    match: 'trainctl: the script starts one process for each GPU'
+    summary: The script starts one process for each GPU, and so none in CPU mode.
+    hint: Have it start at least one process, or run it on a machine with a GPU.
+    matches: 'RuntimeError: trainctl: the script starts one process for each GPU, and CPU mode has no GPUs'
+    misses: 'RuntimeError: process 0 terminated'

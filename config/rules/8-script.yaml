@@ -129,6 +129,7 @@ rules:
     match:
       - ': error: (unrecognized arguments|the following arguments are required|argument \S+: |ambiguous option)|^Error: (No such option|Missing (option|argument)|Invalid value for)|FATAL Flags parsing error|Could not consume arg'
       - "^Could not (override|append to config|find '\\S+/)|is not in struct$|^Cannot find primary config|^Missing mandatory value|Error parsing override"
+    blames: [precision, fewer_workers, smaller_batch, cpu_mode]
     summary: The program refused its command line or its configuration.
     hint: Correct the job's `command`, or the configuration that it names.
     matches: ['train.py: error: unrecognized arguments: --bacth-size 64', "Could not override 'model.depth'."]
@@ -145,6 +146,19 @@ rules:
     matches: 'AssertionError: this model runs on 2 GPUs only'
     misses: 'RuntimeError: CUDA out of memory.'
 
+  - id: no-first-gpu
+    cause: user_error
+    weight: bug
+    match: '^(?P<exception>IndexError): (list|tuple) index out of range'
+    context: '(?i)(gpus?|physical_devices|logical_devices|gpu_(list|ids|devices))(\([^\n]*\))?\[0\][^\n]*\n(\s*[~^]+\n)?IndexError'
+    blames: cpu_mode
+    summary: The script takes the first of a list of GPUs, which is empty when no GPU is in sight, as in CPU mode.
+    hint: Loop over the list of GPUs, or guard the line that the traceback shows with `if gpus:`.
+    matches:
+      - "  File \"t.py\", line 3, in <module>\n    set_memory_growth(physical_devices[0], True)\nIndexError: list index out of range"
+      - "  File \"t.py\", line 3, in <module>\n    gpu = tf.config.list_physical_devices('GPU')[0]\n          ~~~^^^\nIndexError: list index out of range"
+    misses: "  File \"t.py\", line 3, in <module>\n    use(files[0])\nIndexError: list index out of range"
+
   - id: list-too-short
     cause: user_error
     weight: bug
@@ -153,7 +167,7 @@ rules:
     blames: cpu_mode
     summary: The script indexed past the end of a list, or divided by zero, perhaps by counting on a GPU.
     hint: See the line that the traceback shows. With no GPU in sight, the list of them is empty.
-    matches: "  File \"t.py\", line 3, in <module>\n    use(gpus[0])\nIndexError: list index out of range"
+    matches: "  File \"t.py\", line 3, in <module>\n    use(devices[rank])\nIndexError: list index out of range"
     misses: 'IndexError: Target 12 is out of bounds.'
 
   - id: script-mistake

@@ -108,8 +108,8 @@ Json Methods::retry(const Json& params) {
   const JobId old = resolve(required(params, "job"));
   require_ended(old, "retried");
   const auto* spec = optional(params, "spec", &Json::is_object, "an object");
-  const JobId id =
-      supervisor_->retry(old, spec == nullptr ? std::nullopt : std::optional<Json>(*spec), origin_of(params));
+  const JobId id = supervisor_->retry(old, spec == nullptr ? std::nullopt : std::optional<Json>(*spec),
+                                      flag(params, "restart"), origin_of(params));
   return {{"ids", Json::array({id})}};
 }
 

@@ -13,9 +13,10 @@ struct Folder {
   [[nodiscard]] std::string launch() const { return path + "/launch"; }
   /// Locked before the shim is forked, and held by it alone until it exits.
   [[nodiscard]] std::string lock() const { return path + "/lock"; }
-  /// A FIFO that only the shim writes to: a byte or the end of file tells any daemon to look at the records.
+  /// A FIFO that only the shim writes to: `silence_news` tells any daemon to look at `silence`, and any other byte
+  /// or the end of file to look at the records.
   [[nodiscard]] std::string alive() const { return path + "/alive"; }
-  /// A FIFO that the shim reads `stop_request` and `kill_request` from.
+  /// A FIFO that the shim reads the requests below from.
   [[nodiscard]] std::string control() const { return path + "/control"; }
   /// Written before the job's program runs.
   [[nodiscard]] std::string start_record() const { return path + "/start"; }
@@ -24,10 +25,30 @@ struct Folder {
   [[nodiscard]] std::string log() const { return path + "/output.log"; }
   /// Lines of: milliseconds since the start, bytes of output, bytes of memory.
   [[nodiscard]] std::string samples() const { return path + "/samples"; }
+  /// Holds one of attempt::silence, while the job is silent.
+  [[nodiscard]] std::string silence() const { return path + "/silence"; }
+  /// The changed copies of the job's files: see workspace/mirror.hpp.
+  [[nodiscard]] std::string mirror() const { return path + "/files"; }
+  /// The batch sizes that the start-up hook met.
+  [[nodiscard]] std::string hook_notes() const { return path + "/batches"; }
 };
 
 inline constexpr char stop_request = 's';
 inline constexpr char kill_request = 'k';
+/// End the job as stalled, if it is still silent and idle.
+inline constexpr char stall_request = 'h';
+
+inline constexpr char silence_news = 'q';
+
+/// What a job has been doing since it last showed output or a checkpoint, if that is `silence_limit` ago.
+namespace silence {
+inline constexpr std::string_view none;
+inline constexpr std::string_view busy = "busy";
+inline constexpr std::string_view idle = "idle";
+}  // namespace silence
+
+/// How the line begins that the shim adds to the log of a job that it ends as stalled.
+inline constexpr std::string_view stall_notice = "\ntrainctl: ending this attempt, which has been silent for ";
 
 /// The environment variable that holds the attempt's token, and so marks its processes.
 inline constexpr std::string_view token_variable = "TRAINCTL_ATTEMPT_TOKEN";

@@ -24,7 +24,11 @@ LaunchRecord LaunchRecord::parse(std::string_view text) {
                       .use_cgroups = fields.number("use_cgroups") == 1,
                       .stop_signal = small(fields.number("stop_signal")).value_or(0),
                       .grace_ms = fields.number("grace_ms").value_or(0),
-                      .log_limit = fields.number("log_limit").value_or(0)};
+                      .log_limit = fields.number("log_limit").value_or(0),
+                      .stall_ms = fields.number("stall_ms"),
+                      .silence_ms = fields.number("silence_ms").value_or(0),
+                      .checkpoints = fields.all("checkpoint"),
+                      .dumps_stacks = fields.number("dumps_stacks") == 1};
   for (const auto& trait : fields.all("trait")) {
     const auto equals = trait.find('=');
     launch.traits[trait.substr(0, equals)] = trait.substr(equals + 1);
@@ -46,6 +50,10 @@ std::string LaunchRecord::serialize() const {
   fields.add_number("stop_signal", stop_signal);
   fields.add_number("grace_ms", grace_ms);
   fields.add_number("log_limit", log_limit);
+  fields.add_number("stall_ms", stall_ms);
+  fields.add_number("silence_ms", silence_ms);
+  for (const auto& glob : checkpoints) fields.add("checkpoint", glob);
+  fields.add_number("dumps_stacks", dumps_stacks ? 1 : 0);
   return fields.serialize();
 }
 
@@ -78,7 +86,9 @@ ExitRecord ExitRecord::parse(std::string_view text) {
           .oom_kills = fields.number("oom_kills"),
           .omitted_output = fields.number("omitted_output").value_or(0),
           .unwritten_output = fields.number("unwritten_output").value_or(0),
-          .unmatched_traits = fields.all("unmatched_trait")};
+          .unmatched_traits = fields.all("unmatched_trait"),
+          .silence_ms = fields.number("silence_ms").value_or(0),
+          .idle = fields.number("idle") == 1};
 }
 
 std::string ExitRecord::serialize() const {
@@ -94,6 +104,8 @@ std::string ExitRecord::serialize() const {
   fields.add_number("omitted_output", omitted_output);
   fields.add_number("unwritten_output", unwritten_output);
   for (const auto& trait : unmatched_traits) fields.add("unmatched_trait", trait);
+  fields.add_number("silence_ms", silence_ms);
+  fields.add_number("idle", idle ? 1 : 0);
   return fields.serialize();
 }
 

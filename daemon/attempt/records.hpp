@@ -25,6 +25,10 @@ struct LaunchRecord {
   int stop_signal = 0;
   std::int64_t grace_ms = 0;
   std::int64_t log_limit = 0;
+  std::optional<std::int64_t> stall_ms;
+  std::int64_t silence_ms = 0;
+  std::vector<std::string> checkpoints;  ///< Globs. A new file among them breaks a silence.
+  bool dumps_stacks = false;             ///< The start-up hook has Python print its stacks on SIGURG.
 
   static LaunchRecord parse(std::string_view text);
   [[nodiscard]] std::string serialize() const;
@@ -47,6 +51,7 @@ inline constexpr std::string_view timeout = "timeout";
 inline constexpr std::string_view memory = "memory";
 inline constexpr std::string_view lost = "lost";  ///< The shim was told to quit, as at a shutdown.
 inline constexpr std::string_view start_error = "start_error";
+inline constexpr std::string_view stall = "stall";
 }  // namespace ended_by
 
 struct ExitRecord {
@@ -61,6 +66,8 @@ struct ExitRecord {
   std::int64_t omitted_output = 0;    ///< Bytes cut out to keep within the log's limit.
   std::int64_t unwritten_output = 0;  ///< Bytes that the disk did not take.
   std::vector<std::string> unmatched_traits;
+  std::int64_t silence_ms = 0;  ///< Before a stall.
+  bool idle = false;
 
   static ExitRecord parse(std::string_view text);
   [[nodiscard]] std::string serialize() const;

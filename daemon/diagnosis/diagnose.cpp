@@ -30,7 +30,7 @@ struct Reach {
 
 // A glance mostly finds the last steps of training, and so all that came after them. A page holds any one failure.
 // The widest look is for a cause that is buried under other ranks' errors.
-constexpr Reach glance{16 * kib, 120};
+constexpr Reach glance{last_words, 120};
 constexpr Reach page{96 * kib, 1000};
 constexpr Reach widest{600 * kib, 8000};  ///< Of what is left of the window without its repeats.
 
@@ -62,6 +62,9 @@ class Reading {
   [[nodiscard]] bool is_final() const {
     return evidence_ && weight() <= Weight::likely &&
            (!evidence_->rule->survivable || lines_[evidence_->line].role == output::Line::Role::exception);
+  }
+  [[nodiscard]] bool looks_fatal() const {
+    return is_final() || (weight() == Weight::certain && rule()->cause == Cause::gpu_oom);
   }
   [[nodiscard]] bool is_parallel() const { return std::ranges::any_of(lines_, &output::Line::parallel); }
   [[nodiscard]] bool trained() const { return training_end_ > 0; }
@@ -174,9 +177,31 @@ Diagnosis judge(const Reading& reading, const Exit& exit, const Circumstances& c
   return by_status;
 }
 
+std::optional<Diagnosis> last_error(const Reading& reading) {
+  const auto& evidence = reading.evidence();
+  if (!evidence || !reading.looks_fatal()) return std::nullopt;
+  auto result = reading.diagnosis(*evidence);
+  result.trained = reading.trained();
+  reading.add_traces(result.details);
+  return result;
+}
+
+/// A job that was still computing had got past its error, unless it has other ranks, which spin as they wait.
+Diagnosis judge_stall(std::string_view output, const Exit& exit, const Circumstances& circumstances) {
+  const auto reading = read_as_needed(output, circumstances);
+  if (auto error = exit.idle || reading->is_parallel() ? last_error(*reading) : std::nullopt) {
+    error->summary += strf(" It then hung for {}, and was ended.", format_duration(exit.silence));
+    return *error;
+  }
+  auto result = verdict_of_supervisor(exit);
+  result.trained = reading->trained();
+  return result;
+}
+
 }  // namespace
 
 Diagnosis diagnose(std::string_view output, const Exit& exit, const Circumstances& circumstances) {
+  if (exit.by == EndedBy::stall) return judge_stall(output, exit, circumstances);
   if (exit.by != EndedBy::job) return verdict_of_supervisor(exit);
   if (exit.succeeded()) return {.cause = Cause::none, .summary = "The job succeeded."};
   // A job does not bring these on itself, so whatever it had printed is not what ended it.
@@ -192,8 +217,11 @@ Diagnosis diagnose(std::string_view output, const Exit& exit, const Circumstance
 
 std::optional<std::string> find_fatal_line(std::string_view output, const Circumstances& circumstances) {
   const Reading reading(output::last_part(output, glance.bytes, glance.lines), circumstances);
-  const bool out_of_memory = reading.weight() == Weight::certain && reading.rule()->cause == Cause::gpu_oom;
-  return out_of_memory || reading.is_final() ? std::optional(reading.line()) : std::nullopt;
+  return reading.looks_fatal() ? std::optional(reading.line()) : std::nullopt;
+}
+
+std::optional<Diagnosis> find_last_error(std::string_view output, const Circumstances& circumstances) {
+  return last_error(*read_as_needed(output, circumstances));
 }
 
 }  // namespace trainctl::diagnosis

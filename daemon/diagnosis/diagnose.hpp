@@ -13,6 +13,9 @@ namespace trainctl::diagnosis {
 /// The most that a diagnosis looks at, from the end of a log.
 inline constexpr Bytes window = 4 * mib;
 
+/// The most that `find_fatal_line` looks at.
+inline constexpr Bytes last_words = 16 * kib;
+
 struct Circumstances {
   config::RuleTable user_rules;  ///< They go before the built-in ones.
   bool in_order = true;          ///< False for a log whose stdout may have been buffered behind its stderr.
@@ -23,5 +26,9 @@ Diagnosis diagnose(std::string_view output, const Exit& exit, const Circumstance
 
 /// For an attempt that exited 0: the line that makes it look failed all the same.
 std::optional<std::string> find_fatal_line(std::string_view output, const Circumstances& circumstances = {});
+
+/// For an attempt that has not ended: the error after which its output shows no more training, if a job does not get
+/// past such an error.
+std::optional<Diagnosis> find_last_error(std::string_view output, const Circumstances& circumstances = {});
 
 }  // namespace trainctl::diagnosis

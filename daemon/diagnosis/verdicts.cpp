@@ -49,6 +49,12 @@ Diagnosis verdict_of_supervisor(const Exit& exit) {
                      "Check `command` and `workdir`. A program is looked for on the PATH that the job was submitted "
                      "with, and one in the work folder needs ./ in front. A command given as a list, or after --, runs "
                      "without a shell.");
+    case EndedBy::stall:
+      return verdict(Cause::hang, strf("no output and no new checkpoint for {}", format_duration(exit.silence)),
+                     strf("The job went silent{}, and was ended at its `retry.stall_timeout`.",
+                          exit.idle ? " and idle" : ", though it kept computing"),
+                     "The end of its log shows where each Python process stood. If it was only slow, raise "
+                     "`retry.stall_timeout`.");
     case EndedBy::lost:
     case EndedBy::job: break;
   }

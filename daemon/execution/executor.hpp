@@ -26,7 +26,14 @@ struct Launch {
   StopPolicy stop;
   Bytes log_limit = 0;
   bool use_cgroups = true;
+  std::optional<Millis> stall_timeout;
+  Millis silence_limit{0};
+  std::vector<std::string> checkpoints;  ///< Globs. A new file among them breaks a silence.
+  bool dumps_stacks = false;
 };
+
+/// What an attempt has been doing since its last output or checkpoint, if that is `silence_limit` ago.
+enum class Silence : std::uint8_t { none, busy, idle };
 
 struct Outcome {
   enum class Kind : std::uint8_t {
@@ -47,6 +54,10 @@ class Executor {
  public:
   /// Called once, from the loop.
   using Done = std::function<void(const Outcome&)>;
+  struct Listener {
+    Done done;
+    std::function<void(Silence)> silence;  ///< Called with each change, until `done`.
+  };
 
   Executor() = default;
   Executor(const Executor&) = delete;
@@ -54,12 +65,14 @@ class Executor {
   virtual ~Executor() = default;
 
   /// Throws std::system_error only if nothing was started.
-  virtual void start(const Handle& handle, const Launch& launch, Done done) = 0;
+  virtual void start(const Handle& handle, const Launch& launch, Listener listener) = 0;
   /// Takes over an attempt that an earlier daemon had decided to start, in whatever state it is.
   /// Returns whether it is over already, so that `done` is about to be called.
-  virtual bool adopt(const Handle& handle, Done done) = 0;
+  virtual bool adopt(const Handle& handle, Listener listener) = 0;
   /// Asks for the attempt to end. Safe to repeat, and harmless once it has.
   virtual void stop(const Handle& handle, Urgency urgency) = 0;
+  /// Asks for it to end as stalled, if it is still silent and idle.
+  virtual void end_if_idle(const Handle& handle) = 0;
 };
 
 }  // namespace trainctl::execution

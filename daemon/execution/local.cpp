@@ -32,11 +32,15 @@ attempt::LaunchRecord record_of(const Handle& handle, const Launch& launch) {
                                .use_cgroups = launch.use_cgroups,
                                .stop_signal = launch.stop.signal,
                                .grace_ms = launch.stop.grace.count(),
-                               .log_limit = launch.log_limit};
+                               .log_limit = launch.log_limit,
+                               .silence_ms = launch.silence_limit.count(),
+                               .checkpoints = launch.checkpoints,
+                               .dumps_stacks = launch.dumps_stacks};
   for (const auto& [name, value] : launch.environment) {
     if (name != attempt::token_variable) record.environment.push_back(strf("{}={}", name, value));
   }
   if (launch.timeout) record.timeout_ms = launch.timeout->count();
+  if (launch.stall_timeout) record.stall_ms = launch.stall_timeout->count();
   return record;
 }
 
@@ -54,19 +58,31 @@ bool shim_is_done(const attempt::Folder& folder) {
   }
 }
 
+Silence silence_in(const attempt::Folder& folder) {
+  const auto level = platform::try_read_file(folder.silence()).value_or("");
+  if (level == attempt::silence::idle) return Silence::idle;
+  return level == attempt::silence::busy ? Silence::busy : Silence::none;
+}
+
+void send(const Handle& handle, char request) {
+  // With no shim to read it, the FIFO does not open.
+  const auto control = platform::try_open(attempt::Folder{handle.folder}.control(), O_WRONLY | O_NONBLOCK);
+  if (control) platform::write_all(control.get(), {&request, 1});
+}
+
 }  // namespace
 
 LocalExecutor::LocalExecutor(runtime::Loop& loop, ShimProgram shim) : loop_(&loop), shim_(std::move(shim)) {
   loop.on_signals({SIGCHLD}, [](int) { reap_children(); });
 }
 
-void LocalExecutor::start(const Handle& handle, const Launch& launch, Done done) {
+void LocalExecutor::start(const Handle& handle, const Launch& launch, Listener listener) {
   const attempt::Folder folder{handle.folder};
   platform::make_folders(folder.path);
   // Taken before the fork, so there is no moment at which a shim exists and a later daemon could think otherwise.
   const auto lock = platform::try_inheritable_lock(folder.lock());
   if (!lock) {
-    adopt(handle, std::move(done));
+    adopt(handle, std::move(listener));
     return;
   }
   auto alive = open_new_fifo(folder.alive(), O_RDONLY);
@@ -82,29 +98,40 @@ void LocalExecutor::start(const Handle& handle, const Launch& launch, Done done)
   const auto problem = spawn_detached(program, arguments, fds);
 
   // Whatever the spawn reported, the attempt's files tell whether the job ran.
-  watch(handle, std::move(alive), [done = std::move(done), program, problem](Outcome outcome) {
+  listener.done = [done = std::move(listener.done), program, problem](Outcome outcome) {
     if (outcome.kind == Outcome::Kind::never_started) {
       outcome.problem =
           strf("{} {}", program, problem.empty() ? "ended before it could start the job" : "did not run: " + problem);
     }
     done(outcome);
-  });
+  };
+  watch(handle, std::move(alive), std::move(listener));
 }
 
-bool LocalExecutor::adopt(const Handle& handle, Done done) {
+bool LocalExecutor::adopt(const Handle& handle, Listener listener) {
   const attempt::Folder folder{handle.folder};
-  watch(handle, platform::try_open(folder.alive(), O_RDONLY | O_NONBLOCK), done);
-  return shim_is_done(folder);
+  watch(handle, platform::try_open(folder.alive(), O_RDONLY | O_NONBLOCK), listener);
+  if (shim_is_done(folder)) return true;
+  loop_->post([folder, tell = std::move(listener.silence)] { tell(silence_in(folder)); });
+  return false;
 }
 
-void LocalExecutor::watch(const Handle& handle, platform::Fd alive, const Done& done) {
+void LocalExecutor::watch(const Handle& handle, platform::Fd alive, Listener listener) {
   const auto reported = std::make_shared<bool>(false);
-  const Done once = [reported, done](const Outcome& outcome) {
+  const Done once = [reported, done = std::move(listener.done)](const Outcome& outcome) {
     if (!std::exchange(*reported, true)) done(outcome);
   };
   const auto begin_looking = [this, handle, once] { look(handle, once, shortest_pause); };
   if (!alive || !platform::fifo_reports_end()) loop_->post(begin_looking);
-  if (alive) loop_->on_readable(std::move(alive), begin_looking);
+  if (!alive) return;
+  loop_->on_bytes(std::move(alive), [=, tell = std::move(listener.silence)](std::optional<char> byte) {
+    if (byte != attempt::silence_news) {
+      begin_looking();
+      return false;
+    }
+    if (!*reported) tell(silence_in({handle.folder}));
+    return true;
+  });
 }
 
 // A dying process closes its files one by one, so the FIFO can end a moment before the lock is free.
@@ -126,10 +153,9 @@ void LocalExecutor::look(const Handle& handle, const Done& done, Millis pause) {
 }
 
 void LocalExecutor::stop(const Handle& handle, Urgency urgency) {
-  // With no shim to read it, the FIFO does not open.
-  const auto control = platform::try_open(attempt::Folder{handle.folder}.control(), O_WRONLY | O_NONBLOCK);
-  const char request = urgency == Urgency::now ? attempt::kill_request : attempt::stop_request;
-  if (control) platform::write_all(control.get(), {&request, 1});
+  send(handle, urgency == Urgency::now ? attempt::kill_request : attempt::stop_request);
 }
+
+void LocalExecutor::end_if_idle(const Handle& handle) { send(handle, attempt::stall_request); }
 
 }  // namespace trainctl::execution

@@ -11,14 +11,15 @@ class LocalExecutor : public Executor {
  public:
   LocalExecutor(runtime::Loop& loop, ShimProgram shim);
 
-  void start(const Handle& handle, const Launch& launch, Done done) override;
-  bool adopt(const Handle& handle, Done done) override;
+  void start(const Handle& handle, const Launch& launch, Listener listener) override;
+  bool adopt(const Handle& handle, Listener listener) override;
   void stop(const Handle& handle, Urgency urgency) override;
+  void end_if_idle(const Handle& handle) override;
 
  private:
   /// Reports the outcome if the shim is done; otherwise looks again after a pause that grows.
   void look(const Handle& handle, const Done& done, Millis pause);
-  void watch(const Handle& handle, platform::Fd alive, const Done& done);
+  void watch(const Handle& handle, platform::Fd alive, Listener listener);
 
   runtime::Loop* loop_;
   ShimProgram shim_;

@@ -50,7 +50,9 @@ Outcome recorded(const attempt::Folder& folder) {
                      .start_error = record.start_error,
                      .oom_kills = record.oom_kills,
                      .peak_memory = record.peak_memory,
-                     .duration = Millis(record.duration_ms)},
+                     .duration = Millis(record.duration_ms),
+                     .silence = Millis(record.silence_ms),
+                     .idle = record.idle},
             .ended = Time(Millis(record.ended_ms)),
             .warnings = warnings_of(record)};
   } catch (const std::runtime_error& error) {

@@ -1,1 +1,4 @@
-trainctl_layer(knobs SOURCES knobs.cpp splice.cpp USES model HIDES config)
+trainctl_layer(knobs
+  SOURCES assignments.cpp calls.cpp document.cpp editor.cpp entry.cpp hydra.cpp launchers.cpp program.cpp
+          python_source.cpp rewrite.cpp sites.cpp splice.cpp survey.cpp
+  USES model config)

@@ -1,5 +1,7 @@
 #include "knobs/splice.hpp"
 
+#include <algorithm>
+
 #include "config/placeholders.hpp"
 #include "model/text.hpp"
 
@@ -17,6 +19,28 @@ std::string splice(std::string_view text, const std::vector<config::Placeholder>
     done = place.offset + place.length();
   }
   return result.append(text.substr(done));
+}
+
+std::string as_script_word(const std::string& word, Environment& variables) {
+  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-=.,:/";
+  if (!word.empty() && word.find_first_not_of(plain) == std::string::npos) return word;
+  const auto name = strf("TRAINCTL_WORD_{}", variables.size() + 1);
+  variables[name] = word;
+  return strf("\"${{{}}}\"", name);
+}
+
+std::string edit_script(std::string_view script, const std::vector<WordEdit>& edits, Environment& variables) {
+  std::string result;
+  std::size_t done = 0;
+  for (const auto& edit : edits) {
+    if (!edit.word.at) continue;
+    const auto [offset, length] = *edit.word.at;
+    result += script.substr(done, offset - done);
+    if (!edit.dropped) result += edit.text ? as_script_word(*edit.text, variables) : script.substr(offset, length);
+    for (const auto& word : edit.after) result.append(" ").append(as_script_word(word, variables));
+    done = offset + length;
+  }
+  return result.append(script.substr(done));
 }
 
 }  // namespace
@@ -44,17 +68,46 @@ std::string fill_script(std::string_view script, const Values& values) {
   });
 }
 
-std::vector<std::string> fill_words(const std::vector<std::string>& words, const Values& values) {
-  const auto program = words.at(0).substr(words[0].rfind('/') + 1);
-  bool awaits_script = program == "sh" || program == "bash" || program == "dash" || program == "zsh";
-  bool is_script = false;
-  std::vector<std::string> filled;
-  for (const auto& word : words) {
-    filled.push_back(is_script ? fill_script(word, values) : fill_text(word, values));
-    is_script = awaits_script && word.starts_with('-') && !word.starts_with("--") && word.ends_with('c');
-    awaits_script = awaits_script && !is_script && !word.ends_with(".sh");
+Filled fill_command(const Command& command, const std::vector<WordEdit>& edits, const Values& values) {
+  Filled filled{.command = {.shell = command.shell}};
+  std::map<std::size_t, const WordEdit*> whole_words;
+  for (const auto& edit : edits) {
+    if (!edit.word.at) whole_words[edit.word.argument] = &edit;
+  }
+  const auto script = script_among(command);
+  auto& words = filled.command.words;
+  for (std::size_t i = 0; i < command.words.size(); ++i) {
+    const auto found = whole_words.find(i);
+    const auto edit = found == whole_words.end() ? WordEdit{} : *found->second;
+    if (i == script) {
+      words.push_back(fill_script(edit_script(command.words[i], edits, filled.variables), values));
+    } else if (!edit.dropped) {
+      words.push_back(edit.text ? *edit.text : fill_text(command.words[i], values));
+    }
+    words.insert(words.end(), edit.after.begin(), edit.after.end());
   }
   return filled;
+}
+
+void lead_search_path(const std::string& variable, const std::string& folder, Filled& filled) {
+  const auto assignment = variable + "=";
+  const auto script = script_among(filled.command);
+  auto& words = filled.command.words;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (i != script && words[i].starts_with(assignment)) words[i].insert(assignment.size(), folder + ":");
+  }
+  if (!script) return;
+  const auto text = words[*script];
+  std::size_t inserted = 0;
+  config::scan_shell(text, [&](const config::ShellPiece& piece) {
+    const bool starts_word = piece.offset == 0 || contains(" \t\n;(&|", text.substr(piece.offset - 1, 1));
+    if (piece.quoting != Quoting::none || !starts_word ||
+        text.compare(piece.offset, assignment.size(), assignment) != 0)
+      return;
+    const auto entry = as_script_word(folder, filled.variables) + ":";
+    words[*script].insert(piece.offset + assignment.size() + inserted, entry);
+    inserted += entry.size();
+  });
 }
 
 Command without_value_for(const std::string& variable, Command command) {

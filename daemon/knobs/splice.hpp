@@ -1,11 +1,13 @@
-// Putting values in the place of placeholders.
+// Putting values in the place of placeholders, and other words in the place of a command's.
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "knobs/calls.hpp"
 #include "model/spec.hpp"
 
 namespace trainctl::knobs {
@@ -23,8 +25,23 @@ std::string fill_text(std::string_view text, const Values& values);
 /// never read as code; the caller must set those variables.
 std::string fill_script(std::string_view script, const Values& values);
 
-/// Fills each word as text, but as a script the one that a shell is given with -c.
-std::vector<std::string> fill_words(const std::vector<std::string>& words, const Values& values);
+struct WordEdit {
+  Word word;
+  std::optional<std::string> text;  ///< What it becomes.
+  bool dropped = false;
+  std::vector<std::string> after;
+};
+
+struct Filled {
+  Command command;
+  Environment variables;  ///< They carry the words that a shell would not read as text.
+};
+
+/// Makes the edits, which must be in the order of their words, and fills the placeholders in what they leave.
+Filled fill_command(const Command& command, const std::vector<WordEdit>& edits, const Values& values);
+
+/// Puts `folder` first in the command's own assignments to a search path, as in `PYTHONPATH=. python train.py`.
+void lead_search_path(const std::string& variable, const std::string& folder, Filled& filled);
 
 /// Empties the command's own assignments to a variable, as in `CUDA_VISIBLE_DEVICES=0 python train.py`.
 Command without_value_for(const std::string& variable, Command command);

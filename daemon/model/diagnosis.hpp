@@ -43,9 +43,9 @@ inline constexpr auto names<Remedy> = spelled("memory_growth", "allocator", "lib
                                               "fewer_workers", "smaller_batch", "cpu_mode", "retry", "stop");
 
 /// What brought an attempt to its end: the job itself (or an outside signal), or trainctl for one of these reasons.
-enum class EndedBy : std::uint8_t { job, cancel, timeout, memory, lost, start_error };
+enum class EndedBy : std::uint8_t { job, cancel, timeout, memory, lost, start_error, stall };
 template <>
-inline constexpr auto names<EndedBy> = spelled("job", "cancel", "timeout", "memory", "lost", "start_error");
+inline constexpr auto names<EndedBy> = spelled("job", "cancel", "timeout", "memory", "lost", "start_error", "stall");
 
 struct Exit {
   std::optional<int> code;
@@ -55,6 +55,8 @@ struct Exit {
   std::optional<std::int64_t> oom_kills;  ///< By the kernel's counters; empty where there are none to ask.
   Bytes peak_memory = 0;
   Millis duration{0};
+  Millis silence{0};  ///< For a stall: how long it had been silent.
+  bool idle = false;  ///< For a stall: whether it had stopped computing, too.
 
   [[nodiscard]] bool succeeded() const { return by == EndedBy::job && code == 0; }
   /// As a shell reports it: 128+n for signal n.

@@ -41,6 +41,7 @@ struct Settings {
   std::optional<std::int64_t> grad_accum;
   std::optional<std::int64_t> workers;
   std::optional<Precision> precision;
+  std::optional<std::string> checkpoint;  ///< Absolute.
   std::vector<std::string> library_path;
   Environment variables;  ///< What `allocator` and `op_fallback` set.
   std::vector<Remedy> in_force;
@@ -50,7 +51,14 @@ struct Settings {
   bool operator==(const Settings&) const = default;
 };
 
-Settings first_settings(const Spec& spec);
+/// The values that the job file states, or else those at its knobs.
+Settings first_settings(const Spec& spec, const Knobs& knobs = {});
+
+/// Gives `settings` the numbers and the precision of `seen`, where it has none.
+void fill_in(Settings& settings, const Settings& seen);
+
+/// What a framework that aims at the effective batch `nominal` accumulates.
+std::int64_t automatic_accumulation(std::int64_t nominal, std::int64_t batch_size);
 
 /// What Settings::memory_growth puts in a job's environment.
 Environment memory_growth_variables();
@@ -59,6 +67,23 @@ Environment memory_growth_variables();
 struct Skipped {
   Remedy remedy = Remedy::stop;
   std::string why;
+};
+
+/// Where and when an attempt may have written checkpoints.
+struct Writes {
+  std::vector<std::string> globs;   ///< Absolute.
+  std::vector<std::string> shared;  ///< Those of other jobs that ran meanwhile, as far as they overlap.
+  std::int64_t from = 0;            ///< Nanoseconds since the epoch, as files are stamped. Known once it has ended.
+  std::int64_t to = 0;
+  std::optional<std::int64_t> batch_size;
+  bool operator==(const Writes&) const = default;
+};
+
+/// A complete checkpoint that the job wrote.
+struct Checkpoint {
+  std::string path;
+  std::int64_t written = 0;                ///< As in Writes.
+  std::optional<std::int64_t> batch_size;  ///< Of the attempt that wrote it.
 };
 
 struct Attempt {
@@ -74,6 +99,9 @@ struct Attempt {
   std::optional<Remedy> remedy;
   std::string decision;  ///< The remedy in words, or the reason for stopping.
   std::vector<Skipped> skipped;
+  std::vector<std::string> added;  ///< The flags and keys that trainctl gave it and that the job had not had.
+  Writes writes;
+  bool checkpointed = false;  ///< It left a new, complete checkpoint.
 };
 
 struct Warning {
@@ -100,10 +128,15 @@ struct Job {
   std::vector<Attempt> attempts;
 
   std::string code;  ///< A fingerprint of its scripts and git commit at submission; empty if it has neither.
+  Settings first;    ///< As submitted, with what its knobs showed when it first started.
   Settings next;     ///< For the attempt to come.
+  std::vector<Writes> inherited;   ///< Of the jobs that it is a retry of.
   std::optional<Time> not_before;  ///< The end of a backoff.
   std::optional<Urgency> cancel;
 };
+
+/// Its own, and those that it inherited.
+std::vector<Writes> writes_of(const Job& job);
 
 /// The running time of all attempts that have ended.
 Millis time_used(const std::vector<Attempt>& attempts);

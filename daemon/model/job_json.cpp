@@ -27,7 +27,7 @@ void fields(auto& io, Is<Settings> auto& settings) {
   io("library_path", settings.library_path);
   io("variables", settings.variables);
   io("in_force", settings.in_force);
-  io.constant("checkpoint", nullptr);
+  io("checkpoint", settings.checkpoint);
   io.constant("gpus", Json::array());
 }
 
@@ -39,6 +39,8 @@ void fields(auto& io, Is<Exit> auto& exit) {
   io("peak_memory", exit.peak_memory);
   io("duration_ms", exit.duration);
   io.internal("start_error", exit.start_error);
+  io.internal("silence_ms", exit.silence);
+  io.internal("idle", exit.idle);
 }
 
 void fields(auto& io, Is<Diagnosis> auto& diagnosis) {
@@ -65,6 +67,14 @@ void fields(auto& io, Is<Warning> auto& warning) {
   io("text", warning.text);
 }
 
+void fields(auto& io, Is<Writes> auto& writes) {
+  io("globs", writes.globs);
+  io("shared", writes.shared);
+  io("from", writes.from);
+  io("to", writes.to);
+  io("batch_size", writes.batch_size);
+}
+
 void fields(auto& io, Is<Attempt> auto& attempt) {
   io("number", attempt.number);
   io("log", attempt.log);
@@ -76,6 +86,9 @@ void fields(auto& io, Is<Attempt> auto& attempt) {
   io("remedy", attempt.remedy);
   io("decision", attempt.decision);
   io("skipped", attempt.skipped);
+  io("checkpointed", attempt.checkpointed);
+  io.internal("added", attempt.added);
+  io.internal("writes", attempt.writes);
   io.internal("token", attempt.token);
   io.internal("boot", attempt.boot);
 }
@@ -102,7 +115,9 @@ void fields(auto& io, Is<Job> auto& job) {
   io.constant("learned_from", nullptr);
   io.constant("progress", nullptr);
   io.internal("code", job.code);
+  io.internal("first", job.first);
   io.internal("next", job.next);
+  io.internal("inherited", job.inherited);
   io.internal("not_before", job.not_before);
   io.internal("cancel", job.cancel);
 }
@@ -156,7 +171,7 @@ struct Reader {
 
 template <typename T>
 constexpr bool is_record = Is<T, Settings> || Is<T, Exit> || Is<T, Diagnosis> || Is<T, Skipped> || Is<T, Warning> ||
-                           Is<T, Attempt> || Is<T, Job>;
+                           Is<T, Writes> || Is<T, Attempt> || Is<T, Job>;
 
 template <typename T>
 Json write(const T& value, [[maybe_unused]] Audience audience) {

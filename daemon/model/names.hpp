@@ -35,12 +35,4 @@ std::vector<std::string> all_names() {
   return {names<Enum>.begin(), names<Enum>.end()};
 }
 
-template <typename Enum>
-std::vector<std::string> names_of(const std::vector<Enum>& values) {
-  std::vector<std::string> result;
-  result.reserve(values.size());
-  for (const auto value : values) result.emplace_back(name_of(value));
-  return result;
-}
-
 }  // namespace trainctl

@@ -19,6 +19,12 @@ std::string display(const Command& command) {
   return join(words, " ");
 }
 
+bool is_script(std::string_view word) {
+  const auto dot = word.rfind('.');
+  return dot != std::string::npos && !contains(word, "\n") &&
+         contains(" .py .sh .R .jl .lua ", strf(" {} ", word.substr(dot)));
+}
+
 std::vector<std::string> scripts_in(const Command& command) {
   auto words = command.words;
   if (command.shell) {
@@ -26,11 +32,7 @@ std::vector<std::string> scripts_in(const Command& command) {
       words[0] = replace_all(words[0], mark, " ");
     words = split(std::string(words[0]), ' ');
   }
-  std::erase_if(words, [](const std::string& word) {
-    const auto dot = word.rfind('.');
-    return dot == std::string::npos || contains(word, "\n") ||
-           !contains(" .py .sh .R .jl .lua ", strf(" {} ", word.substr(dot)));
-  });
+  std::erase_if(words, [](const std::string& word) { return !is_script(word); });
   return words;
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "model/knob.hpp"
 #include "model/names.hpp"
 #include "model/units.hpp"
 
@@ -27,6 +28,9 @@ struct Command {
 /// The command as one would type it.
 std::string display(const Command& command);
 
+/// Whether the word looks like the path of a script.
+bool is_script(std::string_view word);
+
 /// The words of the command that look like the paths of scripts, in order.
 std::vector<std::string> scripts_in(const Command& command);
 
@@ -43,6 +47,7 @@ struct RetryPolicy {
   Millis backoff{2000};
   CpuFallback cpu_fallback = CpuFallback::automatic;
   bool keep_results = false;
+  std::optional<Millis> stall_timeout;
   bool operator==(const RetryPolicy&) const = default;
 };
 
@@ -51,6 +56,17 @@ struct StopPolicy {
   Millis grace{30'000};
   bool operator==(const StopPolicy&) const = default;
 };
+
+struct CheckpointPolicy {
+  bool enabled = true;
+  std::vector<std::string> globs;  ///< From the work folder. Empty: those of the framework, if it is a known one.
+  std::vector<std::string> args;
+  bool operator==(const CheckpointPolicy&) const = default;
+};
+
+enum class Hook : std::uint8_t { off, on, scale };
+template <>
+inline constexpr auto names<Hook> = spelled("false", "true", "scale");
 
 struct Spec {
   std::string name;
@@ -64,13 +80,15 @@ struct Spec {
   std::optional<std::int64_t> workers;
   std::optional<Precision> precision;
   std::optional<std::string> device;
+  std::map<Setting, std::string> knobs;  ///< Where a setting lives; "" for one that must never be touched.
 
   std::optional<Bytes> memory;
   RetryPolicy retry;
   std::optional<Millis> timeout;
   StopPolicy stop;
   std::vector<std::string> expect;
-  bool hook = true;
+  CheckpointPolicy checkpoint;
+  Hook hook = Hook::on;
 
   bool operator==(const Spec&) const = default;
 };

@@ -81,6 +81,27 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return result;
 }
 
+std::string base_name(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
+
+std::string stem(std::string_view path) {
+  const auto name = base_name(path);
+  const auto dot = name.rfind('.');
+  return dot == 0 ? name : name.substr(0, dot);
+}
+
+std::string path_from(std::string_view folder, std::string_view path) {
+  return path.starts_with('/') || folder.empty() ? std::string(path) : strf("{}/{}", folder, path);
+}
+
+std::string escape_glob(std::string_view path) {
+  std::string glob;
+  for (const char c : path) {
+    if (contains("*?[\\", {&c, 1})) glob += '\\';
+    glob += c;
+  }
+  return glob;
+}
+
 std::string count_of(std::int64_t count, std::string_view noun) {
   return strf("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

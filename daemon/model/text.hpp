@@ -27,6 +27,15 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
+/// The last part of a path, and the same without its extension.
+std::string base_name(std::string_view path);
+std::string stem(std::string_view path);
+/// `path` if it is absolute, else that path from `folder`.
+std::string path_from(std::string_view folder, std::string_view path);
+
+/// A glob that matches this path alone.
+std::string escape_glob(std::string_view path);
+
 /// "1 attempt", "2 attempts".
 std::string count_of(std::int64_t count, std::string_view noun);
 

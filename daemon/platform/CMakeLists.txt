@@ -4,5 +4,5 @@ else()
   set(system linux)
 endif()
 trainctl_layer(platform
-  SOURCES cgroup.cpp file.cpp lock.cpp oom_watch.cpp paths.cpp process.cpp process_${system}.cpp signal_pipe.cpp
+  SOURCES cgroup.cpp file.cpp glob.cpp lock.cpp oom_watch.cpp paths.cpp process.cpp process_${system}.cpp signal_pipe.cpp
           system_${system}.cpp traits.cpp)

@@ -117,6 +117,16 @@ std::optional<std::string> try_read_file(const std::string& path) {
   }
 }
 
+std::optional<std::string> try_read_plain_file(const std::string& path, std::size_t limit) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) return std::nullopt;
+  try {
+    return read_all(open_file(path, O_RDONLY | O_NONBLOCK).get(), limit);
+  } catch (const std::system_error&) {
+    return std::nullopt;
+  }
+}
+
 std::int64_t file_size(int fd) {
   struct stat status{};
   if (::fstat(fd, &status) != 0) throw_errno("read a file's size");

@@ -59,6 +59,8 @@ bool read_some(int fd, std::string& into, std::size_t limit);
 std::string read_all(int fd, std::size_t limit = SIZE_MAX);
 std::string read_at(int fd, std::int64_t offset, std::size_t length);
 std::optional<std::string> try_read_file(const std::string& path);
+/// Its first `limit` bytes. Nothing for what is empty or no plain file, such as a FIFO, which is not waited for.
+std::optional<std::string> try_read_plain_file(const std::string& path, std::size_t limit);
 std::int64_t file_size(int fd);
 
 /// These return how much was written; less than all means that errno is set.

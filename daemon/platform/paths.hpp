@@ -7,7 +7,7 @@
 namespace trainctl::platform {
 
 struct Paths {
-  std::string config;  ///< Holds settings.yaml and rules.d/.
+  std::string config;  ///< Holds settings.yaml, rules.d/ and knobs.d/.
   std::string state;   ///< This machine's own, also where a home is shared.
 
   /// From TRAINCTL_HOME, else the XDG variables, else the home folder. Creates nothing.
@@ -15,6 +15,7 @@ struct Paths {
 
   [[nodiscard]] std::string settings() const { return config + "/settings.yaml"; }
   [[nodiscard]] std::string rules() const { return config + "/rules.d"; }
+  [[nodiscard]] std::string knobs() const { return config + "/knobs.d"; }
   [[nodiscard]] std::string database() const { return state + "/trainctl.db"; }
   [[nodiscard]] std::string daemon_lock() const { return state + "/daemon.lock"; }
   [[nodiscard]] std::string daemon_log() const { return state + "/daemon.log"; }

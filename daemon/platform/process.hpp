@@ -53,6 +53,9 @@ std::optional<std::vector<pid_t>> children_of(pid_t pid);
 /// NUL-separated, as it was when the process started.
 std::string environment_of(pid_t pid);
 
+/// What it and the children that it has waited for have used, in nanoseconds.
+std::int64_t processor_time(pid_t pid);
+
 /// Memory that is not page cache. Cheap, but counts in full the pages shared with other processes.
 std::int64_t resident_memory(pid_t pid);
 /// The same with each shared page divided among its users. Costs a walk of the page tables.

@@ -1,4 +1,5 @@
 #include <libproc.h>
+#include <mach/mach_time.h>
 #include <sys/proc.h>
 #include <sys/resource.h>
 #include <sys/sysctl.h>
@@ -41,6 +42,15 @@ std::string environment_of(pid_t pid) {
   if (::sysctl(name.data(), name.size(), block.data(), &size, nullptr, 0) != 0) return {};
   block.resize(size);
   return block;
+}
+
+std::int64_t processor_time(pid_t pid) {
+  rusage_info_v2 usage{};
+  mach_timebase_info_data_t unit{};
+  if (::proc_pid_rusage(pid, RUSAGE_INFO_V2, reinterpret_cast<rusage_info_t*>(&usage)) != 0) return 0;
+  if (::mach_timebase_info(&unit) != KERN_SUCCESS) return 0;
+  const auto ticks = usage.ri_user_time + usage.ri_system_time + usage.ri_child_user_time + usage.ri_child_system_time;
+  return static_cast<std::int64_t>(ticks / unit.denom * unit.numer);
 }
 
 // The footprint leaves out clean file pages, and charges a shared page to one process only.

@@ -4,6 +4,7 @@
 
 #include "model/text.hpp"
 #include "recovery/remedies.hpp"
+#include "recovery/resumption.hpp"
 
 namespace trainctl::recovery {
 namespace {
@@ -31,9 +32,8 @@ std::optional<std::string> out_of_budget(const Situation& situation) {
   return std::nullopt;
 }
 
-}  // namespace
-
-Decision plan(const Situation& situation) {
+/// `exhausted` is the reason, if there is one, why no further attempt is allowed.
+Decision choose_remedy(const Situation& situation, const std::optional<std::string>& exhausted) {
   const auto& history = situation.history;
   // A remedy that broke the job is taken back by starting again from the attempt before it.
   auto base = history.size() - 1;
@@ -53,7 +53,7 @@ Decision plan(const Situation& situation) {
   const auto remedies = remedies_for(decision.failure.cause);
   if (remedies.empty()) return stop("no change that trainctl can make would help");
   if (failed.settings.cpu_mode && is_gpu_cause(decision.failure.cause)) return stop("it needs a GPU even in CPU mode");
-  if (auto why = out_of_budget(situation)) return stop(std::move(*why));
+  if (exhausted) return stop(*exhausted);
 
   for (const Remedy remedy : remedies) {
     if (std::ranges::count(decision.failure.useless, remedy) > 0) continue;
@@ -70,6 +70,51 @@ Decision plan(const Situation& situation) {
     if (!proposal.text.empty()) decision.skipped.push_back({remedy, std::move(proposal.text)});
   }
   return stop("no remedy is left");
+}
+
+/// An attempt that failed of a flag or a checkpoint that trainctl gave it says nothing about the job, and is left out.
+Decision choose_step(const Situation& situation) {
+  const auto& history = situation.history;
+  Situation real = situation;
+  real.history.clear();
+  for (std::size_t index = 0; index < history.size(); ++index) {
+    if (refused_in(history[index]).empty() && !failed_to_load(history, index)) real.history.push_back(history[index]);
+  }
+  const auto exhausted = out_of_budget(situation);
+  const auto& last = history.back();
+  const auto refused = refused_in(last);
+  if (refused.empty() && !failed_to_load(history, history.size() - 1)) return choose_remedy(real, exhausted);
+
+  const auto setback = refused.empty()
+                           ? strf("{} may be what it could not load", base_name(last.settings.checkpoint.value_or("")))
+                           : strf("the program does not take the {} that trainctl added", join(refused, " or the "));
+  if (!real.history.empty() && (exhausted || !refused.empty())) {
+    real.history.back().remedy.reset();  // It is decided again.
+    auto decision = choose_remedy(real, exhausted);
+    if (decision.remedy != Remedy::stop) decision.text = strf("{}; {}", setback, decision.text);
+    return decision;
+  }
+  return {.remedy = exhausted ? Remedy::stop : Remedy::retry,
+          .next = last.settings,
+          .text = exhausted.value_or(setback),
+          .failure = last.diagnosis.value_or(Diagnosis{})};
+}
+
+}  // namespace
+
+Decision plan(const Situation& situation) {
+  auto decision = choose_step(situation);
+  if (decision.remedy == Remedy::stop) return decision;
+  const auto checkpoint = checkpoint_to_use(situation.history, situation.checkpoints);
+  decision.next.checkpoint = checkpoint ? std::optional(checkpoint->path) : std::nullopt;
+  if (checkpoint) {
+    decision.text += "; it resumes from " + base_name(checkpoint->path);
+  } else if (situation.history.back().settings.checkpoint || !situation.torn_checkpoint.empty()) {
+    decision.text += "; it starts from the beginning";
+  }
+  if (!situation.torn_checkpoint.empty())
+    decision.text += strf(", as {} is incomplete", base_name(situation.torn_checkpoint));
+  return decision;
 }
 
 }  // namespace trainctl::recovery

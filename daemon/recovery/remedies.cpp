@@ -16,7 +16,8 @@ Proposal memory_growth(const Situation& situation, const Diagnosis& failure, Set
   const bool is_jax = failure.details.contains("jax");
   const std::string variable = is_jax ? "XLA_PYTHON_CLIENT_PREALLOCATE" : "TF_FORCE_GPU_ALLOW_GROWTH";
   if (failure.details.contains("old_tensorflow")) {
-    if (!situation.spec.hook) return refuse("this TensorFlow needs the start-up hook for it; remove `hook: false`");
+    if (situation.spec.hook == Hook::off)
+      return refuse("this TensorFlow needs the start-up hook for it; remove `hook: false`");
   } else if (value_in(situation.environment, variable) == memory_growth_variables().at(variable)) {
     return refuse(variable + " had already turned it on");
   }
@@ -97,7 +98,7 @@ Proposal smaller_batch(const Situation& situation, const Diagnosis& failure, Set
         strf("the batch size is {}, and cannot be halved without going below {}", batch, spec.min_batch_size));
   }
   if (batch_plays_no_part(situation, failure, next)) {
-    const bool by_variable = situation.knobs.at(Setting::batch_size).via == Via::env;
+    const bool by_variable = situation.knobs.is(Setting::batch_size, Via::env);
     return refuse(strf("the error's numbers stayed the same when the batch shrank, so the batch is not the cause{}",
                        by_variable ? ", or the script does not read TRAINCTL_BATCH_SIZE" : ""));
   }
@@ -106,8 +107,13 @@ Proposal smaller_batch(const Situation& situation, const Diagnosis& failure, Set
     return refuse(strf("even at a batch size of {}, the failed request would not fit the device", spec.min_batch_size));
   }
 
+  const auto& knobs = situation.knobs;
   const auto effective = next.effective_batch();
-  if (const auto divisor = next.grad_accum ? largest_divisor(effective, spec.min_batch_size, most) : std::nullopt) {
+  const auto accumulation_at = [&](std::int64_t size) {
+    return knobs.nominal_batch ? automatic_accumulation(*knobs.nominal_batch, size) : (effective + (size / 2)) / size;
+  };
+  const auto divisor = largest_divisor(knobs.splits_evenly ? batch : effective, spec.min_batch_size, most);
+  if (knobs.accumulates() && divisor && *divisor * accumulation_at(*divisor) == effective) {
     const auto accumulation = next.grad_accum.value_or(1);
     next.batch_size = divisor;
     next.grad_accum = effective / *divisor;
@@ -119,7 +125,8 @@ Proposal smaller_batch(const Situation& situation, const Diagnosis& failure, Set
         strf("no allowed size divides the effective batch of {}, which `retry.keep_results` keeps", effective));
   }
   next.batch_size = most;
-  if (next.grad_accum) next.grad_accum = (effective + (most / 2)) / most;
+  if (knobs.accumulates()) next.grad_accum = accumulation_at(most);
+  if (knobs.splits_evenly && knobs.has(Setting::grad_accum)) next.grad_accum = effective / batch * (batch / most);
   return {next, strf("batch size {} → {}, which changes the effective batch from {} to {}", batch, most, effective,
                      next.effective_batch())};
 }
@@ -137,15 +144,17 @@ Proposal cpu_mode(const Situation& situation, const Diagnosis& failure, Settings
   }
 
   std::string text = "the GPUs are hidden, and the job runs on the CPU";
-  if (next.batch_size != spec.batch_size) text += strf(", at its first batch size of {}", spec.batch_size.value_or(1));
-  if (next.precision && next.precision != Precision::fp32) {
+  const auto& first = situation.first;
+  if (next.batch_size != first.batch_size)
+    text += strf(", at its first batch size of {}", first.batch_size.value_or(1));
+  if (situation.knobs.has(Setting::precision) && next.precision != Precision::fp32) {
     next.precision = Precision::fp32;
     text += ", in fp32";
   }
   next.cpu_mode = true;
   next.memory_growth = false;
-  next.batch_size = spec.batch_size;
-  next.grad_accum = spec.grad_accum;
+  next.batch_size = first.batch_size;
+  next.grad_accum = first.grad_accum;
   next.variables.clear();
   std::erase_if(next.in_force, [](Remedy remedy) {
     return remedy != Remedy::cpu_mode && remedy != Remedy::library_path && remedy != Remedy::fewer_workers;
@@ -155,9 +164,11 @@ Proposal cpu_mode(const Situation& situation, const Diagnosis& failure, Settings
 
 Proposal retry(const Situation& situation, const Diagnosis& failure, const Settings& same) {
   const auto allowed = failure.cause == Cause::crash || failure.cause == Cause::gpu_fault ? 1 : 3;
-  const auto done = std::ranges::count_if(situation.history, [&](const Attempt& earlier) {
-    return earlier.remedy == Remedy::retry && earlier.diagnosis && earlier.diagnosis->cause == failure.cause;
-  });
+  int done = 0;
+  for (const auto& earlier : situation.history) {
+    if (earlier.checkpointed) done = 0;
+    if (earlier.remedy == Remedy::retry && earlier.diagnosis && earlier.diagnosis->cause == failure.cause) ++done;
+  }
   if (done >= allowed) return refuse(strf("it failed the same way {} times", done + 1));
   auto delay = situation.spec.retry.backoff;
   for (int i = 0; i < done; ++i) delay *= 5;
@@ -168,28 +179,30 @@ Proposal retry(const Situation& situation, const Diagnosis& failure, const Setti
 }
 
 std::optional<std::string> missing_knob(const Situation& situation, Setting setting) {
-  if (situation.knobs.contains(setting)) return std::nullopt;
-  const auto key = name_of(setting);
-  return strf("trainctl cannot set this job's {0}; put {{{1}}} in its command and give it a `{1}`",
-              replace_all(key, "_", " "), key);
+  if (situation.knobs.has(setting)) return std::nullopt;
+  if (const auto why = situation.knobs.absent.find(setting); why != situation.knobs.absent.end()) return why->second;
+  return strf(
+      "its {0} was not found in the command; name its flag or key under `knobs:`, or put {{{1}}} in the "
+      "command and give the job a `{1}`",
+      setting == Setting::workers ? "number of workers" : replace_all(name_of(setting), "_", " "), name_of(setting));
 }
 
 std::optional<std::string> batch_obstacle(const Situation& situation) {
   if (auto why = missing_knob(situation, Setting::batch_size)) return why;
   const auto& spec = situation.spec;
-  if (spec.retry.keep_results && !situation.knobs.contains(Setting::grad_accum)) {
+  if (spec.retry.keep_results && !situation.knobs.accumulates() &&
+      !(situation.history.empty() && situation.knobs.is(Setting::batch_size, Via::hook))) {
     return "it would change the effective batch, which `retry.keep_results` forbids; give the job a `grad_accum`";
   }
-  if (spec.batch_size.value_or(1) / 2 < spec.min_batch_size) {
-    return strf("a batch size of {} cannot be halved without going below {}", spec.batch_size.value_or(1),
-                spec.min_batch_size);
+  if (const auto batch = situation.first.batch_size; batch && *batch / 2 < spec.min_batch_size) {
+    return strf("a batch size of {} cannot be halved without going below {}", *batch, spec.min_batch_size);
   }
   return std::nullopt;
 }
 
 std::optional<std::string> precision_obstacle(const Situation& situation) {
   if (situation.spec.retry.keep_results) return "it would change the precision, which `retry.keep_results` forbids";
-  if (situation.spec.precision == Precision::fp32) return "the job starts in fp32";
+  if (situation.first.precision == Precision::fp32) return "the job starts in fp32";
   return missing_knob(situation, Setting::precision);
 }
 
@@ -230,10 +243,10 @@ std::optional<std::string> obstacle(Remedy remedy, const Situation& situation) {
   if (situation.spec.retry.max_attempts == 1) return "`retry.max_attempts` is 1";
   if (remedy == Remedy::precision) return precision_obstacle(situation);
   if (remedy == Remedy::fewer_workers) {
-    return situation.spec.workers == 0 ? "the job starts with no workers" : missing_knob(situation, Setting::workers);
+    return situation.first.workers == 0 ? "the job starts with no workers" : missing_knob(situation, Setting::workers);
   }
   const bool is_for_gpus = remedy != Remedy::smaller_batch && remedy != Remedy::retry;
-  if (is_for_gpus && first_settings(situation.spec).cpu_mode) return "the job starts in CPU mode";
+  if (is_for_gpus && situation.first.cpu_mode) return "the job starts in CPU mode";
   if (remedy == Remedy::smaller_batch) return batch_obstacle(situation);
   if (remedy == Remedy::cpu_mode) return cpu_obstacle(situation);
   return std::nullopt;
@@ -261,8 +274,7 @@ Proposal propose(Remedy remedy, const Situation& situation, const Attempt& faile
   return {};
 }
 
-std::vector<std::string> alterations(const Spec& spec, const Settings& settings) {
-  const auto first = first_settings(spec);
+std::vector<std::string> alterations(const Settings& first, const Settings& settings) {
   std::vector<std::string> altered;
   if (settings.effective_batch() != first.effective_batch()) altered.emplace_back("effective_batch");
   if (settings.precision != first.precision) altered.emplace_back("precision");

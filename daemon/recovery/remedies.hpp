@@ -26,6 +26,6 @@ Proposal propose(Remedy remedy, const Situation& situation, const Attempt& faile
 std::optional<std::string> obstacle(Remedy remedy, const Situation& situation);
 
 /// What these settings change that may make the result differ from the job as submitted.
-std::vector<std::string> alterations(const Spec& spec, const Settings& settings);
+std::vector<std::string> alterations(const Settings& first, const Settings& settings);
 
 }  // namespace trainctl::recovery

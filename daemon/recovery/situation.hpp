@@ -13,11 +13,14 @@ namespace trainctl::recovery {
 struct Situation {
   Spec spec;
   Knobs knobs;
+  Settings first;                ///< As the job was submitted.
   Environment environment;       ///< The job's, before trainctl changes any of it.
   std::vector<Attempt> history;  ///< Each with its diagnosis. The last has just failed.
   bool several_gpus = false;
   Bytes host_memory = 0;                      ///< 0 if unknown.
   std::optional<std::string> library_folder;  ///< Where the library that the last attempt missed was found.
+  std::vector<Checkpoint> checkpoints;        ///< The complete ones, newest first.
+  std::string torn_checkpoint;                ///< A newer one that was not written to its end.
 };
 
 }  // namespace trainctl::recovery

@@ -27,6 +27,19 @@ void await_signal(const std::shared_ptr<asio::signal_set>& set, std::function<vo
   });
 }
 
+struct Reading {
+  asio::posix::stream_descriptor stream;
+  std::function<bool(std::optional<char>)> take;
+  char byte = 0;
+};
+
+// A read, not a wait: a FIFO that had no writer when it was opened reads as ended, but never polls as ready.
+void await_byte(const std::shared_ptr<Reading>& reading) {
+  reading->stream.async_read_some(asio::buffer(&reading->byte, 1), [reading](const error_code& error, std::size_t) {
+    if (reading->take(error ? std::nullopt : std::optional(reading->byte)) && !error) await_byte(reading);
+  });
+}
+
 }  // namespace
 
 struct Loop::State {
@@ -74,16 +87,10 @@ void Loop::in_background(const std::function<Task()>& work) {
   }
 }
 
-void Loop::on_readable(platform::Fd fd, Task task) {
-  struct Reading {
-    asio::posix::stream_descriptor stream;
-    char byte = 0;
-  };
-  const auto reading = std::make_shared<Reading>(Reading{{context(), fd.get()}});
+void Loop::on_bytes(platform::Fd fd, std::function<bool(std::optional<char>)> take) {
+  const auto reading = std::make_shared<Reading>(Reading{{context(), fd.get()}, std::move(take)});
   fd.release();
-  // A read, not a wait: a FIFO that had no writer when it was opened reads as ended, but never polls as ready.
-  reading->stream.async_read_some(asio::buffer(&reading->byte, 1),
-                                  [reading, task = std::move(task)](const error_code&, std::size_t) { task(); });
+  await_byte(reading);
 }
 
 void Loop::on_signals(const std::vector<int>& signals, std::function<void(int)> handler) {

@@ -3,6 +3,7 @@
 #include <exception>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -47,8 +48,8 @@ class Loop {
     });
   }
 
-  /// Calls `task` once, when a byte or the end of file can be read.
-  void on_readable(platform::Fd fd, Task task);
+  /// Hands `take` each byte that arrives, and nothing for the end of file, for as long as it returns true.
+  void on_bytes(platform::Fd fd, std::function<bool(std::optional<char>)> take);
   void on_signals(const std::vector<int>& signals, std::function<void(int)> handler);
 
   boost::asio::io_context& context();

@@ -55,10 +55,10 @@ class ReservedRecord {
   platform::Fd file_;
 };
 
-attempt::ExitRecord run_attempt(const attempt::Folder& folder, int control, platform::SignalPipe& signals) {
+attempt::ExitRecord run_attempt(const attempt::Folder& folder, int alive, int control, platform::SignalPipe& signals) {
   auto launch = attempt::LaunchRecord::parse(platform::read_all(platform::open_file(folder.launch(), O_RDONLY).get()));
   ::unlink(folder.launch().c_str());
-  auto record = Monitor(folder, std::move(launch), control, signals).run();
+  auto record = Monitor(folder, std::move(launch), alive, control, signals).run();
   record.omitted_output = attempt::finish_log(folder.log());
   return record;
 }
@@ -85,7 +85,7 @@ int run(const std::vector<std::string>& arguments) {
   ReservedRecord reserved(folder);
   attempt::ExitRecord record;
   try {
-    record = run_attempt(folder, control, signals);
+    record = run_attempt(folder, alive, control, signals);
   } catch (const std::exception& error) {
     // With no start record the job never ran. With one, the daemon must look for what is left of it.
     if (platform::exists(folder.start_record())) throw;

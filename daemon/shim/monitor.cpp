@@ -9,6 +9,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <utility>
 
 #include "platform/process.hpp"
 
@@ -24,6 +25,10 @@ constexpr Clock::duration linger_after_success = 1s;
 constexpr Clock::duration linger_after_failure = 20ms;
 constexpr Clock::duration leftover_grace = 2s;
 constexpr Clock::duration kill_interval = 10ms;
+// One process at a time prints its stacks, so that they do not run into each other.
+constexpr Clock::duration dump_interval = 50ms;
+constexpr Clock::duration last_dump_time = 300ms;
+constexpr std::size_t most_dumps = 64;
 /// A process out of our reach may keep the pipe open and full. This is more than a pipe holds.
 constexpr int final_reads = 64;
 
@@ -39,14 +44,17 @@ std::string_view read_ready(platform::Fd& pipe, std::string& buffer) {
 
 }  // namespace
 
-Monitor::Monitor(attempt::Folder folder, attempt::LaunchRecord launch, int control, platform::SignalPipe& signals)
+Monitor::Monitor(attempt::Folder folder, attempt::LaunchRecord launch, int alive, int control,
+                 platform::SignalPipe& signals)
     : folder_(std::move(folder)),
       launch_(std::move(launch)),
+      alive_(alive),
       control_(control),
       signals_(&signals),
       subreaper_(platform::become_subreaper()),
       log_(folder_.log(), launch_.log_limit),
       memory_(launch_),
+      silence_(launch_),
       buffer_(attempt::LogWriter::max_chunk, '\0') {}
 
 attempt::ExitRecord Monitor::run() {
@@ -58,7 +66,7 @@ attempt::ExitRecord Monitor::run() {
   while (!all_gone()) {
     wait_for_events();
     if (Clock::now() >= deadline_) on_deadline();
-    if (!exited_ && Clock::now() >= memory_.due()) watch_memory();
+    if (!exited_ && Clock::now() >= memory_.due()) watch();
   }
   for (int i = 0; i < final_reads && copy_output(); ++i) {
   }
@@ -111,7 +119,12 @@ void Monitor::read_requests() {
   // A cancellation is noted after: it is too late for a job that has already exited.
   reap();
   for (char request = 0; ::read(control_, &request, 1) == 1;) {
-    end(ended_by::cancel, request == attempt::kill_request ? Phase::killing : Phase::stopping);
+    if (request != attempt::stall_request) {
+      end(ended_by::cancel, request == attempt::kill_request ? Phase::killing : Phase::stopping);
+    } else if (phase_ == Phase::running) {
+      silence_.observe(log_.written() + log_.unwritten(), processes());
+      if (silence_.level() == attempt::silence::idle) end_as_stalled();
+    }
   }
 }
 
@@ -136,10 +149,53 @@ void Monitor::reap() {
   has_children_ = pid == 0 || errno != ECHILD;
 }
 
-void Monitor::watch_memory() {
-  memory_.measure(processes());
+void Monitor::watch() {
+  const auto all = processes();
+  memory_.measure(all);
   if (memory_.exceeded()) end(ended_by::memory, Phase::killing);
+  take_sample();
+  if (phase_ != Phase::running) return;
+  silence_.observe(log_.written() + log_.unwritten(), all);
+  report_silence();
+  if (silence_.has_stalled()) end_as_stalled();
+}
 
+void Monitor::report_silence() {
+  const auto level = silence_.level();
+  if (std::exchange(reported_silence_, level) == level) return;
+  // In place and unchecked: on a full disk, the worst is a warning that is not shown.
+  platform::write_all(platform::try_open(folder_.silence(), O_WRONLY | O_CREAT | O_TRUNC).get(), level);
+  platform::write_all(alive_, {&attempt::silence_news, 1});
+}
+
+void Monitor::end_as_stalled() {
+  // Looking for checkpoints takes time, in which the job may have spoken or ended.
+  reap();
+  if (exited_ || copy_output()) return;
+  record_.ended_by = ended_by::stall;
+  record_.silence_ms = in_ms(silence_.silence());
+  record_.idle = silence_.is_idle();
+  log_.append(std::string(attempt::stall_notice) + std::to_string(record_.silence_ms / 1000) + " s\n");
+  if (launch_.dumps_stacks) to_dump_ = processes();
+  to_dump_.resize(std::min(to_dump_.size(), most_dumps));
+  std::ranges::reverse(to_dump_);
+  phase_ = Phase::dumping;
+  dump_next();
+}
+
+// SIGURG, because a process that has no handler for it takes no notice.
+void Monitor::dump_next() {
+  if (to_dump_.empty()) {
+    end(ended_by::stall, Phase::stopping);
+    return;
+  }
+  const pid_t pid = to_dump_.back();
+  to_dump_.pop_back();
+  if (const auto all = processes(); std::ranges::count(all, pid) > 0) ::kill(pid, SIGURG);
+  deadline_ = Clock::now() + (to_dump_.empty() ? last_dump_time : dump_interval);
+}
+
+void Monitor::take_sample() {
   // The gap grows with the job's age, so that a year leaves under 6,000 samples.
   const auto now = Clock::now();
   if (now < next_sample_) return;
@@ -152,6 +208,7 @@ void Monitor::watch_memory() {
 void Monitor::on_deadline() {
   switch (phase_) {
     case Phase::running: end(ended_by::timeout, Phase::stopping); break;
+    case Phase::dumping: dump_next(); break;
     case Phase::lingering:
       begin_stopping(SIGTERM, std::min<Clock::duration>(leftover_grace, milliseconds(launch_.grace_ms)));
       break;

@@ -11,13 +11,14 @@
 #include "platform/signal_pipe.hpp"
 #include "shim/job_process.hpp"
 #include "shim/memory_guard.hpp"
+#include "shim/silence_watch.hpp"
 
 namespace trainctl::shim {
 
 /// Runs one attempt: copies its output to the log, enforces its limits, and sees that all its processes end.
 class Monitor {
  public:
-  Monitor(attempt::Folder folder, attempt::LaunchRecord launch, int control, platform::SignalPipe& signals);
+  Monitor(attempt::Folder folder, attempt::LaunchRecord launch, int alive, int control, platform::SignalPipe& signals);
 
   /// Returns when no process of the job is left. Throws only if the job could not be started.
   attempt::ExitRecord run();
@@ -26,6 +27,7 @@ class Monitor {
   enum class Phase : std::uint8_t {
     running,    ///< Until the timeout.
     lingering,  ///< The first process has exited; the others get a moment to follow by themselves.
+    dumping,    ///< It has stalled, and its processes are asked for their stacks, one by one.
     stopping,   ///< All have been signalled, and have their grace.
     killing,    ///< SIGKILL, again and again until none is left.
   };
@@ -35,7 +37,11 @@ class Monitor {
   void read_report();
   void read_requests();
   void reap();
-  void watch_memory();
+  void watch();
+  void take_sample();
+  void report_silence();
+  void end_as_stalled();
+  void dump_next();
   void on_deadline();
   [[nodiscard]] bool all_gone();
 
@@ -48,11 +54,13 @@ class Monitor {
 
   attempt::Folder folder_;
   attempt::LaunchRecord launch_;
+  int alive_;
   int control_;
   platform::SignalPipe* signals_;
   bool subreaper_;
   attempt::LogWriter log_;
   MemoryGuard memory_;
+  SilenceWatch silence_;
   JobProcess job_;
   attempt::ExitRecord record_;
   std::string report_;
@@ -64,6 +72,9 @@ class Monitor {
   bool exited_ = false;
   bool has_children_ = true;
   bool out_of_reach_ = false;
+
+  std::string_view reported_silence_;
+  std::vector<pid_t> to_dump_;
 
   platform::Fd samples_;
   Clock::time_point next_sample_;

@@ -5,76 +5,168 @@
 #include "diagnosis/diagnose.hpp"
 #include "diagnosis/rule_book.hpp"
 #include "diagnosis/verdicts.hpp"
-#include "knobs/knobs.hpp"
 #include "model/text.hpp"
+#include "platform/glob.hpp"
 #include "platform/system.hpp"
+#include "recovery/resumption.hpp"
 #include "supervisor/launching.hpp"
+#include "workspace/checkpoints.hpp"
+#include "workspace/hook.hpp"
+#include "workspace/inspection.hpp"
 #include "workspace/invocation.hpp"
 #include "workspace/library_search.hpp"
+#include "workspace/mirror.hpp"
 #include "workspace/outputs.hpp"
 
 namespace trainctl::supervisor {
 namespace {
 
-std::string end_of_log(const std::string& path) {
+using std::chrono::nanoseconds;
+
+std::string end_of_log(const std::string& path, Bytes bytes) {
   attempt::LogReader reader(path);
-  reader.skip_to_last(diagnosis::window);
+  reader.skip_to_last(bytes);
   std::string text;
   for (auto piece = reader.read(); !piece.empty(); piece = reader.read()) text += piece;
   return text;
 }
 
-std::optional<std::string> missing_output(const platform::Paths& paths, const Job& job, const Spec& spec,
-                                          const Submitter& submitter) {
-  if (spec.expect.empty()) return std::nullopt;
-  // Files are stamped by a clock that lags the system's, so the start is taken from a file too.
-  const auto& first = job.attempts.front();
-  const auto started = platform::change_time(attempt::Folder{handle_of(paths, job.id, first).folder}.start_record());
-  const auto& last = job.attempts.back();
-  return workspace::find_missing_output(
-      spec.workdir,
-      workspace::expected_files(spec, submitter, last.settings, {job.id, last.number, platform::default_device()}),
-      started.value_or(std::chrono::nanoseconds(first.started.time_since_epoch()).count()));
-}
+class Examiner {
+ public:
+  Examiner(const platform::Paths& paths, Job job, const Spec& spec, const Submitter& submitter)
+      : paths_(&paths),
+        job_(std::move(job)),
+        spec_(&spec),
+        submitter_(&submitter),
+        folder_(folder_of(job_.attempts.back())) {}
 
-recovery::Situation situation_of(const Job& job, const Spec& spec, const Submitter& submitter,
-                                 const Diagnosis& failure) {
-  recovery::Situation situation{.spec = spec,
-                                .knobs = knobs::find_knobs(spec),
-                                .environment = base_environment(spec, submitter),
-                                .history = job.attempts,
-                                .several_gpus = knobs::uses_several_gpus(spec.command),
-                                .host_memory = platform::host_memory()};
-  situation.history.back().diagnosis = failure;
-  if (const auto library = value_in(failure.details, "library");
-      failure.cause == Cause::gpu_unavailable && !library.empty()) {
-    situation.library_folder = workspace::find_library_folder(library, spec, situation.environment);
+  Findings examine() {
+    if (const auto stranded = workspace::dissolve_mirror(folder_.mirror()); !stranded.empty()) {
+      warn("stranded",
+           strf("it wrote beside the copy of a config file, and {} could not be moved back; fetch it before "
+                "`trainctl clean`",
+                join(stranded, ", ")));
+    }
+    findings_.writes = span_of_writes();
+    findings_.seen = workspace::read_hook_notes(folder_.hook_notes());
+    diagnose();
+    if (findings_.diagnosis.cause != Cause::none && findings_.diagnosis.cause != Cause::cancelled) {
+      findings_.decision = recovery::plan(situation());
+    }
+    return std::move(findings_);
   }
-  return situation;
-}
+
+ private:
+  [[nodiscard]] attempt::Folder folder_of(const Attempt& attempt) const {
+    return {handle_of(*paths_, job_.id, attempt).folder};
+  }
+
+  void warn(std::string code, std::string text) { findings_.warnings.push_back({std::move(code), std::move(text)}); }
+
+  /// Files are stamped by a clock that lags the system's, so the start is taken from a file too.
+  [[nodiscard]] std::int64_t start_of(const Attempt& attempt) const {
+    return platform::change_time(folder_of(attempt).start_record())
+        .value_or(nanoseconds(attempt.started.time_since_epoch()).count());
+  }
+
+  [[nodiscard]] Writes span_of_writes() const {
+    const auto& attempt = job_.attempts.back();
+    auto writes = attempt.writes;
+    if (writes.globs.empty()) return writes;
+    writes.from = start_of(attempt);
+    writes.to = nanoseconds(attempt.ended.value_or(attempt.started).time_since_epoch() + Millis(1)).count();
+    // An attempt that a reboot cut off ended soon after its last sample, however much later that was noticed.
+    if (attempt.boot != platform::boot_id()) {
+      const auto slack = std::chrono::minutes(1) + (attempt.exit.value_or(Exit{}).duration / 100);
+      const auto last_seen = platform::last_write(folder_.samples()).value_or(writes.from);
+      writes.to = std::min(writes.to, last_seen + nanoseconds(slack).count());
+    }
+    return writes;
+  }
+
+  void diagnose() {
+    const auto exit = job_.attempts.back().exit.value_or(Exit{});
+    auto output = end_of_log(
+        folder_.log(), exit.succeeded() || exit.by == EndedBy::cancel ? diagnosis::last_words : diagnosis::window);
+    // What follows is stacks, and the noise of being stopped.
+    if (exit.by == EndedBy::stall) output.resize(std::min(output.rfind(attempt::stall_notice), output.size()));
+    const diagnosis::Circumstances circumstances{.user_rules = diagnosis::load_user_rules(paths_->rules()),
+                                                 .memory = spec_->memory.value_or(platform::host_memory())};
+    findings_.diagnosis = diagnosis::diagnose(output, exit, circumstances);
+    if (const auto& problems = circumstances.user_rules.problems; !problems.empty())
+      warn("broken_rule", join(problems, "; "));
+    if (findings_.diagnosis.cause != Cause::none) return;
+    if (const auto line = diagnosis::find_fatal_line(output, circumstances)) {
+      warn("looks_failed", "it exited with 0, but printed: " + *line);
+    }
+    if (const auto missing = missing_output()) findings_.diagnosis = diagnosis::verdict_of_missing_output(*missing);
+  }
+
+  [[nodiscard]] std::optional<std::string> missing_output() const {
+    if (spec_->expect.empty()) return std::nullopt;
+    const auto& last = job_.attempts.back();
+    const auto expected = workspace::expected_files(
+        *spec_, *submitter_, {job_.id, last.number, platform::default_device(), job_.first, last.settings});
+    return workspace::find_missing_output(spec_->workdir, expected, start_of(job_.attempts.front()));
+  }
+
+  /// Also adds to the findings what only a failure needs to know.
+  recovery::Situation situation() {
+    note_findings(job_, findings_);
+    auto survey = workspace::inspect(*spec_, *submitter_, paths_->knobs(), recovery::refused_keys(job_.attempts));
+    fill_in(findings_.seen, first_settings(*spec_, survey.knobs));
+    note_findings(job_, findings_);
+    workspace::complete_hook_knobs(*spec_, job_.first, survey.knobs);
+
+    auto checkpoints = workspace::find_checkpoints(writes_of(job_), survey.checkpoint_marker);
+    findings_.checkpointed = !checkpoints.complete.empty() &&
+                             checkpoints.complete[0].written >= findings_.writes.from &&
+                             checkpoints.complete[0].written < findings_.writes.to;
+    note_findings(job_, findings_);
+    if (!checkpoints.shared.empty()) {
+      warn("checkpoint_shared", strf("it does not resume from {}, since a job that ran beside it keeps its checkpoints "
+                                     "there too; give each job a folder of its own",
+                                     checkpoints.shared));
+    }
+    if (!survey.takes_resume_args || job_.attempts.back().writes.globs.empty() ||
+        (spec_->checkpoint.globs.empty() && survey.checkpoints.empty())) {
+      checkpoints = {};
+    }
+
+    recovery::Situation situation{.spec = *spec_,
+                                  .knobs = std::move(survey.knobs),
+                                  .first = job_.first,
+                                  .environment = base_environment(*spec_, *submitter_),
+                                  .history = job_.attempts,
+                                  .several_gpus = survey.processes != 1,
+                                  .host_memory = platform::host_memory(),
+                                  .checkpoints = std::move(checkpoints.complete),
+                                  .torn_checkpoint = std::move(checkpoints.torn)};
+    if (const auto library = value_in(findings_.diagnosis.details, "library");
+        findings_.diagnosis.cause == Cause::gpu_unavailable && !library.empty()) {
+      situation.library_folder = workspace::find_library_folder(library, *spec_, situation.environment);
+    }
+    return situation;
+  }
+
+  const platform::Paths* paths_;
+  Job job_;
+  const Spec* spec_;
+  const Submitter* submitter_;
+  attempt::Folder folder_;
+  Findings findings_;
+};
 
 }  // namespace
 
 Findings examine(const platform::Paths& paths, const Job& job, const Spec& spec, const Submitter& submitter) {
-  const auto output = end_of_log(log_of(paths, job.id, job.attempts.back()));
-  const diagnosis::Circumstances circumstances{.user_rules = diagnosis::load_user_rules(paths.rules()),
-                                               .memory = spec.memory.value_or(platform::host_memory())};
-  Findings findings{diagnosis::diagnose(output, job.attempts.back().exit.value_or(Exit{}), circumstances)};
-  if (const auto& problems = circumstances.user_rules.problems; !problems.empty()) {
-    findings.warnings.push_back({"broken_rule", join(problems, "; ")});
-  }
-  if (findings.diagnosis.cause == Cause::none) {
-    if (const auto line = diagnosis::find_fatal_line(output, circumstances)) {
-      findings.warnings.push_back({"looks_failed", "it exited with 0, but printed: " + *line});
-    }
-    if (const auto missing = missing_output(paths, job, spec, submitter)) {
-      findings.diagnosis = diagnosis::verdict_of_missing_output(*missing);
-    }
-  }
-  if (findings.diagnosis.cause != Cause::none && findings.diagnosis.cause != Cause::cancelled) {
-    findings.decision = recovery::plan(situation_of(job, spec, submitter, findings.diagnosis));
-  }
-  return findings;
+  return Examiner(paths, job, spec, submitter).examine();
+}
+
+bool ends_in_fatal_error(const platform::Paths& paths, const std::string& log) {
+  return diagnosis::find_last_error(end_of_log(log, diagnosis::window),
+                                    {.user_rules = diagnosis::load_user_rules(paths.rules())})
+      .has_value();
 }
 
 }  // namespace trainctl::supervisor

@@ -9,4 +9,7 @@ namespace trainctl::supervisor {
 /// It touches files and no shared state, so it belongs on a worker thread.
 Findings examine(const platform::Paths& paths, const Job& job, const Spec& spec, const Submitter& submitter);
 
+/// Whether a running attempt's log ends in an error that jobs do not get past. For a worker thread too.
+bool ends_in_fatal_error(const platform::Paths& paths, const std::string& log);
+
 }  // namespace trainctl::supervisor

@@ -1,12 +1,18 @@
 #include "supervisor/launching.hpp"
 
+#include <algorithm>
 #include <random>
 
 #include "attempt/folder.hpp"
 #include "model/text.hpp"
 #include "platform/system.hpp"
+#include "recovery/resumption.hpp"
+#include "workspace/checkpoints.hpp"
+#include "workspace/code.hpp"
 #include "workspace/hook.hpp"
+#include "workspace/inspection.hpp"
 #include "workspace/invocation.hpp"
+#include "workspace/mirror.hpp"
 
 namespace trainctl::supervisor {
 
@@ -25,21 +31,52 @@ std::string log_of(const platform::Paths& paths, JobId job, const Attempt& attem
   return attempt::Folder{handle_of(paths, job, attempt).folder}.log();
 }
 
-execution::Launch prepare_launch(const platform::Paths& paths, const config::SettingsFile& settings, const Job& job,
-                                 const Spec& spec, const Submitter& submitter) {
+Preparation prepare_attempt(const platform::Paths& paths, const config::SettingsFile& settings, const Job& job,
+                            const Spec& spec, const Submitter& submitter) {
   const auto& attempt = job.attempts.back();
-  workspace::Occasion occasion{job.id, attempt.number, platform::default_device()};
-  if (workspace::needs_hook(spec, attempt.settings)) occasion.hook_folder = workspace::install_hook(paths.hooks());
-  auto invocation = workspace::compose(spec, submitter, attempt.settings, occasion);
-  return {.arguments = std::move(invocation.arguments),
-          .environment = std::move(invocation.environment),
-          .workdir = spec.workdir,
-          .traits = submitter.traits,
-          .timeout = spec.timeout ? std::optional(*spec.timeout - time_used(job.attempts)) : std::nullopt,
-          .memory = spec.memory,
-          .stop = spec.stop,
-          .log_limit = settings.log_limit,
-          .use_cgroups = settings.use_cgroups};
+  const attempt::Folder folder{handle_of(paths, job.id, attempt).folder};
+  auto survey = workspace::inspect(spec, submitter, paths.knobs(), recovery::refused_keys(job.attempts));
+  workspace::Occasion occasion{.job = job.id,
+                               .attempt = attempt.number,
+                               .default_device = platform::default_device(),
+                               .first = attempt.number == 1 ? first_settings(spec, survey.knobs) : job.first,
+                               .mirror = folder.mirror(),
+                               .hook_notes = folder.hook_notes()};
+  occasion.settings = attempt.number == 1 ? occasion.first : attempt.settings;
+  if (occasion.first.batch_size) workspace::complete_hook_knobs(spec, occasion.first, survey.knobs);
+
+  auto globs = workspace::checkpoint_globs(spec, submitter, survey, occasion);
+  if (!globs.empty()) {
+    const auto found = workspace::find_checkpoints(writes_of(job), survey.checkpoint_marker);
+    occasion.checkpoint = recovery::checkpoint_to_use(job.attempts, found.complete);
+  }
+  occasion.settings.checkpoint = occasion.checkpoint ? std::optional(occasion.checkpoint->path) : std::nullopt;
+
+  const auto tasks = workspace::hook_tasks(spec, survey, occasion.settings);
+  if (!tasks.empty()) occasion.hook_folder = workspace::install_hook(paths.hooks());
+  auto invocation = workspace::compose(spec, submitter, survey, occasion);
+  workspace::build_mirror(folder.mirror(), invocation.copies);
+
+  const bool checks_code = !job.code.empty() && std::ranges::count(job.altered, "code") == 0;
+  return {.setup = {.first = std::move(occasion.first),
+                    .settings = std::move(occasion.settings),
+                    .added = std::move(invocation.added),
+                    .checkpoint_globs = globs,
+                    .code_changed = checks_code && workspace::fingerprint_code(spec) != job.code,
+                    .warnings = std::move(survey.doubts)},
+          .launch = {.arguments = std::move(invocation.arguments),
+                     .environment = std::move(invocation.environment),
+                     .workdir = spec.workdir,
+                     .traits = submitter.traits,
+                     .timeout = spec.timeout ? std::optional(*spec.timeout - time_used(job.attempts)) : std::nullopt,
+                     .memory = spec.memory,
+                     .stop = spec.stop,
+                     .log_limit = settings.log_limit,
+                     .use_cgroups = settings.use_cgroups,
+                     .stall_timeout = spec.retry.stall_timeout,
+                     .silence_limit = settings.silence_limit,
+                     .checkpoints = globs,
+                     .dumps_stacks = std::ranges::count(tasks, "stacks") > 0}};
 }
 
 }  // namespace trainctl::supervisor

@@ -6,6 +6,7 @@
 #include "config/settings_file.hpp"
 #include "execution/executor.hpp"
 #include "platform/paths.hpp"
+#include "supervisor/transitions.hpp"
 
 namespace trainctl::supervisor {
 
@@ -15,8 +16,14 @@ std::string folder_of(const platform::Paths& paths, JobId job);
 execution::Handle handle_of(const platform::Paths& paths, JobId job, const Attempt& attempt);
 std::string log_of(const platform::Paths& paths, JobId job, const Attempt& attempt);
 
-/// For the job's last attempt. Installs the start-up hook if that needs it.
-execution::Launch prepare_launch(const platform::Paths& paths, const config::SettingsFile& settings, const Job& job,
-                                 const Spec& spec, const Submitter& submitter);
+struct Preparation {
+  Setup setup;
+  execution::Launch launch;
+};
+
+/// For the job's last attempt: finds its knobs and its checkpoint, and writes the copies and the hook that it needs.
+/// It touches files and no shared state, so it belongs on a worker thread. It can be done again.
+Preparation prepare_attempt(const platform::Paths& paths, const config::SettingsFile& settings, const Job& job,
+                            const Spec& spec, const Submitter& submitter);
 
 }  // namespace trainctl::supervisor

@@ -12,8 +12,7 @@
 #include "platform/system.hpp"
 #include "runtime/log.hpp"
 #include "supervisor/examination.hpp"
-#include "supervisor/launching.hpp"
-#include "workspace/code.hpp"
+#include "workspace/checkpoints.hpp"
 
 namespace trainctl::supervisor {
 namespace {
@@ -74,21 +73,23 @@ void Supervisor::caught_up_with(JobId id) {
 
 JobId Supervisor::submit(const Json& document, const Submitter& submitter, const Origin& origin) {
   if (const auto known = store_->job_with_key(origin.key)) return *known;
-  return add(config::spec_from_json(document, settings_.current().defaults), submitter, origin, std::nullopt);
+  const auto spec = config::spec_from_json(document, settings_.current().defaults);
+  return add(new_job(spec, now()), spec, submitter, origin);
 }
 
-JobId Supervisor::retry(JobId old, const std::optional<Json>& document, const Origin& origin) {
+JobId Supervisor::retry(JobId old, const std::optional<Json>& document, bool restart, const Origin& origin) {
   if (const auto known = store_->job_with_key(origin.key)) return *known;
   const auto spec = config::spec_from_json(document ? *document : decode(store_->spec_of(old)), {});
+  const auto before = jobs_.get(old);
   auto submitter = store_->submitter_of(old);
-  if (spec.workdir != jobs_.get(old).workdir) submitter.environment["PWD"] = spec.workdir;
-  return add(spec, submitter, origin, old);
+  if (spec.workdir != before.workdir) submitter.environment["PWD"] = spec.workdir;
+  Job job = new_job(spec, now());
+  job.retry_of = old;
+  if (!restart) job.inherited = writes_of(before);
+  return add(std::move(job), spec, submitter, origin);
 }
 
-JobId Supervisor::add(const Spec& spec, const Submitter& submitter, const Origin& origin,
-                      std::optional<JobId> retry_of) {
-  Job job = new_job(spec, now());
-  job.retry_of = retry_of;
+JobId Supervisor::add(Job job, const Spec& spec, const Submitter& submitter, const Origin& origin) {
   job.code = origin.code;
   const JobId id = jobs_.add(std::move(job), spec, submitter, origin.key);
   log::info(strf("job {}: queued", id));
@@ -100,7 +101,11 @@ void Supervisor::cancel(JobId id, Urgency urgency) {
   if (!jobs_.unfinished().contains(id)) return;
   jobs_.change(id, [&](Job& job) { request_cancel(job, urgency, now()); });
   log::info(strf("job {}: cancellation requested", id));
-  if (jobs_.unfinished().contains(id)) executor_->stop(handle(id), urgency);
+  if (preparing_.erase(id) > 0) {
+    step(id, [this, id] { prepare(id); });  // Its folder may be on a stuck mount, so that is not waited for.
+  } else if (jobs_.unfinished().contains(id)) {
+    executor_->stop(handle(id), urgency);
+  }
 }
 
 void Supervisor::clean(const std::vector<JobId>& ids, const std::function<void(const std::function<void()>&)>& done) {
@@ -139,18 +144,22 @@ void Supervisor::step(JobId id, const std::function<void()>& action) {
   try {
     action();
   } catch (const std::exception& error) {
-    const std::string problem = error.what();
-    log::error(strf("job {}: {}", id, problem));
-    if (may_pass(error)) {
-      loop_->after(pause_after_trouble, [this, id, action] { step(id, action); });
-      return;
-    }
-    step(id, [this, id, problem] {
-      if (entry(id).job.state == State::running) executor_->stop(handle(id), Urgency::now);
-      jobs_.change(id, [&](Job& job) { abandon(job, problem, now()); });
-      schedule_soon();
-    });
+    on_trouble(id, error, action);
   }
+}
+
+void Supervisor::on_trouble(JobId id, const std::exception& error, const std::function<void()>& again) {
+  const std::string problem = error.what();
+  log::error(strf("job {}: {}", id, problem));
+  if (may_pass(error)) {
+    loop_->after(pause_after_trouble, [this, id, again] { step(id, again); });
+    return;
+  }
+  step(id, [this, id, problem] {
+    if (entry(id).job.state == State::running) executor_->stop(handle(id), Urgency::now);
+    jobs_.change(id, [&](Job& job) { abandon(job, problem, now()); });
+    schedule_soon();
+  });
 }
 
 scheduling::Plan Supervisor::plan(std::int64_t max_parallel) const {
@@ -177,7 +186,7 @@ void Supervisor::schedule() {
   if (queue.wake) wake_at(*queue.wake);
   for (const JobId id : queue.start) {
     try {
-      jobs_.change(id, [&](Job& job) { begin_attempt(job, entry(id).spec, new_token(), platform::boot_id(), now()); });
+      jobs_.change(id, [&](Job& job) { begin_attempt(job, new_token(), platform::boot_id(), now()); });
     } catch (const Error& error) {
       log::error(strf("job {}: {}", id, error.what()));
       wake_at(now() + pause_after_trouble);
@@ -200,10 +209,11 @@ execution::Handle Supervisor::handle(JobId id) const { return handle_of(paths_, 
 
 void Supervisor::adopt(JobId id) {
   log::info(strf("job {}: adopting attempt {}", id, entry(id).job.attempts.size()));
-  const bool is_over = executor_->adopt(handle(id), [this, id](const Outcome& outcome) {
+  const auto done = [this, id](const Outcome& outcome) {
     step(id,
          [this, id, outcome] { outcome.kind == Outcome::Kind::never_started ? prepare(id) : on_outcome(id, outcome); });
-  });
+  };
+  const bool is_over = executor_->adopt(handle(id), {done, [this, id](auto silence) { on_silence(id, silence); }});
   if (!is_over) caught_up_with(id);
   // The last daemon may have died between storing a cancellation and passing it on.
   if (const auto urgency = entry(id).job.cancel) executor_->stop(handle(id), *urgency);
@@ -211,32 +221,72 @@ void Supervisor::adopt(JobId id) {
 
 void Supervisor::prepare(JobId id) {
   caught_up_with(id);
-  const auto& [job, spec] = entry(id);
-  if (job.code.empty() || std::ranges::count(job.altered, "code") > 0) {
-    launch(id);
-    return;
-  }
-  loop_->offload([spec = spec, code = job.code] { return workspace::fingerprint_code(spec) != code; },
-                 [this, id](const auto& result) {
-                   step(id, [this, id, changed = result()] {
-                     if (changed) jobs_.change(id, note_changed_code);
-                     launch(id);
-                   });
-                 });
-}
-
-void Supervisor::launch(JobId id) {
-  const auto& [job, spec] = entry(id);
-  if (job.cancel) {
+  const auto& current = entry(id);
+  if (current.job.cancel) {
     on_outcome(id, {.exit = {.by = EndedBy::cancel}, .ended = now()});
     return;
   }
-  const auto launch = prepare_launch(paths_, settings_.current(), job, spec, store_->submitter_of(id));
-  executor_->start(handle(id), launch, [this, id](const Outcome& outcome) {
+  loop_->offload(
+      [current, paths = paths_, settings = settings_.current(), submitter = store_->submitter_of(id)] {
+        return prepare_attempt(paths, settings, current.job, current.spec, submitter);
+      },
+      [this, id](const auto& result) {
+        if (preparing_.erase(id) == 0) return;
+        try {
+          step(id, [this, id, preparation = result()] { launch(id, preparation); });
+        } catch (const std::exception& error) {
+          on_trouble(id, error, [this, id] { prepare(id); });
+        }
+      });
+  preparing_.insert(id);
+}
+
+void Supervisor::launch(JobId id, const Preparation& preparation) {
+  if (entry(id).job.cancel) {
+    on_outcome(id, {.exit = {.by = EndedBy::cancel}, .ended = now()});
+    return;
+  }
+  if (is_news(entry(id).job, preparation.setup)) jobs_.change(id, [&](Job& job) { set_up(job, preparation.setup); });
+  share_checkpoints_of(id);
+  const auto done = [this, id](const Outcome& outcome) {
     const auto ended = outcome.kind == Outcome::Kind::never_started ? could_not_start(outcome.problem) : outcome;
     step(id, [this, id, ended] { on_outcome(id, ended); });
+  };
+  executor_->start(handle(id), preparation.launch, {done, [this, id](auto silence) { on_silence(id, silence); }});
+  log::info(strf("job {}: started attempt {}", id, entry(id).job.attempts.size()));
+}
+
+void Supervisor::share_checkpoints_of(JobId id) {
+  const auto ours = entry(id).job.attempts.back().writes.globs;
+  if (ours.empty()) return;
+  for (const auto& [other, rival] : jobs_.unfinished()) {
+    if (other == id || rival.job.state != State::running || rival.job.attempts.back().exit) continue;
+    const auto theirs = rival.job.attempts.back().writes.globs;
+    const bool overlap = std::ranges::any_of(ours, [&](const std::string& one) {
+      return std::ranges::any_of(theirs, [&](const std::string& glob) { return workspace::may_overlap(one, glob); });
+    });
+    if (!overlap) continue;
+    jobs_.change(id, [&](Job& job) { share_checkpoints(job, theirs); });
+    jobs_.change(other, [&](Job& job) { share_checkpoints(job, ours); });
+  }
+}
+
+void Supervisor::on_silence(JobId id, execution::Silence silence) {
+  step(id, [this, id, silence] {
+    const auto& [job, spec] = entry(id);
+    if (job.attempts.back().exit) return;
+    if (silence == execution::Silence::idle && !spec.retry.stall_timeout) {
+      loop_->offload(
+          [paths = paths_, log = log_of(paths_, id, job.attempts.back())] { return ends_in_fatal_error(paths, log); },
+          [this, handle = handle(id)](const auto& is_fatal) {
+            if (is_fatal()) executor_->end_if_idle(handle);
+          });
+    }
+    const bool is_silent = silence != execution::Silence::none;
+    if (is_silent == (std::ranges::count(job.warnings, "silent", &Warning::code) > 0)) return;
+    const auto length = is_silent ? std::optional(settings_.current().silence_limit) : std::nullopt;
+    jobs_.change(id, [&](Job& changed) { note_silence(changed, length); });
   });
-  log::info(strf("job {}: started attempt {}", id, job.attempts.size()));
 }
 
 void Supervisor::on_outcome(JobId id, const Outcome& outcome) {

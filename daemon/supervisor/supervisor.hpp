@@ -13,6 +13,7 @@
 #include "scheduling/queue.hpp"
 #include "store/store.hpp"
 #include "supervisor/jobs.hpp"
+#include "supervisor/launching.hpp"
 #include "supervisor/live_settings.hpp"
 #include "supervisor/transitions.hpp"
 
@@ -37,8 +38,9 @@ class Supervisor {
 
   /// `document` has the shape of a job file.
   JobId submit(const Json& document, const Submitter& submitter, const Origin& origin);
-  /// A new job from `document`, or else the old job's, with the old job's submitter.
-  JobId retry(JobId old, const std::optional<Json>& document, const Origin& origin);
+  /// A new job from `document`, or else the old job's, with the old job's submitter. It resumes from the old job's
+  /// checkpoints unless told to `restart`.
+  JobId retry(JobId old, const std::optional<Json>& document, bool restart, const Origin& origin);
   void cancel(JobId id, Urgency urgency);
   /// Removes ended jobs and their logs. `done` gets a function that throws if that failed.
   void clean(const std::vector<JobId>& ids, const std::function<void(const std::function<void()>&)>& done);
@@ -49,8 +51,10 @@ class Supervisor {
   std::vector<Job> view(const std::vector<JobId>& ids);
 
  private:
-  JobId add(const Spec& spec, const Submitter& submitter, const Origin& origin, std::optional<JobId> retry_of);
+  JobId add(Job job, const Spec& spec, const Submitter& submitter, const Origin& origin);
   void step(JobId id, const std::function<void()>& action);
+  /// `again` is what to do later if the trouble may pass.
+  void on_trouble(JobId id, const std::exception& error, const std::function<void()>& again);
 
   scheduling::Plan plan(std::int64_t max_parallel) const;
   void schedule_soon();
@@ -60,7 +64,9 @@ class Supervisor {
   void adopt(JobId id);
   void caught_up_with(JobId id);
   void prepare(JobId id);
-  void launch(JobId id);
+  void launch(JobId id, const Preparation& preparation);
+  void share_checkpoints_of(JobId id);
+  void on_silence(JobId id, execution::Silence silence);
   void on_outcome(JobId id, const execution::Outcome& outcome);
   void examine_soon(JobId id);
   void conclude(JobId id, const Findings& findings);
@@ -75,6 +81,7 @@ class Supervisor {
   LiveSettings settings_;
   Jobs jobs_;
   std::set<JobId> behind_;  ///< What `ready_` waits for.
+  std::set<JobId> preparing_;
   std::function<void()> ready_;
   bool pass_is_posted_ = false;
   std::optional<Time> alarm_;

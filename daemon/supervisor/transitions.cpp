@@ -8,8 +8,12 @@
 namespace trainctl::supervisor {
 namespace {
 
-void warn(Job& job, std::string code, std::string text) {
+void unwarn(Job& job, std::string_view code) {
   std::erase_if(job.warnings, [&](const Warning& warning) { return warning.code == code; });
+}
+
+void warn(Job& job, std::string code, std::string text) {
+  unwarn(job, code);
   job.warnings.push_back({std::move(code), std::move(text)});
 }
 
@@ -67,10 +71,11 @@ Job new_job(const Spec& spec, Time now) {
           .command = display(spec.command),
           .reason = "waiting to start",
           .submitted = now,
+          .first = first_settings(spec),
           .next = first_settings(spec)};
 }
 
-void begin_attempt(Job& job, const Spec& spec, std::string token, std::string boot, Time now) {
+void begin_attempt(Job& job, std::string token, std::string boot, Time now) {
   job.attempts.push_back({.number = static_cast<int>(job.attempts.size()) + 1,
                           .token = std::move(token),
                           .boot = std::move(boot),
@@ -80,30 +85,57 @@ void begin_attempt(Job& job, const Spec& spec, std::string token, std::string bo
   job.reason = "running" + circumstances(job);
   job.not_before.reset();
   const bool code_changed = std::ranges::count(job.altered, "code") > 0;
-  job.altered = recovery::alterations(spec, job.next);
+  job.altered = recovery::alterations(job.first, job.next);
   if (code_changed) job.altered.emplace_back("code");
 
-  std::erase_if(job.warnings, [](const Warning& warning) {
-    return warning.code == "effective_batch" || warning.code == "precision";
-  });
-  if (spec.precision && job.next.precision != spec.precision) {
+  unwarn(job, "effective_batch");
+  unwarn(job, "precision");
+  if (job.first.precision && job.next.precision != job.first.precision) {
     warn(job, "precision",
          strf("it runs in {}, not {}, which rounds differently", name_of(job.next.precision.value_or(Precision::fp32)),
-              name_of(*spec.precision)));
+              name_of(*job.first.precision)));
   }
   if (job.next.under(Remedy::cpu_mode)) {
     warn(job, "cpu_mode", "it fell back to the CPU, which is much slower and may round differently");
   }
-  if (const auto first = first_settings(spec).effective_batch(); first != job.next.effective_batch()) {
+  if (const auto first = job.first.effective_batch(); first != job.next.effective_batch()) {
     warn(job, "effective_batch",
          strf("its effective batch went from {} to {}, so the learning rate may no longer suit it", first,
               job.next.effective_batch()));
   }
 }
 
-void note_changed_code(Job& job) {
+bool is_news(const Job& job, const Setup& setup) {
+  const auto& attempt = job.attempts.back();
+  return setup.first != job.first || setup.settings != attempt.settings || setup.added != attempt.added ||
+         setup.checkpoint_globs != attempt.writes.globs || setup.code_changed || !setup.warnings.empty();
+}
+
+void set_up(Job& job, const Setup& setup) {
+  auto& attempt = job.attempts.back();
+  job.first = setup.first;
+  job.next = attempt.settings = setup.settings;
+  attempt.added = setup.added;
+  attempt.writes.globs = setup.checkpoint_globs;
+  for (const auto& warning : setup.warnings) warn(job, warning.code, warning.text);
+  if (!setup.code_changed) return;
   if (std::ranges::count(job.altered, "code") == 0) job.altered.emplace_back("code");
   warn(job, "code", strf("its script or git commit changed between submission and attempt {}", job.attempts.size()));
+}
+
+void share_checkpoints(Job& job, const std::vector<std::string>& globs) {
+  auto& shared = job.attempts.back().writes.shared;
+  for (const auto& glob : globs) {
+    if (std::ranges::count(shared, glob) == 0) shared.push_back(glob);
+  }
+}
+
+void note_silence(Job& job, std::optional<Millis> length) {
+  unwarn(job, "silent");
+  if (!length) return;
+  warn(job, "silent",
+       strf("it has shown no output for over {}; if it hangs, cancel it, and give it a `retry.stall_timeout`",
+            format_duration(*length)));
 }
 
 void record_exit(Job& job, const execution::Outcome& outcome) {
@@ -111,12 +143,23 @@ void record_exit(Job& job, const execution::Outcome& outcome) {
   attempt.exit = outcome.exit;
   attempt.ended = std::max(outcome.ended, attempt.started);
   job.state = State::running;
+  unwarn(job, "silent");
   for (const auto& warning : outcome.warnings) warn(job, warning.code, warning.text);
 }
 
-void conclude_attempt(Job& job, const Findings& findings, Time now) {
+void note_findings(Job& job, const Findings& findings) {
   auto& attempt = job.attempts.back();
   attempt.diagnosis = findings.diagnosis;
+  fill_in(job.first, findings.seen);
+  fill_in(attempt.settings, findings.seen);
+  attempt.writes = findings.writes;
+  attempt.writes.batch_size = attempt.settings.batch_size;
+  attempt.checkpointed = findings.checkpointed;
+}
+
+void conclude_attempt(Job& job, const Findings& findings, Time now) {
+  note_findings(job, findings);
+  auto& attempt = job.attempts.back();
   for (const auto& warning : findings.warnings) warn(job, warning.code, warning.text);
   const auto ended = attempt.ended.value_or(now);
   if (findings.diagnosis.cause == Cause::none) {

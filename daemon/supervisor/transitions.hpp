@@ -10,18 +10,39 @@
 
 namespace trainctl::supervisor {
 
+/// What was settled for an attempt that is about to start.
+struct Setup {
+  Settings first;
+  Settings settings;
+  std::vector<std::string> added;
+  std::vector<std::string> checkpoint_globs;
+  bool code_changed = false;
+  std::vector<Warning> warnings;
+};
+
 /// What was learned from an attempt that has ended.
 struct Findings {
   Diagnosis diagnosis;
   std::optional<recovery::Decision> decision;  ///< For a failure.
   std::vector<Warning> warnings;
+  Settings seen;  ///< Values that the job turned out to have.
+  Writes writes;
+  bool checkpointed = false;
 };
 
 Job new_job(const Spec& spec, Time now);
 
-void begin_attempt(Job& job, const Spec& spec, std::string token, std::string boot, Time now);
-void note_changed_code(Job& job);
+void begin_attempt(Job& job, std::string token, std::string boot, Time now);
+/// Whether `set_up` would change the job.
+bool is_news(const Job& job, const Setup& setup);
+void set_up(Job& job, const Setup& setup);
+/// Another job that keeps its checkpoints under these globs runs beside this one.
+void share_checkpoints(Job& job, const std::vector<std::string>& globs);
+/// `length` is empty once the job is heard from again.
+void note_silence(Job& job, std::optional<Millis> length);
 void record_exit(Job& job, const execution::Outcome& outcome);
+/// The part of `conclude_attempt` that only records.
+void note_findings(Job& job, const Findings& findings);
 /// Ends the job, or queues it again with the decision's settings.
 void conclude_attempt(Job& job, const Findings& findings, Time now);
 

@@ -1,3 +1,6 @@
-trainctl_layer(workspace SOURCES code.cpp glob.cpp hook.cpp invocation.cpp library_search.cpp outputs.cpp
-  USES model HIDES knobs platform)
-trainctl_embed(workspace "${PROJECT_SOURCE_DIR}/client/python/hook/sitecustomize.py" sitecustomize.inc)
+trainctl_layer(workspace
+  SOURCES checkpoints.cpp code.cpp completeness.cpp hook.cpp inspection.cpp invocation.cpp library_search.cpp mirror.cpp
+          outputs.cpp
+  USES model knobs
+  HIDES platform)
+trainctl_embed_files(workspace "${PROJECT_SOURCE_DIR}/client/python/hook/*.py" hook.inc)

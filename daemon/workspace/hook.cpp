@@ -1,22 +1,64 @@
 #include "workspace/hook.hpp"
 
+#include <tuple>
+
+#include "model/text.hpp"
 #include "platform/file.hpp"
 #include "platform/paths.hpp"
 
 namespace trainctl::workspace {
 
 std::string install_hook(const std::string& root) {
-  constexpr std::string_view source =
-#include "sitecustomize.inc"
-      ;
+  static const std::vector<std::pair<std::string_view, std::string_view>> files{
+#include "hook.inc"
+  };
+  static const auto version = [] {
+    std::string all;
+    for (const auto& [name, source] : files) all.append(name).append(source);
+    return platform::fingerprint(all);
+  }();
   platform::claim_folder(root);
-  auto folder = root + "/hook-" + platform::fingerprint(source);
-  const auto file = folder + "/sitecustomize.py";
-  if (platform::try_read_file(file) != source) {
-    platform::make_folders(folder);
-    platform::replace_file(file, source);
+  auto folder = strf("{}/hook-{}", root, version);
+  platform::make_folders(folder);
+  for (const auto& [name, source] : files) {
+    const auto path = path_from(folder, name);
+    if (platform::try_read_file(path) != source) platform::replace_file(path, source);
   }
   return folder;
+}
+
+std::vector<std::string> hook_tasks(const Spec& spec, const knobs::Survey& survey, const Settings& settings) {
+  std::vector<std::string> tasks;
+  if (spec.hook == Hook::off) return tasks;
+  if (settings.cpu_mode) tasks.emplace_back("cpu_mode");
+  if (settings.memory_growth) tasks.emplace_back("memory_growth");
+  if (spec.retry.stall_timeout) tasks.emplace_back("stacks");
+  if (survey.knobs.is(Setting::batch_size, Via::hook)) tasks.emplace_back("scale");
+  if (settings.checkpoint && !survey.checkpoints.empty()) tasks.emplace_back("resume");
+  return tasks;
+}
+
+void complete_hook_knobs(const Spec& spec, const Settings& first, Knobs& knobs) {
+  if (!knobs.is(Setting::batch_size, Via::hook)) return;
+  if (!first.batch_size) {
+    knobs.found.erase(Setting::batch_size);
+    knobs.absent[Setting::batch_size] = "the start-up hook met no DataLoader and no Keras fit() in it";
+  } else if (first.grad_accum && !spec.knobs.contains(Setting::grad_accum) &&
+             (!knobs.has(Setting::grad_accum) || knobs.is(Setting::grad_accum, Via::env))) {
+    knobs.found[Setting::grad_accum] = {std::to_string(*first.grad_accum), Via::hook, "the start-up hook"};
+  }
+}
+
+Settings read_hook_notes(const std::string& path) {
+  std::tuple<bool, std::optional<std::int64_t>, std::optional<std::int64_t>> best;
+  for (const auto& line : split(platform::try_read_plain_file(path, mib).value_or(""), '\n')) {
+    const auto words = split(line, ' ');
+    if (words.size() != 3 || parse_integer(words[1]) < 1) continue;
+    const auto accumulation = parse_integer(words[2]);
+    best =
+        std::max(best, {words[0] == "train", parse_integer(words[1]), accumulation > 0 ? accumulation : std::nullopt});
+  }
+  return {.batch_size = std::get<1>(best), .grad_accum = std::get<2>(best)};
 }
 
 }  // namespace trainctl::workspace

@@ -1,17 +1,19 @@
 #include "workspace/invocation.hpp"
 
+#include <algorithm>
 #include <array>
 
-#include "knobs/knobs.hpp"
-#include "knobs/splice.hpp"
+#include "knobs/rewrite.hpp"
 #include "model/text.hpp"
 #include "platform/file.hpp"
+#include "platform/paths.hpp"
+#include "workspace/checkpoints.hpp"
+#include "workspace/hook.hpp"
 
 namespace trainctl::workspace {
 namespace {
 
 constexpr std::array device_variables{"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"};
-constexpr const char* hook_variable = "TRAINCTL_HOOK";
 
 std::string device_for(const Spec& spec, const Settings& settings, const Environment& environment,
                        const std::string& default_device) {
@@ -22,18 +24,44 @@ std::string device_for(const Spec& spec, const Settings& settings, const Environ
   return default_device == "cuda" && hidden ? "cpu" : default_device;
 }
 
-knobs::Values values_for(const Spec& spec, const Submitter& submitter, const Settings& settings,
-                         const Occasion& occasion) {
+knobs::Values values_for(const Spec& spec, const Submitter& submitter, const Occasion& occasion) {
+  const auto& settings = occasion.settings;
   knobs::Values values{
       {"job_id", std::to_string(occasion.job)}, {"attempt", std::to_string(occasion.attempt)}, {"name", spec.name}};
   if (settings.batch_size) values["batch_size"] = std::to_string(*settings.batch_size);
   if (settings.grad_accum) values["grad_accum"] = std::to_string(*settings.grad_accum);
   if (settings.workers) values["workers"] = std::to_string(*settings.workers);
   if (settings.precision) values["precision"] = name_of(*settings.precision);
-  if (settings.cpu_mode || knobs::find_knobs(spec).contains(Setting::device)) {
-    values["device"] = device_for(spec, settings, base_environment(spec, submitter), occasion.default_device);
-  }
+  values["device"] = device_for(spec, settings, base_environment(spec, submitter), occasion.default_device);
+  values["checkpoint"] = settings.checkpoint.value_or("");
   return values;
+}
+
+/// A setting that the job file does not state, and that no remedy has changed, stays as the job's own files have it.
+knobs::Wish wish_for(const Spec& spec, const knobs::Survey& survey, const Occasion& occasion) {
+  const auto& settings = occasion.settings;
+  const auto& knobs = survey.knobs;
+  const bool resumes_another_batch = occasion.checkpoint && occasion.checkpoint->batch_size != settings.batch_size;
+  const auto wanted = [&](Setting setting, auto member, bool insist) {
+    const bool applies =
+        knobs.has(setting) && !knobs.is(setting, Via::env) && (insist || settings.*member != occasion.first.*member);
+    return applies ? settings.*member : std::nullopt;
+  };
+  knobs::Wish wish{
+      .batch_size = wanted(Setting::batch_size, &Settings::batch_size, spec.batch_size || resumes_another_batch),
+      .grad_accum = wanted(Setting::grad_accum, &Settings::grad_accum, spec.grad_accum.has_value()),
+      .workers = wanted(Setting::workers, &Settings::workers, spec.workers.has_value()),
+      .precision = wanted(Setting::precision, &Settings::precision, spec.precision.has_value()),
+      .cpu_mode = settings.cpu_mode,
+      .resume = occasion.checkpoint.has_value(),
+      .live_output = spec.retry.stall_timeout.has_value()};
+  if (settings.cpu_mode || spec.device.value_or("auto") != "auto")
+    wish.device = settings.cpu_mode ? "cpu" : spec.device;
+  const auto site = survey.sites.find(Setting::batch_size);
+  const auto in_job = site == survey.sites.end() ? std::nullopt : parse_integer(site->second.value);
+  if (wish.batch_size && wish.batch_size < std::max(in_job, occasion.first.batch_size))
+    wish.eval_limit = wish.batch_size;
+  return wish;
 }
 
 void hide_gpus(Environment& environment) {
@@ -42,6 +70,7 @@ void hide_gpus(Environment& environment) {
   environment["JAX_PLATFORMS"] = "cpu";
   environment["JAX_PLATFORM_NAME"] = "cpu";
   environment["ACCELERATE_USE_CPU"] = "true";
+  environment["DS_ACCELERATOR"] = "cpu";
   environment["TURI_NUM_GPUS"] = "0";
 }
 
@@ -50,7 +79,7 @@ std::string join_paths(const std::string& first, const std::string& second) {
   return first.empty() || second.empty() ? first + second : strf("{}:{}", first, second);
 }
 
-void apply_remedies(const Spec& spec, const Settings& settings, const Occasion& occasion, Environment& environment) {
+void apply_remedies(const Settings& settings, Environment& environment) {
   for (const auto& [name, value] : settings.variables) environment[name] = value;
   if (settings.cpu_mode) hide_gpus(environment);
   if (settings.memory_growth) {
@@ -62,10 +91,27 @@ void apply_remedies(const Spec& spec, const Settings& settings, const Occasion& 
     for (const char* name : {"LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"})
       environment[name] = join_paths(environment[name], folder);
   }
-  if (needs_hook(spec, settings)) {
-    environment["PYTHONPATH"] = join_paths(occasion.hook_folder, environment["PYTHONPATH"]);
-    environment[hook_variable] = settings.cpu_mode ? "cpu_mode" : "memory_growth";
+}
+
+void load_hook(const std::vector<std::string>& tasks, const Occasion& occasion, const knobs::Wish& wish,
+               const Knobs& knobs, Environment& environment) {
+  environment["PYTHONPATH"] = join_paths(occasion.hook_folder, environment["PYTHONPATH"]);
+  environment["TRAINCTL_HOOK"] = join(tasks, ",");
+  if (!knobs.is(Setting::batch_size, Via::hook)) return;
+  environment["TRAINCTL_HOOK_NOTES"] = occasion.hook_notes;
+  if (wish.batch_size) environment["TRAINCTL_HOOK_BATCH"] = std::to_string(*wish.batch_size);
+  if (wish.grad_accum && knobs.is(Setting::grad_accum, Via::hook)) {
+    environment["TRAINCTL_HOOK_ACCUM"] = std::to_string(*wish.grad_accum);
   }
+}
+
+/// A job that was submitted by another job must not see that one's settings.
+Environment without_our_variables(Environment environment) {
+  for (const char* name : {"batch_size", "grad_accum", "workers", "precision", "device", "checkpoint", "hook",
+                           "hook_notes", "hook_batch", "hook_accum"}) {
+    environment.erase(knobs::variable_for(name));
+  }
+  return environment;
 }
 
 /// macOS strips DYLD_* on starting a system program such as /bin/bash, so the script sets them again from copies.
@@ -80,56 +126,78 @@ std::string restore_loader_variables(Environment& environment) {
   return script;
 }
 
+std::vector<std::string> arguments_for(Command command, Environment& environment) {
+  if (!command.shell) return std::move(command.words);
+  // Without --norc, Debian's bash reads ~/.bashrc when the environment comes from an ssh session.
+  return {platform::exists("/bin/bash") ? "/bin/bash" : "bash",        "--norc", "-e", "-o", "pipefail", "-c", "--",
+          restore_loader_variables(environment) + command.words.at(0), "bash"};
+}
+
+/// Without `.`, `..` and links before its first wildcard, so that two jobs' globs can be compared.
+std::string in_plain_form(const std::string& glob) {
+  const auto slash = glob.rfind('/', glob.find_first_of("*?[\\"));
+  const auto folder = platform::resolve_path(glob.substr(0, slash + 1));
+  return escape_glob(folder.ends_with('/') ? folder.substr(0, folder.size() - 1) : folder) +
+         replace_all(glob.substr(slash), "/./", "/");
+}
+
 }  // namespace
 
-bool needs_hook(const Spec& spec, const Settings& settings) {
-  return spec.hook && (settings.cpu_mode || settings.memory_growth);
-}
+Invocation compose(const Spec& spec, const Submitter& submitter, const knobs::Survey& survey,
+                   const Occasion& occasion) {
+  const auto& settings = occasion.settings;
+  auto values = values_for(spec, submitter, occasion);
+  auto corrections =
+      occasion.checkpoint ? corrections_for(*occasion.checkpoint, settings) : decltype(Invocation::copies)();
+  if (!corrections.empty()) values["checkpoint"] = occasion.mirror + platform::parent_of(corrections.begin()->first);
 
-Invocation compose(const Spec& spec, const Submitter& submitter, const Settings& settings, const Occasion& occasion) {
-  Invocation invocation{.environment = submitter.environment};
-  auto& environment = invocation.environment;
-  // A job that was submitted by another job must not see that one's settings.
-  for (const char* name : {"batch_size", "grad_accum", "workers", "precision", "device", "checkpoint"}) {
-    environment.erase(knobs::variable_for(name));
-  }
-  environment.erase(hook_variable);
+  auto environment = without_our_variables(submitter.environment);
   environment.try_emplace("PYTHONUNBUFFERED", "1");
-
-  const auto values = values_for(spec, submitter, settings, occasion);
   for (const auto& [name, value] : spec.env) environment[name] = knobs::fill_text(value, values);
-  for (const auto& [name, value] : values) environment[knobs::variable_for(name)] = value;
-  apply_remedies(spec, settings, occasion, environment);
+  const auto used = knobs::placeholders_used(spec);
+  for (const auto& [name, value] : values) {
+    const bool is_unset =
+        (name == "device" && !spec.device && !settings.cpu_mode) || (name == "checkpoint" && value.empty());
+    if (!is_unset || used.contains(name)) environment[knobs::variable_for(name)] = value;
+  }
+  apply_remedies(settings, environment);
 
-  Command command = spec.command;
+  const auto wish = wish_for(spec, survey, occasion);
+  auto [filled, copies, added] = knobs::rewrite(spec, survey, wish, values, occasion.mirror);
+  copies.merge(corrections);
   for (const char* name : device_variables) {
-    if (settings.cpu_mode) command = knobs::without_value_for(name, std::move(command));
+    if (settings.cpu_mode) filled.command = knobs::without_value_for(name, std::move(filled.command));
   }
-  if (command.shell) {
-    auto script = restore_loader_variables(environment) + knobs::fill_script(command.words.at(0), values);
-    // Without --norc, Debian's bash reads ~/.bashrc when the environment comes from an ssh session.
-    invocation.arguments = {platform::exists("/bin/bash") ? "/bin/bash" : "bash",
-                            "--norc",
-                            "-e",
-                            "-o",
-                            "pipefail",
-                            "-c",
-                            "--",
-                            std::move(script),
-                            "bash"};
-  } else {
-    invocation.arguments = knobs::fill_words(command.words, values);
+  if (const auto tasks = hook_tasks(spec, survey, settings); !tasks.empty()) {
+    load_hook(tasks, occasion, wish, survey.knobs, environment);
+    knobs::lead_search_path("PYTHONPATH", occasion.hook_folder, filled);
   }
-  return invocation;
+  for (auto& [name, value] : filled.variables) environment[name] = std::move(value);
+  auto arguments = arguments_for(std::move(filled.command), environment);
+  return {std::move(arguments), std::move(environment), std::move(copies), std::move(added)};
 }
 
-std::vector<std::string> expected_files(const Spec& spec, const Submitter& submitter, const Settings& settings,
-                                        const Occasion& occasion) {
-  const auto values = values_for(spec, submitter, settings, occasion);
+std::vector<std::string> expected_files(const Spec& spec, const Submitter& submitter, const Occasion& occasion) {
+  const auto values = values_for(spec, submitter, occasion);
   std::vector<std::string> paths;
   paths.reserve(spec.expect.size());
   for (const auto& path : spec.expect) paths.push_back(knobs::fill_text(path, values));
   return paths;
+}
+
+std::vector<std::string> checkpoint_globs(const Spec& spec, const Submitter& submitter, const knobs::Survey& survey,
+                                          const Occasion& occasion) {
+  if (!spec.checkpoint.enabled || !survey.takes_resume_args) return {};
+  auto globs = spec.checkpoint.globs.empty() ? survey.checkpoints : std::vector<std::string>();
+  auto values = spec.checkpoint.globs.empty() ? knobs::Values() : values_for(spec, submitter, occasion);
+  for (auto& [name, value] : values) value = escape_glob(value);
+  for (const auto& written : spec.checkpoint.globs) {
+    auto glob = knobs::fill_text(written, values);
+    if (glob.starts_with("~/")) glob.replace(0, 1, escape_glob(value_in(submitter.environment, "HOME")));
+    globs.push_back(path_from(escape_glob(spec.workdir), glob));
+  }
+  std::ranges::transform(globs, globs.begin(), in_plain_form);
+  return globs;
 }
 
 }  // namespace trainctl::workspace

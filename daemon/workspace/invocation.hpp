@@ -1,31 +1,41 @@
-// How an attempt's settings reach the job: through its command line and its environment, and in no other way.
+// How an attempt's settings reach the job: through its command line, its environment and copies of its files.
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "model/job.hpp"
+#include "knobs/survey.hpp"
 
 namespace trainctl::workspace {
 
 struct Invocation {
   std::vector<std::string> arguments;
   Environment environment;
+  std::map<std::string, std::string> copies;  ///< For build_mirror.
+  std::vector<std::string> added;             ///< The flags and keys that the job had not had.
 };
 
 struct Occasion {
   JobId job = 0;
   int attempt = 0;
   std::string default_device;  ///< What `device: auto` means on this machine.
-  std::string hook_folder;     ///< Needed only where `needs_hook` says so.
+  Settings first;
+  Settings settings;
+  std::optional<Checkpoint> checkpoint;  ///< The one that `settings` names.
+  std::string mirror;                    ///< Where the copies go.
+  std::string hook_folder;               ///< Needed only where the hook has tasks.
+  std::string hook_notes;
 };
 
-bool needs_hook(const Spec& spec, const Settings& settings);
-
-Invocation compose(const Spec& spec, const Submitter& submitter, const Settings& settings, const Occasion& occasion);
+Invocation compose(const Spec& spec, const Submitter& submitter, const knobs::Survey& survey, const Occasion& occasion);
 
 /// The job's `expect`, with its placeholders filled as they were for this attempt.
-std::vector<std::string> expected_files(const Spec& spec, const Submitter& submitter, const Settings& settings,
-                                        const Occasion& occasion);
+std::vector<std::string> expected_files(const Spec& spec, const Submitter& submitter, const Occasion& occasion);
+
+/// Where this attempt writes its checkpoints, as absolute globs.
+std::vector<std::string> checkpoint_globs(const Spec& spec, const Submitter& submitter, const knobs::Survey& survey,
+                                          const Occasion& occasion);
 
 }  // namespace trainctl::workspace

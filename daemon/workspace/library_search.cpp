@@ -5,8 +5,8 @@
 
 #include "model/text.hpp"
 #include "platform/file.hpp"
+#include "platform/glob.hpp"
 #include "platform/process.hpp"
-#include "workspace/glob.hpp"
 
 namespace trainctl::workspace {
 namespace {
@@ -17,7 +17,7 @@ std::vector<std::string> installations(const Spec& spec, const Environment& envi
   for (const char* name : {"CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDNN_PATH", "CONDA_PREFIX", "VIRTUAL_ENV"}) {
     auto path = value_in(environment, name);
     while (path.ends_with('/')) path.pop_back();
-    if (!path.empty()) found.push_back(path.starts_with('/') ? path : strf("{}/{}", spec.workdir, path));
+    if (!path.empty()) found.push_back(path_from(spec.workdir, path));
   }
   const auto& first = spec.command.words.at(0);
   const auto program = spec.command.shell ? split(trim(first), ' ')[0] : first;
@@ -29,7 +29,7 @@ std::vector<std::string> installations(const Spec& spec, const Environment& envi
   if (const auto home = value_in(environment, "HOME"); !home.empty()) found.push_back(home + "/.local");
   for (const char* pattern : {"usr/local/cuda", "usr/local/cuda-*", "opt/cuda*", "usr/lib/cuda", "usr/local/nvidia",
                               "usr/lib/wsl", "opt/nvidia/hpc_sdk/*/*/cuda/*", "Developer/NVIDIA/CUDA-*"}) {
-    std::ranges::move(expand(root, pattern), std::back_inserter(found));
+    std::ranges::move(platform::expand(root, pattern), std::back_inserter(found));
   }
   return found;
 }
@@ -42,7 +42,7 @@ std::optional<std::string> find_library_folder(const std::string& library, const
     for (const char* pattern :
          {"lib64", "lib", "targets/*/lib", "extras/CUPTI/lib*", "lib/python*/*-packages/nvidia/*/lib",
           "lib/python*/*-packages/torch/lib", "lib/python*/*-packages/tensorrt_libs"}) {
-      for (auto& folder : expand(installation, pattern)) {
+      for (auto& folder : platform::expand(installation, pattern)) {
         // The loader's path has no way to write its own separator.
         if (!contains(folder, ":") && platform::exists(strf("{}/{}", folder, library))) return std::move(folder);
       }

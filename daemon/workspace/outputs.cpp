@@ -5,7 +5,7 @@
 
 #include "model/text.hpp"
 #include "platform/file.hpp"
-#include "workspace/glob.hpp"
+#include "platform/glob.hpp"
 
 namespace trainctl::workspace {
 namespace {
@@ -34,7 +34,8 @@ bool was_written(const std::string& path, std::int64_t since) {
 std::optional<std::string> find_missing_output(const std::string& workdir, const std::vector<std::string>& expected,
                                                std::int64_t since) {
   for (const auto& pattern : expected) {
-    const auto paths = pattern.starts_with('/') ? expand("", pattern.substr(1)) : expand(workdir, pattern);
+    const auto paths =
+        pattern.starts_with('/') ? platform::expand("", pattern.substr(1)) : platform::expand(workdir, pattern);
     if (std::ranges::any_of(paths, [&](const auto& path) { return was_written(path, since); })) continue;
     const bool exists = std::ranges::any_of(paths, platform::exists);
     return strf("{} {}", pattern, exists ? "is there, but this job wrote nothing to it" : "does not exist");

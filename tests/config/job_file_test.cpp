@@ -33,7 +33,9 @@ workers: 0
 precision: bf16
 device: cuda:1
 resources: {memory: 32GiB}
-retry: {max_attempts: 5, backoff: 1s, cpu_fallback: false, keep_results: true}
+retry: {max_attempts: 5, backoff: 1s, cpu_fallback: false, keep_results: true, stall_timeout: 30m}
+knobs: {batch_size: --bs, workers: no}
+checkpoint: {glob: out/*.pt, args: "--resume {checkpoint}"}
 timeout: 12h
 stop: {signal: INT, grace: 5s}
 expect: out/{name}.pt
@@ -62,16 +64,18 @@ TEST_CASE("every key is read, and written back the same") {
                       .workers = 0,
                       .precision = Precision::bf16,
                       .device = "cuda:1",
+                      .knobs = {{Setting::batch_size, "--bs"}, {Setting::workers, ""}},
                       .memory = 32 * gib,
-                      .retry = {5, 1s, CpuFallback::never, true},
+                      .retry = {5, 1s, CpuFallback::never, true, 30min},
                       .timeout = 12h,
                       .stop = {SIGINT, 5s},
                       .expect = {"out/{name}.pt"},
-                      .hook = false};
+                      .checkpoint = {true, {"out/*.pt"}, {"--resume", "{checkpoint}"}},
+                      .hook = Hook::off};
   CHECK(load(full) == expected);
   CHECK(config::spec_from_json(config::job_document(expected), {}) == expected);
   const auto plain = load("command: x");
-  CHECK(config::spec_from_json(config::job_document(plain), {.retry = expected.retry, .hook = false}) == plain);
+  CHECK(config::spec_from_json(config::job_document(plain), {.retry = expected.retry, .hook = Hook::scale}) == plain);
 }
 
 TEST_CASE("keys and values may be spelled as people do") {
@@ -95,6 +99,10 @@ TEST_CASE("a mistake is told with its file, line and cure") {
   CHECK_CONTAINS(problem_with("timeout: soon"), "a duration such as");
   CHECK_CONTAINS(problem_with("stop: {signal: GENTLY}"), "a signal such as");
   CHECK_CONTAINS(problem_with("name: 12"), "cannot be a number");
+  CHECK_CONTAINS(problem_with("env: {A: '{checkpoint}'}"), "{checkpoint} has no value");
+  CHECK_CONTAINS(problem_with("checkpoint: {args: --resume}"), ":2: `checkpoint.args` needs a `checkpoint.glob`");
+  CHECK_CONTAINS(problem_with("knobs: {batch_size: 64}"), "the value goes in `batch_size:`");
+  CHECK_CONTAINS(problem_with("hook: scael"), "did you mean `scale`?");
   CHECK_CONTAINS(problem_with("env: [A=1]"), "must be a map");
   CHECK_CONTAINS(problem_with("env:\n  A: 1\n  B: '{workers}'"), ":4: {workers} has no value");
   CHECK_CONTAINS(test::error_of([] { load("name: x"); }), "`command` is missing");
@@ -102,12 +110,9 @@ TEST_CASE("a mistake is told with its file, line and cure") {
 }
 
 TEST_CASE("a key whose feature is not built is refused") {
-  for (const char* line :
-       {"knobs: {}", "checkpoint: {}",
-
-        "priority: 1", "after: []", "sweep: {}", "notify: {}", "executor: slurm", "slurm: {}", "notebook: a.ipynb",
-        "parameters: {}", "kernel: k", "output: o", "hook: scale", "retry: {stall_timeout: 1m}", "resources: {gpus: 1}",
-        "resources: {gpu_memory: 1G}", "resources: {cpus: 1}", "resources: {nodes: 2}", "env: {A: '{checkpoint}'}"}) {
+  for (const char* line : {"priority: 1", "after: []", "sweep: {}", "notify: {}", "executor: slurm", "slurm: {}",
+                           "notebook: a.ipynb", "parameters: {}", "kernel: k", "output: o", "resources: {gpus: 1}",
+                           "resources: {gpu_memory: 1G}", "resources: {cpus: 1}", "resources: {nodes: 2}"}) {
     INFO(line);
     CHECK_CONTAINS(problem_with(line), "is not supported by this version");
   }

@@ -23,6 +23,8 @@ UNSHARE = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
 # Keeps a job running until the test makes the file "go".
 GATE = "until [ -e go ]; do sleep 0.02; done"
 
+CUDA_OOM = "torch.OutOfMemoryError: CUDA out of memory."
+
 METAL_ABORT = (
     "import os, sys\n"
     "if os.environ.get('CUDA_VISIBLE_DEVICES') != '':\n"
@@ -83,6 +85,18 @@ class Trainctl:
     def settings(self, **values):
         self.home.mkdir(parents=True, exist_ok=True)
         (self.home / "settings.yaml").write_text(json.dumps(values))
+
+    def write(self, files):
+        """Writes text files into the work folder, by their paths from it."""
+        for name, text in files.items():
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / name).write_text(text)
+
+    def files(self):
+        """All that is in the work folder."""
+        return {
+            str(path.relative_to(self.folder)): path.read_bytes() for path in self.folder.rglob("*") if path.is_file()
+        }
 
     def submit(self, command, submitter=None, **keys):
         """Queues a job file with these keys. `submitter` is added to the client's environment."""

@@ -174,7 +174,7 @@ def test_explain_tells_each_attempt_and_what_to_do(ctl):
     for part in ("host_oom", "MemoryError", "batch size 4 → 2", "BatchNorm", "    batch_size: 2\n    grad_accum: 2\n"):
         assert part in text
     ctl.finish("echo MemoryError; exit 1")
-    assert "put {batch_size} in its command" in ctl("explain", 2).out
+    assert "put {batch_size} in the command" in ctl("explain", 2).out
     assert ctl.json("explain", 2)["advice"] == [ctl.job(2)["hint"]]
 
 
@@ -189,7 +189,7 @@ def test_check_shows_knobs_and_remedies_and_starts_nothing(ctl):
         "op_fallback",
         "retry",
     ]
-    assert "put {batch_size} in its command" in ctl("check", "--", "true").out
+    assert "put {batch_size} in the command" in ctl("check", "--", "true").out
     assert not ctl.home.exists() and not os.listdir(ctl.folder)
 
 

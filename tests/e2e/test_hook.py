@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import PYTHON, column
+from harness import METAL_ABORT, PYTHON, column
 
 # As in PyTorch, the answer comes from torch._C, and is cached while torch is still being imported.
 MAC_TORCH = {
@@ -30,21 +30,15 @@ def python(request):
     return PYTHON if request.param == "current" else old_python(request.param)
 
 
-def write(ctl, files):
-    for name, text in files.items():
-        (ctl.folder / name).parent.mkdir(exist_ok=True)
-        (ctl.folder / name).write_text(text)
-
-
 def test_it_hides_mps(ctl, python):
-    write(ctl, MAC_TORCH)
+    ctl.write(MAC_TORCH)
     job = ctl.finish([python, "train.py"])
     assert column(job, "cause") == ["gpu_fault", "none"]
     assert ctl.log(job) == "trained\n"
 
 
 def test_hook_false_keeps_it_away(ctl):
-    write(ctl, MAC_TORCH)
+    ctl.write(MAC_TORCH)
     assert column(ctl.finish([PYTHON, "train.py"], hook=False), "remedy") == ["cpu_mode", "stop"]
 
 
@@ -53,7 +47,7 @@ def test_a_healthy_job_does_not_get_it(ctl):
 
 
 def test_it_chains_to_the_users_own_sitecustomize_and_imports_no_framework(ctl, python):
-    write(ctl, {**MAC_TORCH, "mine/sitecustomize.py": "MINE = 'mine'\nprint('loaded')\n"})
+    ctl.write({**MAC_TORCH, "mine/sitecustomize.py": "MINE = 'mine'\nprint('loaded')\n"})
     script = "import sys, sitecustomize; print(sitecustomize.MINE); print('torch' in sys.modules)"
     job = ctl.finish([python, "-c", script], device="cpu", env={"PYTHONPATH": str(ctl.folder / "mine")})
     assert ctl.log(job) == "loaded\nmine\nFalse\n"
@@ -65,7 +59,7 @@ def test_a_missing_framework_is_still_an_import_error(ctl, python):
 
 
 def test_a_patch_that_fails_does_not_break_the_job(ctl):
-    write(ctl, {"torch.py": "_C = type('Frozen', (), {'__slots__': (), '_mps_is_available': None})()\n"})
+    ctl.write({"torch.py": "_C = type('Frozen', (), {'__slots__': (), '_mps_is_available': None})()\n"})
     job = ctl.finish([PYTHON, "-c", "import torch; print('trained')"], device="cpu")
     assert job["state"] == "succeeded"
     assert "the start-up hook could not set up torch" in ctl.log(job)
@@ -73,7 +67,7 @@ def test_a_patch_that_fails_does_not_break_the_job(ctl):
 
 def test_it_loads_from_a_state_folder_with_a_colon(ctl):
     ctl.env["TRAINCTL_HOME"] += "/a:b"
-    write(ctl, MAC_TORCH)
+    ctl.write(MAC_TORCH)
     assert ctl.finish([PYTHON, "train.py"])["state"] == "succeeded"
 
 
@@ -89,3 +83,15 @@ assert sessions[1]._config.allow_soft_placement and sessions[2]._config.graph_op
 """
     job = ctl.finish([old_python("tensorflow1.6"), "-c", script])
     assert column(job, "cause") == ["gpu_reservation", "none"], ctl.log(job)
+
+
+def test_it_reaches_a_command_that_sets_pythonpath(ctl):
+    ctl.write(MAC_TORCH)
+    assert column(ctl.finish(f"PYTHONPATH=. {PYTHON} train.py"), "cause") == ["gpu_fault", "none"]
+
+
+def test_a_script_that_takes_the_first_of_no_gpus_is_explained(ctl):
+    ctl.write({"train.py": METAL_ABORT + "gpus = []\nprint(gpus[0])\n"})
+    job = ctl.finish([PYTHON, "train.py"])
+    assert (job["state"], job["cause"]) == ("failed", "gpu_fault")
+    assert "the first of a list of GPUs" in ctl("explain", job["id"]).out

@@ -4,8 +4,9 @@
 #include <random>
 #include <set>
 
-#include "knobs/knobs.hpp"
+#include "knobs/job.hpp"
 #include "recovery/remedies.hpp"
+#include "recovery/resumption.hpp"
 #include "support/test.hpp"
 
 using namespace trainctl;
@@ -15,23 +16,35 @@ namespace {
 
 /// A job that fails as it is told to.
 struct Story {
-  explicit Story(const Spec& spec) : situation{.spec = spec, .knobs = knobs::find_knobs(spec)} {
-    last.next = first_settings(spec);
+  explicit Story(const Spec& spec) : situation{.spec = spec} {
+    if (spec.command.words.empty()) situation.spec.command = {{"train"}};
+    situation.knobs = test::Surveyed(situation.spec, {}).survey.knobs;
+    last.next = situation.first = first_settings(spec, situation.knobs);
   }
 
   /// Returns the remedy's name.
-  std::string fail(Diagnosis failure) {
-    situation.history.push_back({.settings = last.next, .exit = Exit{.duration = 1s}, .diagnosis = std::move(failure)});
+  std::string fail(Diagnosis failure, std::vector<std::string> added = {}) {
+    const bool checkpointed = !situation.checkpoints.empty() && situation.checkpoints[0].written == clock;
+    situation.history.push_back({.settings = last.next,
+                                 .exit = Exit{.duration = 1s},
+                                 .diagnosis = std::move(failure),
+                                 .added = std::move(added),
+                                 .writes = {.to = clock++},
+                                 .checkpointed = checkpointed});
     last = recovery::plan(situation);
     situation.history.back().remedy = last.remedy;
     return std::string(name_of(last.remedy));
   }
   std::string fail(Cause cause) { return fail(Diagnosis{.cause = cause}); }
 
-  [[nodiscard]] std::vector<std::string> altered() const { return recovery::alterations(situation.spec, last.next); }
+  /// In the attempt that fails next.
+  void save(const std::string& path) { situation.checkpoints.insert(situation.checkpoints.begin(), {path, clock}); }
+
+  [[nodiscard]] std::vector<std::string> altered() const { return recovery::alterations(situation.first, last.next); }
 
   recovery::Situation situation;
   recovery::Decision last;
+  std::int64_t clock = 1;
 };
 
 Diagnosis oom(Bytes requested, Bytes total) {
@@ -261,4 +274,78 @@ TEST_CASE("whatever the failures, the planner keeps its promises") {
     } while (job.last.remedy != Remedy::stop);
   }
   CHECK(seen.size() == names<Remedy>.size());
+}
+
+TEST_CASE("a framework that accumulates by itself keeps the effective batch up to its nominal one") {
+  Story job({.command = {{"yolo train data=d.yaml batch=128"}, true}});
+  job.fail(Cause::gpu_oom);
+  CHECK(job.altered() == Names{"effective_batch"});
+  job.fail(Cause::gpu_oom);
+  CHECK(job.last.next.batch_size == 32);
+  CHECK(job.last.next.effective_batch() == 64);
+}
+
+TEST_CASE("where the processes share the accumulation, it only grows by whole factors") {
+  Story job({.command = {{"python train.py --batch_size=5 --gradient_accumulation_steps=8 --init_from=gpt2"}, true}});
+  job.fail(Cause::gpu_oom);
+  CHECK(job.last.next.batch_size == 1);
+  CHECK(job.last.next.grad_accum == 40);
+}
+
+TEST_CASE("a flag that the program refuses is dropped, and the remedy goes on without it") {
+  Story job({.command = {{"mlx_lm.lora --batch-size 8"}, true}});
+  job.fail(Cause::gpu_oom);
+  CHECK(job.last.next.grad_accum == 2);
+  job.situation.knobs.found.erase(Setting::grad_accum);
+  CHECK(job.fail({.cause = Cause::user_error,
+                  .evidence = "lora: error: unrecognized arguments: --grad-accumulation-steps 2",
+                  .blames = {Remedy::smaller_batch}},
+                 {"iters", "grad_accumulation_steps"}) == "smaller_batch");
+  CHECK(recovery::refused_keys(job.situation.history) == std::set<std::string>{"grad_accumulation_steps"});
+  CHECK(job.last.next.batch_size == 4);
+  CHECK(job.altered() == Names{"effective_batch"});
+}
+
+TEST_CASE("a checkpoint that does not load gives way to the one before, and the last to a fresh start") {
+  Story job({.batch_size = 64});
+  job.save("/1");
+  job.save("/2");
+  job.fail({.cause = Cause::gpu_oom, .trained = true});
+  CHECK(job.last.next.checkpoint == "/2");
+  const Diagnosis unreadable{
+      .cause = Cause::user_error, .evidence = "EOFError", .details = {{"exception", "EOFError"}}};
+  CHECK(job.fail(unreadable) == "retry");
+  CHECK(job.last.next.checkpoint == "/1");
+  CHECK(job.fail(unreadable) == "retry");
+  CHECK(job.last.next == Settings{.batch_size = 32, .in_force = {Remedy::smaller_batch}});
+
+  SECTION("a file that is written again is tried again") {
+    job.save("/2");
+    job.fail(Cause::gpu_oom);
+    CHECK(job.last.next.checkpoint == "/2");
+    CHECK(job.last.next.batch_size == 16);
+  }
+  SECTION("the same failure without one blames the remedy, and clears the checkpoints") {
+    CHECK(job.fail(unreadable) == "cpu_mode");
+    CHECK(job.last.next.checkpoint == "/2");
+  }
+}
+
+TEST_CASE("a bug after a new checkpoint is the job's own") {
+  Story job({});
+  job.save("/1");
+  job.fail(Cause::lost);
+  job.save("/2");
+  CHECK(job.fail(Cause::user_error) == "stop");
+}
+
+TEST_CASE("a new checkpoint resets the count of retries, but not of attempts") {
+  Story job({.retry = {.max_attempts = 8}});
+  for (int round = 0; round < 7; ++round) {
+    job.save("/last");
+    CHECK(job.fail(Cause::crash) == "retry");
+    CHECK(job.last.delay == 2s);
+  }
+  job.save("/last");
+  CHECK(job.fail(Cause::crash) == "stop");
 }

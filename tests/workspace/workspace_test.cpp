@@ -1,15 +1,22 @@
-#include "support/test.hpp"
+#include "knobs/job.hpp"
 #include "workspace/hook.hpp"
 #include "workspace/invocation.hpp"
 #include "workspace/library_search.hpp"
+#include "workspace/mirror.hpp"
 
 using namespace trainctl;
 
 namespace {
 
+workspace::Invocation compose(const Spec& spec, const Settings& settings, const Environment& submitted = {}) {
+  return workspace::compose(
+      spec, {submitted}, test::Surveyed(spec, {}).survey,
+      {.job = 7, .attempt = 2, .default_device = "cuda", .settings = settings, .hook_folder = "/hook"});
+}
+
 Environment environment_for(Spec spec, const Settings& settings, const Environment& submitted = {}) {
   spec.command = {{"train"}, false};
-  return workspace::compose(spec, {submitted}, settings, {7, 2, "cuda", "/hook"}).environment;
+  return compose(spec, settings, submitted).environment;
 }
 
 }  // namespace
@@ -35,7 +42,7 @@ TEST_CASE("CPU mode overrules the job's own device variables") {
   CHECK(environment.at("ACCELERATE_USE_CPU") == "true");
   CHECK(environment.at("TRAINCTL_DEVICE") == "cpu");
   CHECK(environment.at("PYTHONPATH") == "/hook:/mine");
-  CHECK_FALSE(environment_for({.hook = false}, {.cpu_mode = true}).contains("PYTHONPATH"));
+  CHECK_FALSE(environment_for({.hook = Hook::off}, {.cpu_mode = true}).contains("PYTHONPATH"));
 }
 
 TEST_CASE("`device: auto` is the discovered device, unless the submitter hid it") {
@@ -50,7 +57,7 @@ TEST_CASE("a found library's folder follows the user's own, and never adds the c
 }
 
 TEST_CASE("a shell command sets the DYLD variables that macOS strips") {
-  const auto invocation = workspace::compose({.command = {{"train"}, true}}, {}, {.library_path = {"/cuda"}}, {});
+  const auto invocation = compose({.command = {{"train"}, true}}, {.library_path = {"/cuda"}});
   CHECK(invocation.environment.at("TRAINCTL_DYLD_LIBRARY_PATH") == "/cuda");
   CHECK_CONTAINS(join(invocation.arguments, " "), "export DYLD_LIBRARY_PATH=\"$TRAINCTL_DYLD_LIBRARY_PATH\";");
 }
@@ -86,4 +93,33 @@ TEST_CASE("a damaged hook is written again") {
   platform::replace_file(file, "");
   workspace::install_hook(root.path());
   CHECK_CONTAINS(platform::try_read_file(file).value_or(""), "TRAINCTL_HOOK");
+}
+
+TEST_CASE("a command that sets PYTHONPATH still gets the hook") {
+  const auto command = [](const Command& given) {
+    return join(compose({.command = given}, {.cpu_mode = true}).arguments, " ");
+  };
+  CHECK_CONTAINS(command({{"export PYTHONPATH=src; PYTHONPATH=. python t.py ' PYTHONPATH=x'"}, true}),
+                 "export PYTHONPATH=/hook:src; PYTHONPATH=/hook:. python t.py ' PYTHONPATH=x'");
+  CHECK(command({{"env", "PYTHONPATH=.", "python"}}) == "env PYTHONPATH=/hook:. python");
+}
+
+TEST_CASE("a copy finds its neighbours, and what is written beside it ends up beside the original") {
+  const test::TempFolder folder;
+  folder.write("project/base.yaml", "base");
+  folder.write("project/conf/a.yaml", "old");
+  folder.write("project/conf/best.pt", "old");
+  const auto root = folder / "mirror";
+  const auto beside = "mirror" + folder / "project/conf/";
+  workspace::build_mirror(root, {{folder / "project/conf/a.yaml", "new"}});
+  CHECK(folder.read(beside + "a.yaml") == "new");
+  CHECK(folder.read(beside + "../base.yaml") == "base");
+
+  folder.write(beside + "best.pt", "replaced");
+  folder.write(beside + "../runs/log", "made");
+  CHECK(workspace::dissolve_mirror(root).empty());
+  CHECK(folder.read("project/conf/a.yaml") == "old");
+  CHECK(folder.read("project/conf/best.pt") == "replaced");
+  CHECK(folder.read("project/runs/log") == "made");
+  CHECK(platform::list_folder(folder / beside) == std::vector<std::string>{"a.yaml"});
 }

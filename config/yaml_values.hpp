@@ -1,0 +1,26 @@
+// Where the values of someone else's YAML or JSON file stand, so that one can be replaced and all else kept.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace trainctl::config {
+
+struct Span {
+  std::size_t offset = 0;
+  std::size_t length = 0;
+};
+
+struct LocatedValue {
+  std::vector<std::string> path;  ///< The keys that lead to it; lists add none.
+  std::vector<Span> keys;         ///< Where each is written, inside its quotes.
+  std::string value;              ///< A list of plain values is one, as "[a,b]".
+  Span at;                        ///< With its quotes. Of length 0 where it cannot be replaced in place.
+  bool in_braces = false;         ///< Its neighbours are set off by commas, not by lines.
+};
+
+/// Tags are passed over, and an alias of a plain value is that value. Empty for text that does not parse.
+std::vector<LocatedValue> locate_yaml_values(const std::string& text);
+
+}  // namespace trainctl::config

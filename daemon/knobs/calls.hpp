@@ -1,0 +1,32 @@
+// A command as the programs that it calls, each with its words and where they are written.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/yaml_values.hpp"
+#include "model/spec.hpp"
+
+namespace trainctl::knobs {
+
+struct Word {
+  std::string text;                ///< Without its quotes, and with the variables that are known.
+  bool literal = true;             ///< Nothing in it is left for the run to decide.
+  std::size_t argument = 0;        ///< Which of Command::words it is, or is in.
+  std::optional<config::Span> at;  ///< Where that is a script: its place there.
+};
+
+struct Call {
+  std::vector<Word> words;  ///< Without assignments before them, and without redirections.
+  std::string folder;       ///< Where it runs; empty after a `cd` that cannot be followed.
+  bool piped_into = false;
+};
+
+/// In order. Command substitutions, here-documents and scripts in files are not looked into.
+std::vector<Call> calls_in(const Command& command, const std::string& workdir, const Environment& environment);
+
+/// Which of the command's words a shell reads as a script: all of a string, or the one after `bash -c`.
+std::optional<std::size_t> script_among(const Command& command);
+
+}  // namespace trainctl::knobs

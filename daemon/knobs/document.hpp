@@ -1,0 +1,42 @@
+// A config file that a job names.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "knobs/entry.hpp"
+
+namespace trainctl::knobs {
+
+struct File {
+  std::string path;  ///< Absolute, with no link and no `..` before its name.
+  std::string text;
+};
+
+/// Gives nothing for what is not a readable file of a sane size.
+using FileReader = std::function<std::optional<File>(const std::string& path)>;
+
+enum class Format : std::uint8_t { yaml, json, toml, cfg, prototxt, python };
+
+/// By the extension. Python is left out: no such file is taken for a config file by its name alone.
+std::optional<Format> format_of(std::string_view path);
+
+struct Document {
+  File file;
+  Format format = Format::yaml;
+  Entry reference;  ///< The flag or key that names it.
+};
+
+/// Its keys, each as written in the file; none if it does not parse. Their `document` is left to the caller.
+Entries entries_of(const Document& document);
+
+/// `value` as the format writes it. `old` is the text that it replaces, whose quoting it follows.
+std::string render_value(Format format, const std::string& value, std::string_view old = {});
+
+/// An edit that puts a new key just before `neighbour`.
+std::pair<config::Span, std::string> insertion(const Document& document, const Entry& neighbour, const std::string& key,
+                                               const std::string& value);
+
+}  // namespace trainctl::knobs

@@ -1,0 +1,177 @@
+#include "knobs/editor.hpp"
+
+#include <algorithm>
+
+#include "config/field.hpp"
+#include "model/text.hpp"
+
+namespace trainctl::knobs {
+namespace {
+
+using config::Style;
+using Form = Entry::Form;
+
+bool is_bare(const Entry& entry) { return entry.form == Form::joined && !entry.spelling.starts_with('-'); }
+
+std::vector<std::string> flag_words(Style style, const std::string& key, const std::string& value) {
+  if (key.ends_with('=')) return {key + value};
+  if (style == Style::bare && !key.starts_with('-')) return {strf("{}={}", key, value)};
+  const auto flag = key.starts_with('-') ? key : strf("{}{}", style == Style::single_dash ? "-" : "--", key);
+  if (style == Style::joined) return {strf("{}={}", flag, value)};
+  return value == "True" ? std::vector{flag} : std::vector{flag, value};
+}
+
+}  // namespace
+
+WordEdit& Editor::edit_of(std::size_t word) {
+  return words_.try_emplace(word, WordEdit{.word = program_->call.words.at(word)}).first->second;
+}
+
+void Editor::set(const Entry& entry, const std::string& value) {
+  if (entry.literal && entry.value == value) return;
+  switch (entry.form) {
+    case Form::alone:
+      edit_of(entry.word).after = value == "True" ? std::vector<std::string>() : std::vector{value};
+      break;
+    case Form::spaced: edit_of(entry.word + 1).text = value; break;
+    case Form::positional: edit_of(entry.word).text = value; break;
+    case Form::joined: {
+      const auto& text = program_->call.words.at(entry.word).text;
+      edit_of(entry.word).text = text.substr(0, text.size() - entry.value.size()) + value;
+      break;
+    }
+    case Form::in_file:
+      if (entry.at.length > 0) {
+        const auto& document = program_->documents.at(entry.document);
+        const auto old = std::string_view(document.file.text).substr(entry.at.offset, entry.at.length);
+        files_[entry.document][{entry.at.offset, entry.at.length}] = render_value(document.format, value, old);
+        break;
+      }
+      [[fallthrough]];
+    case Form::overridden: add_flag(entry.spelling, value, entry.form == Form::in_file); break;
+  }
+}
+
+void Editor::turn(const Entry& entry, bool on) {
+  if (entry.switched() == on) return;
+  if (!config::parse_boolean(entry.value)) {
+    if (entry.is_flag() && !on) edit_of(entry.word).dropped = true;
+    if (on) set(entry, "True");
+  } else if (parse_integer(entry.value)) {
+    set(entry, on ? "1" : "0");
+  } else {
+    const std::string word = on ? "True" : "False";
+    set(entry, entry.value == lower(entry.value) ? lower(word) : word);
+  }
+}
+
+void Editor::drop(const Entry& entry) {
+  if (!entry.is_flag() || is_bare(entry)) {
+    if (entry.switched().has_value()) turn(entry, false);
+    return;
+  }
+  edit_of(entry.word).dropped = true;
+  // A switch may stand before a word that is not its own. What a dropped flag takes is a boolean or names devices.
+  const bool is_its_value =
+      config::parse_boolean(entry.value) || !entry.literal || entry.value == "all" ||
+      entry.value.substr(entry.value.rfind(':') + 1).find_first_not_of("0123456789,-") == std::string::npos;
+  if (entry.form == Form::spaced && is_its_value) edit_of(entry.word + 1).dropped = true;
+}
+
+void Editor::rename(const Entry& entry, std::string_view from, std::string_view to) {
+  const auto name = replace_all(entry.spelling, from, to);
+  if (entry.is_flag()) {
+    edit_of(entry.word).text = name + program_->call.words.at(entry.word).text.substr(entry.spelling.size());
+  } else if (entry.form == Form::in_file) {
+    const auto old = program_->documents.at(entry.document).file.text.substr(entry.key_at.offset, entry.key_at.length);
+    files_[entry.document][{entry.key_at.offset, entry.key_at.length}] = replace_all(old, from, to);
+  } else {
+    turn(entry, false);
+    add_flag(name, "True", true);
+  }
+}
+
+void Editor::add_flag(std::string key, const std::string& value, bool is_new) {
+  if (is_new) added_.push_back(normalize(key.substr(0, key.find('='))));
+  auto style = program_->own == nullptr ? Style::spaced : program_->own->style;
+  if (program_->uses_hydra() && !key.starts_with('-')) {
+    style = Style::bare;
+    // Hydra refuses to override a key that its files do not have, and to add one that they have.
+    if (is_new && !key.starts_with('+')) key.insert(0, "++");
+  }
+  new_flags_[normalize(key)] = flag_words(style, key, value);
+}
+
+void Editor::add(const std::string& key, const std::string& value) {
+  const bool is_spelled = key.starts_with('-') || key.ends_with('=');
+  const auto neighbours =
+      program_->own == nullptr || is_spelled ? Entries() : matching(program_->entries, program_->own->beside);
+  if (neighbours.empty() || (neighbours[0].is_flag() && !is_bare(neighbours[0]) && !contains(neighbours[0].key, "."))) {
+    add_flag(key, value, true);
+    return;
+  }
+  const auto& neighbour = neighbours[0];
+  if (neighbour.form == Form::in_file) {
+    add_beside(neighbour, key, value);
+    return;
+  }
+  const auto start = neighbour.spelling.find_first_not_of("+-");
+  const auto path = neighbour.spelling.substr(
+      start, neighbour.spelling.rfind('.') + 1 > start ? neighbour.spelling.rfind('.') + 1 - start : 0);
+  add_flag(neighbour.spelling.starts_with('-') ? strf("--{}{}", path, key) : strf("{}{}=", path, key), value, true);
+}
+
+void Editor::add_beside(const Entry& neighbour, const std::string& key, const std::string& value) {
+  added_.push_back(normalize(key));
+  const auto [at, text] = insertion(program_->documents.at(neighbour.document), neighbour, key, value);
+  files_[neighbour.document][{at.offset, 0}] += text;
+}
+
+void Editor::add_to_launcher(const Stage& stage, const std::string& key, const std::string& value) {
+  added_.push_back(normalize(key));
+  std::ranges::move(flag_words(Style::spaced, key, value), std::back_inserter(edit_of(stage.name_end).after));
+}
+
+void Editor::append(const std::vector<std::string>& words) {
+  for (const auto& word : words) {
+    if (word.starts_with("--")) added_.push_back(normalize(word.substr(0, word.find('='))));
+    appended_.push_back(word);
+  }
+}
+
+void Editor::copy_files(const std::string& root, std::map<std::string, std::string>& copies) {
+  // From the last, since a file comes after the one that refers to it.
+  for (auto number = program_->documents.size(); number-- > 0;) {
+    const auto changes = files_.find(number);
+    if (changes == files_.end()) continue;
+    const auto& document = program_->documents[number];
+    auto text = document.file.text;
+    for (auto change = changes->second.rbegin(); change != changes->second.rend(); ++change) {
+      text.replace(change->first.first, change->first.second, change->second);
+    }
+    copies[document.file.path] = std::move(text);
+    set(document.reference, root + document.file.path);
+  }
+}
+
+std::vector<WordEdit> Editor::edits() const {
+  auto words = words_;
+  const auto add_after = [&](std::size_t word, const std::vector<std::string>& more) {
+    auto& edit = words.try_emplace(word, WordEdit{.word = program_->call.words.at(word)}).first->second;
+    edit.after.insert(edit.after.end(), more.begin(), more.end());
+  };
+  // argparse, which reads Hydra's overrides, wants them all in a row.
+  const auto last = program_->call.words.size() - 1;
+  auto last_override = last;
+  for (const auto& entry : program_->entries) {
+    if (is_bare(entry) && program_->uses_hydra()) last_override = entry.word;
+  }
+  for (const auto& [key, flag] : new_flags_) add_after(last_override, flag);
+  if (!appended_.empty()) add_after(last_override, appended_);
+  std::vector<WordEdit> all;
+  all.reserve(words.size());
+  for (auto& [word, edit] : words) all.push_back(std::move(edit));
+  return all;
+}
+
+}  // namespace trainctl::knobs

@@ -1,0 +1,227 @@
+#include "knobs/rewrite.hpp"
+
+#include <algorithm>
+
+#include "knobs/editor.hpp"
+#include "knobs/launchers.hpp"
+#include "model/text.hpp"
+
+namespace trainctl::knobs {
+namespace {
+
+std::int64_t scaled(std::int64_t number, std::int64_t by, std::int64_t over) {
+  const auto exact = static_cast<long double>(number) * static_cast<long double>(by) / static_cast<long double>(over);
+  return static_cast<std::int64_t>(std::clamp(exact + 0.999999L, 1.0L, 1e18L));
+}
+
+class Rewriter {
+ public:
+  Rewriter(const Survey& survey, const Program& program, const Wish& wish, const Values& values)
+      : survey_(&survey),
+        program_(&program),
+        finder_(survey.finder(program)),
+        wish_(&wish),
+        values_(&values),
+        editor_(program) {}
+
+  Editor& editor() { return editor_; }
+
+  void change_settings() {
+    set_number(Setting::batch_size, wish_->batch_size);
+    set_number(Setting::grad_accum, wish_->grad_accum);
+    set_number(Setting::workers, wish_->workers);
+    if (wish_->batch_size || wish_->grad_accum) {
+      for (const auto& total : program_->totals) change_total(total);
+    }
+    if (wish_->grad_accum) keep_amount_of_training(*wish_->grad_accum);
+    if (const auto* site = site_of(Setting::precision); site != nullptr && wish_->precision) {
+      set_precision(*site, *wish_->precision);
+    }
+    if (const auto* site = site_of(Setting::device); site != nullptr && wish_->device) put(*site, *wish_->device);
+  }
+
+  /// For the programs before and after the one that trains.
+  void follow_device() {
+    if (const auto site = finder_.find(Setting::device).site; site && wish_->cpu_mode) put(*site, "cpu");
+  }
+
+  void cap_evaluation(const Site& batch) {
+    if (!wish_->eval_limit) return;
+    const auto limit = *wish_->eval_limit;
+    std::int64_t largest = 0;
+    for (const auto& entry : finder_.eval_batches(batch)) {
+      largest = std::max(largest, entry.number().value_or(0));
+      if (entry.number() > limit) editor_.set(entry, std::to_string(limit));
+    }
+    const auto* own = program_->own;
+    if (own == nullptr) return;
+    if (const auto site = finder_.find_number(own->eval_batch_size);
+        site && site->entries.empty() && parse_integer(site->value) > limit) {
+      put(*site, std::to_string(limit));
+    }
+    for (const auto& steps : matching(program_->entries, own->eval_steps)) {
+      if (const auto count = steps.number(); count && largest > limit)
+        editor_.set(steps, std::to_string(scaled(*count, largest, limit)));
+    }
+  }
+
+  void change_launchers() {
+    for (const auto& stage : program_->launchers) {
+      const auto add = [&](const std::string& key, const std::string& value) {
+        if (!survey_->surroundings.refused.contains(normalize(key))) editor_.add_to_launcher(stage, key, value);
+      };
+      if (wish_->cpu_mode) apply(stage.launcher->cpu, stage.flags, add);
+      if (wish_->live_output) apply(stage.launcher->live, stage.flags, add);
+    }
+  }
+
+  void apply(const config::Changes& changes) {
+    apply(changes, program_->entries, [&](const std::string& key, const std::string& value) {
+      if (finder_.takes(key)) editor_.add(key, value);
+    });
+  }
+
+ private:
+  [[nodiscard]] const Site* site_of(Setting setting) const {
+    const auto found = survey_->sites.find(setting);
+    return found == survey_->sites.end() ? nullptr : &found->second;
+  }
+
+  template <typename Add>
+  void apply(const config::Changes& changes, const Entries& entries, Add add) {
+    for (const auto& entry : matching(entries, changes.drop)) editor_.drop(entry);
+    for (const auto& entry : matching(entries, changes.count)) {
+      if (entry.value != "auto" || !entry.key.ends_with("devices"))
+        editor_.set(entry, std::to_string(count_devices(entry).value_or(1)));
+    }
+    for (const auto& [key, pattern] : changes.set) {
+      auto given = matching(entries, {key});
+      std::erase_if(given, [&, wanted = normalize(key)](const Entry& entry) {
+        return entry.is_flag() && entry.key != wanted && !contains(entry.key, ".");
+      });
+      const auto value = fill_text(pattern, *values_);
+      if (given.empty()) add(key, value);
+      for (const auto& entry : given) value == "True" ? editor_.turn(entry, true) : editor_.set(entry, value);
+    }
+  }
+
+  void put(const Site& site, const std::string& value) {
+    for (const auto& entry : site.entries) editor_.set(entry, value);
+    // A checkpoint may hold another value than the default.
+    if (!site.to_add.empty() && (value != site.value || wish_->resume)) editor_.add(site.to_add, value);
+  }
+
+  void set_number(Setting setting, std::optional<std::int64_t> value) {
+    if (const auto* site = site_of(setting); site != nullptr && value) put(*site, std::to_string(*value));
+  }
+
+  void change_total(const Total& total) {
+    const auto number = [](const std::optional<Entry>& entry) { return entry ? entry->number() : std::nullopt; };
+    const auto at_site = [&](Setting setting) {
+      const auto* site = site_of(setting);
+      return site == nullptr ? 1 : parse_integer(site->value).value_or(1);
+    };
+    // Where the file says "auto", the program fills in the values of its flags.
+    const auto [old_batch, old_accumulation] =
+        factors_of(total, program_->processes())
+            .value_or(std::pair(at_site(Setting::batch_size), at_site(Setting::grad_accum)));
+    const auto batch = wish_->batch_size.value_or(old_batch);
+    const auto accumulation = wish_->grad_accum.value_or(old_accumulation);
+    if (total.batch_size && number(total.batch_size)) editor_.set(*total.batch_size, std::to_string(batch));
+    if (total.grad_accum && number(total.grad_accum)) editor_.set(*total.grad_accum, std::to_string(accumulation));
+    if (const auto whole = number(total.total); whole && total.total) {
+      editor_.set(*total.total, std::to_string(scaled(*whole, batch * accumulation, old_batch * old_accumulation)));
+    }
+    // Of the three, two give the other.
+    const auto& only = total.total ? total.total : total.batch_size;
+    if (only && !total.grad_accum && !(total.total && total.batch_size) && accumulation != old_accumulation) {
+      editor_.add_beside(*only, total.kind->grad_accum, std::to_string(accumulation));
+    }
+  }
+
+  void keep_amount_of_training(std::int64_t accumulation) {
+    const auto* site = site_of(Setting::grad_accum);
+    const auto steps = program_->own == nullptr ? std::nullopt : finder_.find_number(program_->own->steps);
+    if (site == nullptr || !steps) return;
+    put(*steps, std::to_string(scaled(parse_integer(steps->value).value_or(1), accumulation,
+                                      parse_integer(site->value).value_or(1))));
+  }
+
+  void set_precision(const Site& site, Precision wanted) {
+    if (site.entries.empty()) put(site, std::string(name_of(wanted)));
+    const auto present = named<Precision>(site.value);
+    if (present == wanted) return;
+    const auto read = [&](const Entry& entry) { return precision_of(*program_, entry).value_or(PrecisionEntry{}); };
+    for (const auto& entry : site.entries) {
+      const auto [spelling, precision] = read(entry);
+      if (spelling == nullptr) continue;
+      if (!spelling->turns_on) {
+        if (precision == present || wanted == Precision::fp32)
+          editor_.set(entry, spelling->values.at(static_cast<std::size_t>(wanted)));
+        continue;
+      }
+      const auto from = name_of(*spelling->turns_on);
+      const auto other = normalize(replace_all(entry.spelling, from, name_of(wanted)));
+      const bool has_other = std::ranges::any_of(site.entries, [&](const Entry& sibling) {
+        return sibling.key == other && sibling.is_flag() == entry.is_flag() && sibling.document == entry.document;
+      });
+      if (wanted != Precision::fp32 && precision == present && !has_other) {
+        editor_.rename(entry, from, name_of(wanted));
+      } else if (contains(entry.key, from) || wanted == Precision::fp32) {
+        editor_.turn(entry, spelling->turns_on == wanted);
+      }
+    }
+  }
+
+  const Survey* survey_;
+  const Program* program_;
+  Finder finder_;
+  const Wish* wish_;
+  const Values* values_;
+  Editor editor_;
+};
+
+void resume(const Spec& spec, const Program& program, const Values& values, Rewriter& rewriter) {
+  std::vector<std::string> words;
+  words.reserve(spec.checkpoint.args.size());
+  for (const auto& word : spec.checkpoint.args) words.push_back(fill_text(word, values));
+  rewriter.editor().append(words);
+  if (words.empty() && program.own != nullptr && !placeholders_used(spec).contains("checkpoint")) {
+    rewriter.apply(program.own->resume);
+  }
+}
+
+}  // namespace
+
+Rewrite rewrite(const Spec& spec, const Survey& survey, const Wish& wish, const Values& values,
+                const std::string& copies_root) {
+  const auto device = spec.knobs.find(Setting::device);
+  const bool may_move = wish.cpu_mode && (device == spec.knobs.end() || !device->second.empty());
+  Rewrite result;
+  std::vector<WordEdit> edits;
+  for (std::size_t i = 0; i < survey.programs.size(); ++i) {
+    const auto& program = survey.programs[i];
+    Rewriter rewriter(survey, program, wish, values);
+    rewriter.change_launchers();
+    for (const auto* dialect : program.dialects) {
+      if (may_move) rewriter.apply(dialect->cpu);
+    }
+    if (i == survey.trainer) {
+      const auto batch = survey.sites.find(Setting::batch_size);
+      rewriter.change_settings();
+      rewriter.cap_evaluation(batch == survey.sites.end() ? Site{} : batch->second);
+      if (wish.resume) resume(spec, program, values, rewriter);
+      // There is one copy of each file, and it is the trainer's.
+      rewriter.editor().copy_files(copies_root, result.copies);
+    } else {
+      if (may_move) rewriter.follow_device();
+      if (has_word(program.name, survey.surroundings.table->eval_words)) rewriter.cap_evaluation({});
+    }
+    std::ranges::move(rewriter.editor().edits(), std::back_inserter(edits));
+    std::ranges::copy(rewriter.editor().added(), std::back_inserter(result.added));
+  }
+  result.filled = fill_command(spec.command, edits, values);
+  return result;
+}
+
+}  // namespace trainctl::knobs

@@ -1,0 +1,37 @@
+// Puts an attempt's settings where the survey found them.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "knobs/splice.hpp"
+#include "knobs/survey.hpp"
+
+namespace trainctl::knobs {
+
+/// What is left empty stays as the job has it.
+struct Wish {
+  std::optional<std::int64_t> batch_size;
+  std::optional<std::int64_t> eval_limit;  ///< No evaluation batch may be larger.
+  std::optional<std::int64_t> grad_accum;
+  std::optional<std::int64_t> workers;
+  std::optional<Precision> precision;
+  std::optional<std::string> device;
+  bool cpu_mode = false;
+  bool resume = false;       ///< From the value of {checkpoint}.
+  bool live_output = false;  ///< No launcher may hold the output back.
+};
+
+struct Rewrite {
+  Filled filled;
+  std::map<std::string, std::string> copies;  ///< The text of each changed config file, by the original's path.
+  std::vector<std::string> added;             ///< The keys that the job had not had.
+};
+
+/// The command names each copy by the original's path with `copies_root` in front.
+Rewrite rewrite(const Spec& spec, const Survey& survey, const Wish& wish, const Values& values,
+                const std::string& copies_root);
+
+}  // namespace trainctl::knobs

@@ -1,0 +1,275 @@
+#include "knobs/sites.hpp"
+
+#include <algorithm>
+
+#include "model/text.hpp"
+
+namespace trainctl::knobs {
+namespace {
+
+std::int64_t least_for(Setting setting) { return setting == Setting::workers ? 0 : 1; }
+
+/// Narrows `entries` to those that pass, if any does.
+template <typename Test>
+void prefer(Entries& entries, Test test) {
+  if (std::ranges::any_of(entries, test)) std::erase_if(entries, std::not_fn(test));
+}
+
+bool is_device(const std::string& value, bool numbered) {
+  const auto name = lower(value.substr(0, value.find(':')));
+  return contains(" cuda gpu mps xpu npu cpu auto ", strf(" {} ", name)) ||
+         (numbered && value.find_first_not_of("0123456789,-[] ") == std::string::npos);
+}
+
+/// `val_batch_size` as `batch_size`.
+std::string without_words(const std::string& key, const std::vector<std::string>& words) {
+  auto parts = split(key.substr(key.rfind('.') + 1), '_');
+  std::erase_if(parts, [&](const std::string& part) { return std::ranges::count(words, part) > 0; });
+  return join(parts, "_");
+}
+
+}  // namespace
+
+const config::Spelling& spelling_of(Setting setting, const config::Dialect& dialect) {
+  if (setting == Setting::batch_size) return dialect.batch_size;
+  if (setting == Setting::grad_accum) return dialect.grad_accum;
+  return setting == Setting::workers ? dialect.workers : dialect.device;
+}
+
+std::optional<PrecisionEntry> precision_of(const Program& program, const Entry& entry) {
+  // Whatever the key of an entry that `knobs:` named, its value can be read.
+  for (const bool by_key : {true, false}) {
+    for (const auto* dialect : program.dialects) {
+      for (const auto& spelling : dialect->precision) {
+        if (by_key && matching({entry}, spelling.keys).empty()) continue;
+        const auto place = std::ranges::find(spelling.values, entry.value) - spelling.values.begin();
+        if (place < std::ssize(spelling.values)) return PrecisionEntry{&spelling, static_cast<Precision>(place)};
+        if (const auto on = entry.switched(); by_key && spelling.turns_on && on) {
+          return PrecisionEntry{&spelling, *on ? *spelling.turns_on : Precision::fp32};
+        }
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::pair<std::int64_t, std::int64_t>> factors_of(const Total& total, std::int64_t processes) {
+  const auto number = [](const std::optional<Entry>& entry) { return entry ? entry->number() : std::nullopt; };
+  auto batch = number(total.batch_size);
+  auto accumulation = number(total.grad_accum);
+  if ((total.batch_size && !batch) || (total.grad_accum && !accumulation)) return std::nullopt;
+  const auto whole = number(total.total);
+  if (batch && (accumulation || !whole)) return std::pair(*batch, accumulation.value_or(1));
+  const auto divisor = batch.value_or(accumulation.value_or(1)) * (total.kind->per_process ? processes : 1);
+  if (!whole || divisor == 0 || *whole % divisor != 0) return std::nullopt;
+  return batch ? std::pair(*batch, *whole / divisor) : std::pair(*whole / divisor, accumulation.value_or(1));
+}
+
+Site Finder::site_of(Entries entries, std::string value) const {
+  std::vector<std::string> places;
+  for (const auto& entry : entries) {
+    if (auto place = program_->describe(entry); std::ranges::count(places, place) == 0 && places.size() < 4) {
+      places.push_back(std::move(place));
+    }
+  }
+  const auto via = entries.at(0).is_flag() ? Via::flag : Via::config;
+  return {.entries = std::move(entries), .value = std::move(value), .via = via, .where = join(places, " and ")};
+}
+
+Entries Finder::candidates(Setting setting, const config::Spelling& spelling) const {
+  Entries found;
+  const auto keep_useful = [&] {
+    std::erase_if(found, [&](const Entry& entry) {
+      const bool refers_elsewhere = !entry.is_flag() && (entry.value.empty() || contains(entry.value, "${"));
+      return entry.form == Entry::Form::alone || refers_elsewhere ||
+             (setting != Setting::workers && has_word(entry.key, table_->eval_words));
+    });
+  };
+  for (std::size_t i = 0; spelling.ranked && found.empty() && i < spelling.keys.size(); ++i) {
+    found = matching(program_->entries, {spelling.keys[i]});
+    keep_useful();
+  }
+  if (!spelling.ranked) found = matching(program_->entries, spelling.keys);
+  keep_useful();
+  return found;
+}
+
+Finding Finder::settle(Setting setting, Entries entries) const {
+  if (entries.empty()) return {};
+  const auto least = least_for(setting);
+  prefer(entries, std::mem_fn(&Entry::is_flag));
+  prefer(entries, [&](const Entry& entry) { return entry.number(least).has_value(); });
+  // Of a repeated flag, the last counts.
+  const auto value_of = [&](const Entry& entry) {
+    const auto last =
+        std::find_if(entries.rbegin(), entries.rend(), [&](const Entry& other) { return other.key == entry.key; });
+    return (entry.is_flag() ? *last : entry).number(least);
+  };
+  const auto agree = [&] {
+    return std::ranges::all_of(entries, [&](const Entry& entry) { return value_of(entry) == value_of(entries[0]); });
+  };
+  if (!agree()) prefer(entries, [](const Entry& entry) { return has_word(entry.key, {"train", "training"}); });
+
+  const auto& first = entries[0];
+  if (!agree()) {
+    std::vector<std::string> shown;
+    for (std::size_t i = 0; i < entries.size() && i < 4; ++i) {
+      shown.push_back(strf("{} is {}", program_->describe(entries[i]), entries[i].value));
+    }
+    return {.problem = strf("it is unclear which value is meant: {}; name the one with `knobs: {{{}: {}}}`",
+                            join(shown, ", "), name_of(setting), first.spelling)};
+  }
+  if (const auto value = value_of(first)) return {site_of(std::move(entries), std::to_string(*value))};
+  return {.problem =
+              strf("{} is `{}`, which is not a {}whole number{}", program_->describe(first), shorten(first.value, 40),
+                   least > 0 ? "positive " : "", first.literal ? "" : " that trainctl can read")};
+}
+
+Finding Finder::find_in_totals(Setting setting) const {
+  for (const auto& total : program_->totals) {
+    const auto factors = factors_of(total, program_->processes());
+    const auto& given = setting == Setting::batch_size ? total.batch_size : total.grad_accum;
+    const auto shown = given ? given : (total.total ? total.total : total.batch_size);
+    if (!factors || !shown) continue;
+    auto site = site_of({*shown}, std::to_string(setting == Setting::batch_size ? factors->first : factors->second));
+    site.entries.clear();  // The file's three keys are changed together.
+    return {std::move(site)};
+  }
+  return {};
+}
+
+Finding Finder::find_precision(const Entries& entries) const {
+  Entries found;
+  auto precision = Precision::fp32;
+  for (const auto& entry : entries) {
+    const auto given = precision_of(*program_, entry);
+    if (!given) continue;
+    found.push_back(entry);
+    precision = std::min(precision, given->precision);
+  }
+  if (found.empty()) return {};
+  std::ranges::stable_partition(found, [&](const Entry& entry) {
+    return precision_of(*program_, entry).value_or(PrecisionEntry{}).precision == precision;
+  });
+  return {site_of(std::move(found), std::string(name_of(precision)))};
+}
+
+Finding Finder::find_device(const Entries& entries, bool numbered) const {
+  Entries found;
+  std::ranges::copy_if(entries, std::back_inserter(found), [&](const Entry& entry) {
+    return entry.literal && entry.form != Entry::Form::alone && is_device(entry.value, numbered);
+  });
+  if (found.empty()) return {};
+  auto value = found[0].value.empty() ? "auto" : found[0].value;
+  return {site_of(std::move(found), std::move(value))};
+}
+
+bool Finder::takes(const std::string& key) const {
+  if (refused_->contains(normalize(key))) return false;
+  // A script that declares its own batch size declares all its flags, unless a framework's parser is at work too.
+  const auto declares = [&](auto test) {
+    return std::ranges::any_of(program_->declared, [&](const DeclaredFlag& flag) {
+      return std::ranges::any_of(flag.spellings,
+                                 [&](const std::string& spelling) { return test(normalize(spelling)); });
+    });
+  };
+  const bool has_own_flags = declares([](const std::string& name) { return name.ends_with("batch_size"); });
+  const bool has_more = std::ranges::any_of(std::array{"parse_known_args", "HfArgumentParser", "LightningCLI"},
+                                            [&](const char* mark) { return contains(program_->source, mark); });
+  return !has_own_flags || has_more || contains(normalize(program_->source), "_" + normalize(key));
+}
+
+std::optional<Site> Finder::by_default(const config::Spelling& spelling) const {
+  if (spelling.fallback.empty() || !takes(spelling.keys.at(0))) return std::nullopt;
+  const auto neighbours = program_->own == nullptr ? Entries() : matching(program_->entries, program_->own->beside);
+  const bool in_file = !neighbours.empty() && !neighbours[0].is_flag();
+  return Site{.to_add = spelling.keys[0],
+              .value = spelling.fallback,
+              .via = in_file ? Via::config : Via::flag,
+              .where = strf("{}, which trainctl would add", spelling.keys[0])};
+}
+
+std::optional<Site> Finder::find_number(const config::Spelling& spelling) const {
+  auto entries = matching(program_->entries, spelling.keys);
+  return entries.empty() ? by_default(spelling) : settle(Setting::batch_size, std::move(entries)).site;
+}
+
+Finding Finder::find(Setting setting) const {
+  Finding finding;
+  for (const auto* dialect : program_->dialects) {
+    if (setting == Setting::precision || !finding.is_empty()) break;
+    const auto& spelling = spelling_of(setting, *dialect);
+    finding = setting == Setting::device
+                  ? find_device(matching(program_->entries, spelling.keys), dialect->numbered_devices)
+                  : settle(setting, candidates(setting, spelling));
+  }
+  if (setting == Setting::precision) {
+    config::Keys keys;
+    for (const auto* dialect : program_->dialects) {
+      for (const auto& spelling : dialect->precision) std::ranges::copy(spelling.keys, std::back_inserter(keys));
+    }
+    return find_precision(matching(program_->entries, keys));
+  }
+
+  const auto in_totals = setting <= Setting::grad_accum ? find_in_totals(setting).site : std::nullopt;
+  if (finding.site && in_totals && finding.site->value != in_totals->value && setting == Setting::batch_size) {
+    return {.problem =
+                strf("it is unclear which value is meant: {} is {}, and {} comes to {}; name the one with `knobs:`",
+                     finding.site->where, finding.site->value, in_totals->where, in_totals->value)};
+  }
+  if (!finding.is_empty()) return finding;
+  if (program_->own == nullptr) return {in_totals};
+  const auto& spelling = spelling_of(setting, *program_->own);
+  // An entry that cannot be read, such as a placeholder, must not be overruled by an added one.
+  const auto given = matching(program_->entries, spelling.keys);
+  if (std::ranges::any_of(given, std::mem_fn(&Entry::is_flag))) return {};
+  auto fallback = by_default(spelling);
+  return {fallback && (!in_totals || in_totals->value == fallback->value) ? fallback : in_totals};
+}
+
+Finding Finder::find_named(Setting setting, const std::string& place) const {
+  const auto colon = place.rfind(':');
+  const auto file = colon == std::string::npos ? "" : base_name(place.substr(0, colon));
+  auto key = place.substr(colon + 1);
+  if (key.ends_with('=')) key.pop_back();
+  const auto is_named = [&](const Entry& entry) {
+    const bool in_file = entry.form == Entry::Form::in_file;
+    return (file.empty() ||
+            file == (in_file ? base_name(program_->documents.at(entry.document).file.path) : program_->name)) &&
+           (entry.spelling == key || !matching({entry}, {key}).empty());
+  };
+  for (const auto& total : program_->totals) {
+    for (const auto* entry : {&total.total, &total.batch_size, &total.grad_accum}) {
+      if (*entry && is_named(**entry) && setting <= Setting::grad_accum) return find_in_totals(setting);
+    }
+  }
+  Entries entries;
+  std::ranges::copy_if(program_->entries, std::back_inserter(entries), is_named);
+  prefer(entries, [&](const Entry& entry) { return entry.key == normalize(key); });
+  if (setting == Setting::precision) return find_precision(entries);
+  return setting == Setting::device ? find_device(entries, true) : settle(setting, std::move(entries));
+}
+
+Entries Finder::eval_batches(const Site& batch) const {
+  config::Keys keys;
+  for (const auto& entry : batch.entries) keys.push_back(entry.key.substr(entry.key.rfind('.') + 1));
+  Entries found;
+  for (const auto* dialect : program_->dialects) {
+    std::ranges::move(matching(program_->entries, dialect->eval_batch_size.keys), std::back_inserter(found));
+    // A batch that is counted in tokens caps no other kind.
+    if (!has_word(batch.where, {"tokens"})) std::ranges::copy(dialect->batch_size.keys, std::back_inserter(keys));
+  }
+  std::erase_if(keys,
+                [&](const std::string& key) { return has_word(key, {"tokens"}) != has_word(batch.where, {"tokens"}); });
+  const bool only_evaluates =
+      has_word(program_->name, table_->eval_words) && batch.entries.empty() && batch.to_add.empty();
+  for (const auto& entry : program_->entries) {
+    if (!has_word(entry.key, table_->eval_words) && !only_evaluates) continue;
+    auto plain = entry;
+    plain.key = without_words(entry.key, table_->eval_words);
+    if (!matching({plain}, keys).empty()) found.push_back(entry);
+  }
+  return found;
+}
+
+}  // namespace trainctl::knobs

@@ -1,0 +1,48 @@
+// Which of a job's settings trainctl can change, and where they are. Files are read through the caller.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "knobs/sites.hpp"
+#include "model/job.hpp"
+
+namespace trainctl::knobs {
+
+struct Surroundings {
+  std::shared_ptr<const config::KnobTable> table;
+  Environment environment;  ///< The job's.
+  FileReader read;
+  std::set<std::string> refused;  ///< Keys that trainctl added, and the program did not take.
+};
+
+struct Survey {
+  Knobs knobs;
+  std::vector<Warning> doubts;  ///< What the job file asks for and the command does not allow.
+  std::int64_t processes = 1;   ///< The most that a program asks for; 0 for one on each GPU.
+
+  /// Where the framework keeps its checkpoints, if it can resume: absolute globs.
+  std::vector<std::string> checkpoints;
+  std::string checkpoint_marker;  ///< The file that a checkpoint's folder gets last.
+  bool takes_resume_args = true;  ///< Those of the job file.
+
+  Surroundings surroundings;
+  std::vector<Program> programs;
+  std::optional<std::size_t> trainer;  ///< The program that the sites belong to, and that added flags go to.
+  std::map<Setting, Site> sites;
+
+  [[nodiscard]] Finder finder(const Program& program) const {
+    return {program, *surroundings.table, surroundings.refused};
+  }
+};
+
+Survey survey(const Spec& spec, Surroundings surroundings);
+
+/// The placeholders in the job's command and `env`.
+std::set<std::string> placeholders_used(const Spec& spec);
+
+}  // namespace trainctl::knobs

@@ -1,0 +1,109 @@
+#include "platform/glob.hpp"
+
+#include <fnmatch.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <functional>
+#include <span>
+
+#include "platform/file.hpp"
+
+namespace trainctl::platform {
+namespace {
+
+constexpr std::size_t most_files = 10'000;
+
+bool is_real_folder(const std::string& path) {
+  struct stat status{};
+  return ::lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool part_matches(std::string_view pattern, std::string_view name) {
+  return pattern == name || ::fnmatch(std::string(pattern).c_str(), std::string(name).c_str(), FNM_PERIOD) == 0;
+}
+
+std::string below(const std::string& folder, std::string_view name) { return (folder + "/").append(name); }
+
+/// These and the folders below them, but not through links, which may lead in circles.
+std::vector<std::string> with_subfolders(std::vector<std::string> folders) {
+  for (std::size_t i = 0; i < folders.size(); ++i) {
+    for (const auto& name : list_folder(folders[i] + "/")) {
+      if (auto path = below(folders[i], name); !name.starts_with('.') && is_real_folder(path))
+        folders.push_back(std::move(path));
+    }
+  }
+  return folders;
+}
+
+bool parts_match(std::span<const std::string_view> pattern, std::span<const std::string_view> path) {
+  if (pattern.empty() || path.empty()) return pattern.empty() && path.empty();
+  if (pattern[0] == "**") return parts_match(pattern.subspan(1), path) || parts_match(pattern, path.subspan(1));
+  return part_matches(pattern[0], path[0]) && parts_match(pattern.subspan(1), path.subspan(1));
+}
+
+std::optional<std::int64_t> write_time(const std::string& path) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0) return std::nullopt;
+#ifdef __APPLE__
+  const auto time = status.st_mtimespec;
+#else
+  const auto time = status.st_mtim;
+#endif
+  return (time.tv_sec * 1'000'000'000LL) + time.tv_nsec;
+}
+
+}  // namespace
+
+std::vector<std::string> expand(const std::string& base, std::string_view pattern) {
+  std::vector<std::string> paths{base};
+  for (const auto part : pieces(pattern, "/")) {
+    if (part == "**") {
+      paths = with_subfolders(std::move(paths));
+      continue;
+    }
+    const bool is_wild = part.find_first_of("*?[\\") != std::string::npos;
+    std::vector<std::string> deeper;
+    for (const auto& path : paths) {
+      auto names = is_wild ? list_folder(path + "/") : std::vector{std::string(part)};
+      std::ranges::sort(names, std::greater());
+      for (const auto& name : names) {
+        if (part_matches(part, name)) deeper.push_back(below(path, name));
+      }
+    }
+    paths = std::move(deeper);
+  }
+  return paths;
+}
+
+bool glob_matches(const std::string& pattern, const std::string& path) {
+  return parts_match(pieces(pattern, "/"), pieces(path, "/"));
+}
+
+std::vector<std::string> files_below(const std::string& folder) {
+  std::vector<std::string> files;
+  std::vector<std::string> pending{""};
+  for (std::size_t seen = 0; !pending.empty() && seen < most_files;) {
+    const auto inner = std::move(pending.back());
+    pending.pop_back();
+    for (const auto& name : list_folder(below(folder, inner))) {
+      if (++seen > most_files) break;
+      auto path = inner + name;
+      if (is_real_folder(below(folder, path))) {
+        pending.push_back(path + "/");
+      } else {
+        files.push_back(std::move(path));
+      }
+    }
+  }
+  return files;
+}
+
+std::optional<std::int64_t> last_write(const std::string& path) {
+  if (!is_folder(path)) return write_time(path);
+  std::optional<std::int64_t> newest;
+  for (const auto& file : files_below(path)) newest = std::max(newest, write_time(below(path, file)));
+  return newest;
+}
+
+}  // namespace trainctl::platform

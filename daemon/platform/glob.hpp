@@ -1,0 +1,26 @@
+// Finding a job's files. Each call may block on a slow disk, and none throws.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace trainctl::platform {
+
+/// The paths below `base` that match `pattern`, in reverse order of their names, so later versions come first.
+/// `**` stands for any depth of folders. Wildcards in `base` are plain characters, and so is one after a backslash.
+/// A part of `pattern` without any is not checked for existence.
+std::vector<std::string> expand(const std::string& base, std::string_view pattern);
+
+/// Whether `expand` would give this path for an absolute pattern.
+bool glob_matches(const std::string& pattern, const std::string& path);
+
+/// The files below a folder, at most 10,000, as paths from it.
+std::vector<std::string> files_below(const std::string& folder);
+
+/// When a file was last written, or the newest file below a folder, in nanoseconds since the epoch.
+std::optional<std::int64_t> last_write(const std::string& path);
+
+}  // namespace trainctl::platform

@@ -1,0 +1,117 @@
+#include "workspace/checkpoints.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "model/text.hpp"
+#include "platform/file.hpp"
+#include "platform/glob.hpp"
+#include "platform/paths.hpp"
+#include "workspace/completeness.hpp"
+
+namespace trainctl::workspace {
+namespace {
+
+constexpr std::size_t most_checkpoints = 8;
+
+/// With each number padded, so that step-10 sorts after step-9.
+std::string in_natural_order(std::string_view path) {
+  std::string key;
+  for (std::size_t at = 0; at < path.size();) {
+    const auto end = std::min(path.find_first_not_of("0123456789", at), path.size());
+    key += end > at ? strf("{:0>20}", path.substr(at, end - at)) : std::string(1, path[at]);
+    at = std::max(end, at + 1);
+  }
+  return key;
+}
+
+/// Whether a folder lacks a file that the checkpoint before it has, as it does while it is being written.
+bool lacks_files(const std::string& newer, const std::string& older) {
+  const auto kinds_in = [](const std::string& folder) {
+    std::multiset<std::string> kinds;
+    for (auto name : platform::files_below(folder)) {
+      std::erase_if(name, [](char c) { return std::isxdigit(static_cast<unsigned char>(c)) != 0; });
+      kinds.insert(std::move(name));
+    }
+    return kinds;
+  };
+  if (!platform::is_folder(newer) || !platform::is_folder(older)) return false;
+  const auto has = kinds_in(newer);
+  const auto had = kinds_in(older);
+  return has.size() < had.size() && std::ranges::includes(had, has);
+}
+
+std::vector<Checkpoint> written_during(const std::vector<Writes>& writes, std::string& shared) {
+  std::set<std::string> globs;
+  for (const auto& span : writes) globs.insert(span.globs.begin(), span.globs.end());
+  std::map<std::string, Checkpoint> found;
+  for (const auto& glob : globs) {
+    for (const auto& path : platform::expand("", glob)) {
+      const auto written = platform::last_write(path).value_or(0);
+      const auto span = std::ranges::find_if(writes, [&](const Writes& candidate) {
+        return written >= candidate.from && written < candidate.to && std::ranges::count(candidate.globs, glob) > 0;
+      });
+      if (span == writes.end()) continue;
+      if (std::ranges::any_of(span->shared, [&](const auto& other) { return platform::glob_matches(other, path); })) {
+        shared = path;
+      } else {
+        found[in_natural_order(path) + path] = {path, written, span->batch_size};
+      }
+    }
+  }
+  std::vector<Checkpoint> ordered;
+  for (auto entry = found.rbegin(); entry != found.rend(); ++entry) ordered.push_back(entry->second);
+  std::ranges::stable_sort(ordered, std::greater(), &Checkpoint::written);
+  return ordered;
+}
+
+}  // namespace
+
+Checkpoints find_checkpoints(const std::vector<Writes>& writes, const std::string& marker) {
+  Checkpoints result;
+  const auto all = written_during(writes, result.shared);
+  for (std::size_t i = 0; i < all.size() && result.complete.size() < most_checkpoints; ++i) {
+    const bool is_partial = i == 0 && all.size() > 1 && marker.empty() && lacks_files(all[0].path, all[1].path);
+    if (!is_partial && is_complete(all[i].path, marker)) {
+      result.complete.push_back(all[i]);
+    } else if (i == 0) {
+      result.torn = all[i].path;
+    }
+  }
+  return result;
+}
+
+bool may_overlap(const std::string& first, const std::string& second) {
+  const auto ours = platform::pieces(first, "/");
+  const auto theirs = platform::pieces(second, "/");
+  for (std::size_t i = 0; i < ours.size() && i < theirs.size(); ++i) {
+    const std::string one(ours[i]);
+    const std::string other(theirs[i]);
+    if (one == "**" || other == "**") return true;
+    const auto is_wild = [](const std::string& part) { return part.find_first_of("*?[") != std::string::npos; };
+    if (!(is_wild(one) && is_wild(other)) && !platform::glob_matches(one, other) && !platform::glob_matches(other, one))
+      return false;
+  }
+  return ours.size() == theirs.size();
+}
+
+// Transformers' Trainer takes the batch size from its saved state, whatever its flags say.
+std::map<std::string, std::string> corrections_for(const Checkpoint& checkpoint, const Settings& settings) {
+  if (!settings.batch_size || !checkpoint.batch_size) return {};
+  const auto path = platform::resolve_path(checkpoint.path) + "/trainer_state.json";
+  auto state = platform::try_read_file(path).value_or("");
+  const auto key = state.rfind("\"train_batch_size\"");
+  const auto start = state.find_first_not_of(": \t\r\n", key == std::string::npos ? key : state.find(':', key));
+  if (start == std::string::npos) return {};
+  const auto length = state.find_first_not_of("0123456789", start) - start;
+  const auto saved = parse_integer(state.substr(start, length));
+  if (!saved) return {};
+  // In one process with several GPUs, it counts the batches of all.
+  const auto devices = settings.cpu_mode || *saved % *checkpoint.batch_size != 0 ? 1 : *saved / *checkpoint.batch_size;
+  const auto wanted = *settings.batch_size * std::max<std::int64_t>(devices, 1);
+  if (wanted == *saved) return {};
+  return {{path, state.replace(start, length, std::to_string(wanted))}};
+}
+
+}  // namespace trainctl::workspace

@@ -1,0 +1,60 @@
+// A command and its files, surveyed and rewritten without a disk.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "knobs/rewrite.hpp"
+#include "support/test.hpp"
+
+namespace trainctl::test {
+
+using Files = std::map<std::string, std::string>;  ///< By their paths from the work folder, /w.
+
+struct Surveyed {
+  explicit Surveyed(const std::string& script, const Files& files = {})
+      : Surveyed(Spec{.command = {{script}, true}}, files) {}
+
+  Surveyed(Spec job, const Files& files, std::set<std::string> refused = {}) : spec(std::move(job)) {
+    spec.workdir = "/w";
+    const auto read = [files](const std::string& path) -> std::optional<knobs::File> {
+      const auto plain = std::filesystem::path(path).lexically_normal().string();
+      const auto found = plain.starts_with("/w/") ? files.find(plain.substr(3)) : files.end();
+      return found == files.end() ? std::nullopt : std::optional(knobs::File{plain, found->second});
+    };
+    survey = knobs::survey(
+        spec, {std::make_shared<config::KnobTable>(config::built_in_knobs()), spec.env, read, std::move(refused)});
+  }
+
+  /// As "batch_size=64/flag workers=4/config".
+  [[nodiscard]] std::string knobs() const {
+    std::vector<std::string> parts;
+    for (const auto& [setting, knob] : survey.knobs.found)
+      parts.push_back(strf("{}={}/{}", name_of(setting), knob.value, name_of(knob.via)));
+    return join(parts, " ");
+  }
+
+  [[nodiscard]] std::string why_no_batch() const {
+    return survey.knobs.has(Setting::batch_size) ? "(it has a knob)" : survey.knobs.absent.at(Setting::batch_size);
+  }
+
+  /// The command. Its changed files are then in `copies`, and it names them under /m.
+  std::string with(const knobs::Wish& wish) {
+    const auto result = knobs::rewrite(spec, survey, wish, {{"checkpoint", "/w/last"}, {"batch_size", "N"}}, "/m");
+    copies.clear();
+    for (const auto& [path, text] : result.copies) copies[path.substr(3)] = text;
+    return join(result.filled.command.words, " ");
+  }
+
+  std::string split_into(std::int64_t batch, std::optional<std::int64_t> accumulation = {}) {
+    return with({.batch_size = batch, .eval_limit = batch, .grad_accum = accumulation});
+  }
+
+  std::string on_cpu() { return with({.precision = Precision::fp32, .device = "cpu", .cpu_mode = true}); }
+
+  Spec spec;
+  knobs::Survey survey;
+  Files copies;
+};
+
+}  // namespace trainctl::test

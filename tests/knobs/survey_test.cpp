@@ -1,0 +1,124 @@
+#include <random>
+
+#include "knobs/job.hpp"
+
+using namespace trainctl;
+using test::Surveyed;
+
+TEST_CASE("a stated setting is reached by its placeholder, its flag, or else its variable") {
+  const Surveyed job({.command = {{"train --bs {batch_size} --accum 2 # {workers}"}, true},
+                      .env = {{"DEVICE", "{device}"}},
+                      .batch_size = 64,
+                      .grad_accum = 4,
+                      .workers = 4},
+                     {});
+  CHECK(job.knobs() == "batch_size=64/placeholder grad_accum=4/flag workers=4/env device=auto/placeholder");
+}
+
+TEST_CASE("in a shell string, only the training program's words change") {
+  const auto split = [](const std::string& script) {
+    return Surveyed(replace_all(script, "@", "--per_device_train_batch_size 16")).split_into(8, 2);
+  };
+  for (const std::string script :
+       {"python t.py @ 2>&1 | tee -a log --batch-size 3", "python t.py @ > log && echo --batch-size 3",
+        "A=1 python t.py \\\n  @ # --batch-size 3\nls", "if true; then python t.py @; fi",
+        "(cd /; python t.py --tag \"$(date; x --batch-size 3)\" @)&", "python t.py @ &>log",
+        "cat <<END\npython x.py --batch-size 3\nEND\npython t.py @ <<<x",
+        "python prep.py && python t.py @ | python filter.py", "python t.py --note '--batch-size 3' @"}) {
+    CHECK(split(script) == replace_all(script, "@", "--per_device_train_batch_size 8 --gradient_accumulation_steps 2"));
+  }
+  CHECK(Surveyed({.command = {{"bash", "-lc", "python t.py --bs 64 | cat"}}}, {}).split_into(8) ==
+        "bash -lc python t.py --bs 8 | cat");
+}
+
+TEST_CASE("a variable is read where it has one value") {
+  CHECK(Surveyed("BS=64; python t.py --bs \"$BS\" --out run$BS").split_into(8) ==
+        "BS=64; python t.py --bs 8 --out run$BS");
+  CHECK(Surveyed({.command = {{"python t.py --bs=${BS}"}, true}, .env = {{"BS", "32"}}}, {}).knobs() ==
+        "batch_size=32/flag");
+  for (const char* start : {"for BS in 1 2; do", "BS=1; BS=2;", "BS=$(pick);", ""}) {
+    CHECK_CONTAINS(Surveyed(strf("{} python t.py --bs $BS", start)).why_no_batch(), "that trainctl can read");
+  }
+}
+
+TEST_CASE("where it is unclear which value is meant, `knobs:` settles it") {
+  const test::Files files{{"c.yaml", "generator: {batch_size: 64}\ncritic: {batch_size: 32}\n"}};
+  const auto with = [&](const char* script, const char* place) {
+    return Surveyed({.command = {{script}, true}, .knobs = {{Setting::batch_size, place}}}, files);
+  };
+  CHECK_CONTAINS(Surveyed("python t.py c.yaml", files).why_no_batch(),
+                 "generator.batch_size in c.yaml is 64, critic.batch_size in c.yaml is 32");
+  CHECK(with("python t.py c.yaml", "critic.batch_size").knobs() == "batch_size=32/config");
+
+  const char* two = "python a.py --bs 1000 && python b.py --bs 64";
+  CHECK_CONTAINS(Surveyed(two).why_no_batch(), "a.py has 1000, b.py has 64");
+  CHECK(with(two, "a.py:--bs").split_into(8) == "python a.py --bs 8 && python b.py --bs 64");
+  CHECK(with("python t.py --bs 64 --rays 4096", "--rays").with({.batch_size = 8}) == "python t.py --bs 64 --rays 8");
+  CHECK(with("python t.py --bs 64", "").why_no_batch() == "`knobs.batch_size` is false");
+  CHECK(with("python t.py", "--rays").survey.doubts.size() == 1);
+  CHECK(Surveyed({.command = {{"python t.py"}, true}, .batch_size = 8, .knobs = {{Setting::batch_size, "--rays"}}}, {})
+            .split_into(8) == "python t.py --rays 8");
+}
+
+TEST_CASE("a later evaluation is capped with the training") {
+  CHECK(Surveyed("python main.py --bs 64 && python eval.py --bs 128").split_into(8) ==
+        "python main.py --bs 8 && python eval.py --bs 8");
+}
+
+TEST_CASE("a job without a knob is told how to get one") {
+  const test::Files files{{"a.py", "p.add_argument('--batch-size', type=int, default=64)"},
+                          {"b.py", "N = 256\nDataLoader(test, 1000)\nDataLoader(train, batch_size=N, shuffle=True)"}};
+  CHECK_CONTAINS(Surveyed("python a.py", files).why_no_batch(), "add `--batch-size 64`");
+  CHECK_CONTAINS(Surveyed("python b.py", files).why_no_batch(), "hard-coded in b.py; `hook: scale`");
+  CHECK(Surveyed({.command = {{"python b.py"}, true}, .hook = Hook::scale}, files).knobs() == "batch_size=256/hook");
+}
+
+TEST_CASE("any text at all can be surveyed, and is left as it is where nothing is wished") {
+  const std::vector<std::string> parts{
+      " ",      " ",      "\n",         "python",     "t.py", "--bs", "8",  "=",   "'",  "\"", "$",        "(",   ")",
+      "{",      "}",      "\\",         "|",          "&",    "<",    "<<", "#",   "-m", "-c", "torchrun", "env", "cd",
+      "c.yaml", "c.toml", "c.prototxt", "batch_size", ":",    "[",    "]",  "for", "`",  "-",  "~",        ";"};
+  std::mt19937 random(1);
+  const auto text = [&] {
+    std::string result = "x ";
+    for (auto length = random() % 30; length > 0; --length) result += parts[random() % parts.size()];
+    return result.substr(random() % 2 * 2) + " ";
+  };
+  for (int round = 0; round < 3000; ++round) {
+    const auto script = text();
+    Surveyed job(script,
+                 {{"c.yaml", text()}, {"c.toml", text()}, {"c.prototxt", text()}, {"t.py", "DataLoader(" + text()}});
+    if (!contains(script, "{batch_size}")) REQUIRE(job.with({}) == script);
+    job.with({.batch_size = 1, .eval_limit = 1, .cpu_mode = true});
+  }
+}
+
+TEST_CASE("other braces are left alone") {
+  const knobs::Values values{{"name", "N"}};
+  CHECK(knobs::fill_text("{name} ${name} {other} { name } {{name}} {name", values) ==
+        "N ${name} {other} { name } {N} {name");
+  const std::string script = "awk '{print}' ${name} ${x:-{name}} {a,b} \\{name} # {name}";
+  CHECK(knobs::fill_script(script, values) == script);
+}
+
+TEST_CASE("a value never enters a script's source") {
+  CHECK(knobs::fill_script("a {name} \"{name}\" '{name}'", {{"name", "$(boom)"}}) ==
+        R"(a "${TRAINCTL_JOB_NAME}" "${TRAINCTL_JOB_NAME}" ''"${TRAINCTL_JOB_NAME}"'')");
+}
+
+TEST_CASE("a word that a shell would read as code travels in a variable") {
+  const Surveyed job({.command = {{"python t.py"}, true}, .checkpoint = {.args = {"--from={checkpoint}"}}}, {});
+  const auto filled =
+      knobs::rewrite(job.spec, job.survey, {.resume = true}, {{"checkpoint", "$(boom) {name}.pt"}}, "").filled;
+  CHECK(filled.command.words[0] == "python t.py \"${TRAINCTL_WORD_1}\"");
+  CHECK(filled.variables == Environment{{"TRAINCTL_WORD_1", "--from=$(boom) {name}.pt"}});
+}
+
+TEST_CASE("a command's own value for a variable can be emptied") {
+  const auto cleared = [](const std::string& script) {
+    return knobs::without_value_for("GPU", {{script}, true}).words[0];
+  };
+  CHECK(cleared("GPU=0,1 python a.py; export GPU=\"$ID\"\nGPU='2'") == "GPU= python a.py; export GPU=\nGPU=");
+  CHECK(cleared("MY_GPU=0 GPU=$(pick) echo 'GPU=3'") == "MY_GPU=0 GPU=$(pick) echo 'GPU=3'");
+  CHECK(knobs::without_value_for("GPU", {{"env", "GPU=0", "python"}, false}).words[1] == "GPU=");
+}
