@@ -432,7 +432,7 @@ TEST_CASE("whatever arrives and ends, nothing is overcommitted and each wait is 
 }
 
 TEST_CASE("an endless stream of small jobs starves no big one") {
-  for (unsigned seed = 0; seed < 200; ++seed) {
+  for (unsigned seed = 0; seed < 1500; ++seed) {
     CAPTURE(seed);
     Simulation run(seed);
     const auto add_small = [&] {
