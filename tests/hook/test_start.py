@@ -5,7 +5,7 @@ from hooked import DEVICE_VARIABLES, HOOK, OLD_AND_NEW, WARNING, run, write
 
 pytestmark = pytest.mark.parametrize("python", OLD_AND_NEW)
 
-ALL_TASKS = "cpu_mode,memory_growth,stacks,scale,resume"
+ALL_TASKS = "cpu_mode,memory_growth,stacks,scale,resume,cap,pin"
 
 
 def test_every_patch_in_the_tables_loads_and_every_file_is_used(python, tmp_path):

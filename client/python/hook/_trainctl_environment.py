@@ -1,27 +1,38 @@
-"""CPU mode: keeps GPUs hidden from drivers, whatever a launcher or the script puts in the environment."""
+"""Decides which GPUs the drivers see, whatever a launcher or the script puts in the environment.
+
+Names and values are bytes here, as os.environ stores them. None is a variable that is not set.
+"""
 
 import os
 
 MYPY = False
 if MYPY:
-    from typing import Any
+    from typing import Any, Callable, Dict, List, Optional
 
-NAMES = ("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES")
+CUDA, ROCR, HIP = NAMES = (b"CUDA_VISIBLE_DEVICES", b"ROCR_VISIBLE_DEVICES", b"HIP_VISIBLE_DEVICES")
+RECORD = b"TRAINCTL_HOOK_CARDS"
+
+environ = getattr(os, "environb", os.environ)  # type: Any
+encode = getattr(os, "fsencode", str)  # type: Any
 
 
-def keep_gpus_hidden():
-    # type: () -> None
-    """os.environ remembers what the script assigns, but the C environment, which drivers read, is not told."""
-    for name in NAMES:
-        os.environ[name] = ""
-    guarded = (NAMES, [name.encode() for name in NAMES])
+def guard(decide):
+    # type: (Callable[[bytes, Optional[bytes]], Optional[bytes]]) -> None
+    """Have the C environment, which drivers read, get what `decide` makes of each change to one of the variables."""
+    put, unset = os.putenv, os.unsetenv
 
-    def guard(original):
+    def guarded(original):
         # type: (Any) -> Any
         def change(name, *value):
             # type: (Any, *Any) -> None
-            if name not in guarded[isinstance(name, bytes)]:
+            if encode(name) not in NAMES:
                 original(name, *value)
+                return
+            allowed = decide(encode(name), encode(value[0]) if value else None)
+            if allowed is None:
+                unset(name)
+            else:
+                put(name, allowed)
 
         return change
 
@@ -29,4 +40,103 @@ def keep_gpus_hidden():
     for owner in (os, os.environ, getattr(os, "environb", None)):
         for function in ("putenv", "unsetenv"):
             if hasattr(owner, function):
-                setattr(owner, function, guard(getattr(owner, function)))
+                setattr(owner, function, guarded(getattr(owner, function)))
+
+
+def keep_gpus_hidden():
+    # type: () -> None
+    """CPU mode. os.environ remembers what the script assigns, but the drivers are not told."""
+    for name in NAMES:
+        environ[name] = b""
+    guard(lambda name, value: b"")
+
+
+def entries(value):
+    # type: (Optional[bytes]) -> List[bytes]
+    """The cards in a list. As for the drivers, a negative index ends it."""
+    words = [word.strip() for word in (value or b"").partition(b",-")[0].split(b",") if word.strip()]
+    return [] if words and words[0].startswith(b"-") else words
+
+
+def given_to_job():
+    # type: () -> Dict[bytes, Optional[bytes]]
+    """The variables as the job's first Python found them. It records them, as a launcher may give its children others.
+
+    The record names its job, because a job that this one submits inherits it.
+    """
+    job = environ.get(b"TRAINCTL_JOB_ID", b"")
+    fields = environ.get(RECORD, b"").split(b";")
+    if fields[0] != job or len(fields) == 1:
+        fields = [job] + [name + b"=" + environ[name] for name in NAMES if name in environ]
+        environ[RECORD] = b";".join(fields)
+    recorded = dict(field.partition(b"=")[::2] for field in fields[1:])
+    return {name: recorded.get(name) for name in NAMES}
+
+
+def choose(cards, wanted):
+    # type: (List[bytes], List[bytes]) -> List[bytes]
+    """Those of the job's cards that are wanted, by index or by name. None at all if any other is wanted too."""
+    if all(word.isdigit() and int(word) < len(cards) for word in wanted):
+        return [cards[int(word)] for word in wanted]
+    # A UUID may be cut short.
+    found = [[card for card in cards if card == word or (b"-" in word and card.startswith(word))] for word in wanted]
+    return [each[0] for each in found] if all(len(each) == 1 for each in found) else []
+
+
+def show_in_environ(values):
+    # type: (Dict[bytes, Optional[bytes]]) -> None
+    """Have os.environ follow `values`: PyTorch counts GPUs by it, and children's environments are copied from it."""
+    cls = environ.__class__
+    stored = getattr(environ, "_data" if hasattr(environ, "_data") else "data")
+
+    def corrected(original):
+        # type: (Any) -> Any
+        def method(*args, **kwargs):
+            # type: (*Any, **Any) -> Any
+            result = original(*args, **kwargs)
+            for name, value in list(values.items()):
+                if value is None:
+                    stored.pop(name, None)
+                else:
+                    stored[name] = value
+            return result
+
+        return method
+
+    def clear(self):
+        # type: (Any) -> None
+        for name in list(self.keys()):  # The original goes on until nothing is left, which would be for ever.
+            del self[name]
+
+    for method in ("__setitem__", "__delitem__", "pop"):
+        setattr(cls, method, corrected(getattr(cls, method)))
+    cls.clear = clear
+
+
+def keep_own_gpus():
+    # type: () -> None
+    """The script may hide the job's cards or choose among them. If it asks for any other, it gets the job's."""
+    given = given_to_job()
+    if all(value is None for value in given.values()):
+        return
+    # On AMD's cards, the other two variables count among those that ROCR_VISIBLE_DEVICES leaves.
+    indices = [str(index).encode() for index in range(len(entries(given[ROCR])))]
+    cards = {name: indices if given[name] is None else entries(given[name]) for name in NAMES}
+    values = {}  # type: Dict[bytes, Optional[bytes]]
+
+    def decide(name, value):
+        # type: (bytes, Optional[bytes]) -> Optional[bytes]
+        wanted = entries(value)
+        # DeepSpeed, which needs cards given by index, unsets the variable to find those among all the machine's.
+        allowed = b"".join(cards[name]).isdigit() if value is None else not wanted
+        values[name] = value if allowed else b",".join(choose(cards[name], wanted)) or given[name]
+        return values[name]
+
+    guard(decide)
+    show_in_environ(values)
+    for name in NAMES:
+        inherited = environ.get(name)
+        if inherited is None and given[name] is not None:
+            environ[name] = b"any"  # No card's name, so it gets them all.
+        elif not set(entries(inherited)) <= set(cards[name]):
+            environ[name] = inherited

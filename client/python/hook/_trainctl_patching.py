@@ -123,6 +123,22 @@ def before(owner, name, adjust, names=None):
         setattr(owner, name, adjusted(getattr(owner, name), adjust, names))
 
 
+def after(owner, name, finish):
+    # type: (Any, str, Callable[[Any], None]) -> None
+    """Let `finish` see, and change, what each call of a function returns."""
+    original = getattr(owner, name, None)
+    if original is None:
+        return
+
+    def function(*args, **kwargs):
+        # type: (*Any, **Any) -> Any
+        result = original(*args, **kwargs)
+        attempt(name, finish, result)
+        return result
+
+    setattr(owner, name, named_after(original, function))
+
+
 def after_init(cls, finish):
     # type: (Any, Callable[[Any], None]) -> None
     """Let `finish` change each new object of a class."""

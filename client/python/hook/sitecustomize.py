@@ -17,7 +17,11 @@ if MYPY:
 HERE = os.path.dirname(os.path.abspath(__file__))
 
 # "file.function" is a function in _trainctl_file.py.
-AT_START = {"cpu_mode": "environment.keep_gpus_hidden", "stacks": "stacks.dump_on_signal"}
+AT_START = {
+    "cpu_mode": "environment.keep_gpus_hidden",
+    "pin": "environment.keep_own_gpus",
+    "stacks": "stacks.dump_on_signal",
+}
 
 # For each task and patch, the modules to call it with. Lightning and Keras have gone by several names.
 ON_IMPORT = {
@@ -38,6 +42,15 @@ ON_IMPORT = {
         "caffe.use_cpu": "caffe._caffe caffe",
     },
     "memory_growth": {"tensorflow.grow_memory": "tensorflow"},
+    "cap": {
+        "torch_cap.cap_cuda": "torch",
+        "torch_cap.cap_mps": "torch",
+        "tensorflow_cap.cap_eager": "tensorflow.python.eager.context",
+        "tensorflow_cap.cap_sessions": "tensorflow.python.client.session",
+        "tensorflow_cap.cap_listing": "tensorflow.python.client.device_lib",
+        "tensorflow_cap.cap_servers": "tensorflow.python.training.server_lib",
+        "tensorflow_cap.cap_publicly": "tensorflow",
+    },
     "scale": {
         "torch_loader.scale": "torch.utils.data.dataloader",
         "keras.scale": "keras.src.models.model keras.src.engine.training keras.engine.training "
