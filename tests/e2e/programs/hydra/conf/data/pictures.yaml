@@ -1,0 +1,2 @@
+samples: 1024
+batch_size: 512
