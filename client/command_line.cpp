@@ -4,8 +4,10 @@
 #include <array>
 
 #include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
 
 #include "model/error.hpp"
+#include "model/json.hpp"
 #include "model/text.hpp"
 #include "protocol/version.hpp"
 
@@ -22,7 +24,7 @@ constexpr const char* overview_footer = R"(Examples:
   trainctl submit job.yaml
   trainctl explain 7
 
-JOB is an id, or a name for its newest job. `trainctl COMMAND --help` tells more.
+JOB is an id, or a name for its newest job or sweep. `trainctl COMMAND --help` tells more.
 Exit status: 0 done; 1 a job did not succeed; 2 bad usage, a bad job file or no such job;
 3 the daemon cannot be reached or cannot store; 124 `wait --timeout`.)";
 
@@ -84,8 +86,7 @@ class CommandLine {
     for (const auto* command : app_.get_subcommands([](CLI::App*) { return true; }))
       known.push_back(command->get_name());
     if (std::ranges::count(known, name) > 0) return;
-    constexpr auto later = std::to_array<std::string_view>(
-        {"hold", "release", "gpus", "top", "report", "doctor", "forget", "service", "completions"});
+    constexpr auto later = std::to_array<std::string_view>({"top", "report", "doctor", "service", "completions"});
     if (std::ranges::count(later, name) > 0) unsupported("trainctl " + name);
     const auto near = nearest(name, known);
     throw Error(Fault::usage, strf("there is no command `{}`; {}", shorten(name, 60),
@@ -124,14 +125,24 @@ class CommandLine {
     shorthand("--batch-size", "batch_size.start", "N",
               "The batch size to start with (default: the one in the command)");
     shorthand("--memory", "resources.memory", "SIZE", "A limit on the memory of all the job's processes, such as 8G");
+    shorthand("--gpus", "resources.gpus", "N", "How many GPUs it gets (default: 1, or as many as its launcher starts)");
+    shorthand("--priority", "priority", "N", "Higher starts first (default: 0)");
+    const auto add_after = [this](const std::vector<std::string>& jobs) {
+      options_->overrides.push_back({"after=" + to_display_json(jobs), "--after"});
+    };
+    command
+        .add_option_function<std::vector<std::string>>("--after", add_after,
+                                                       "Start only once this job has succeeded; may be repeated")
+        ->type_name("JOB")
+        ->allow_extra_args(false)
+        ->delimiter(',');
+    command.add_flag("--hold", options_->hold, "Do not start it until `trainctl release`");
+    add_fresh(command);
     add_set(command);
-    for (const std::string option : {"--gpus", "--priority", "--after"}) {
-      command.add_option_function<std::string>(option, [option](const std::string&) { unsupported(option); })
-          ->group("");
-    }
-    for (const std::string option : {"--hold", "--fresh"}) {
-      command.add_flag_callback(option, [option] { unsupported(option); })->group("");
-    }
+  }
+
+  void add_fresh(CLI::App& command) {
+    command.add_flag("--fresh", options_->fresh, "Ignore the settings learned from earlier runs of the same job");
   }
 
   CLI::Option* add_jobs(CLI::App& command, const char* help) { return command.add_option("JOB", options_->jobs, help); }
@@ -184,6 +195,9 @@ class CommandLine {
     add_one_job(add(app_, "explain", "Tell what failed, what was changed, and what to do", explain,
                     "trainctl explain 7\ntrainctl explain resnet --json"));
 
+    add(app_, "gpus", "Show each GPU's memory, who holds it, and its health", gpus,
+        "trainctl gpus\ntrainctl gpus --json");
+
     auto& reading = add(app_, "diagnose", "Name the cause of a failure from any log; needs no daemon", diagnose,
                         "trainctl diagnose slurm-1234.out\ntrainctl diagnose crash.log --signal ABRT\n"
                         "python train.py 2>&1 | trainctl diagnose");
@@ -204,7 +218,22 @@ class CommandLine {
     add_jobs(retrying, "The jobs to queue again");
     retrying.add_flag("--failed", options_->failed, "Only those that failed; alone, every failed job not yet retried");
     retrying.add_flag("--restart", options_->restart, "Start from the beginning, not from the old job's checkpoint");
+    add_fresh(retrying);
     add_set(retrying);
+
+    auto& holding = add(app_, "hold", "Keep jobs from starting; an attempt that is running goes on", hold,
+                        "trainctl hold 7 resnet\ntrainctl hold --all && trainctl wait 6");
+    add_jobs(holding, "The jobs to hold");
+    holding.add_flag("-a,--all", options_->all, "Drain the queue: hold every job, and new ones too");
+
+    auto& releasing =
+        add(app_, "release", "Let held jobs start", release, "trainctl release 7\ntrainctl release --all");
+    add_jobs(releasing, "The jobs to release");
+    releasing.add_flag("-a,--all", options_->all, "Every held job; this ends a drain");
+
+    add_jobs(add(app_, "forget", "Drop the settings learned from earlier jobs", forget,
+                 "trainctl forget\ntrainctl forget resnet"),
+             "Only those for the commands of these jobs (default: all)");
 
     auto& cleaning = add(app_, "clean", "Drop ended jobs and their logs, never a job's own files", clean,
                          "trainctl clean\ntrainctl clean 7 8\ntrainctl clean --older-than 7d");

@@ -43,11 +43,17 @@ platform::Fd try_connect(const std::string& path) {
   return socket;
 }
 
-/// Only what tells the daemon where its files are: it has no use for the secrets of whoever starts it.
+/// Only what tells the daemon where its files are, and what steers the loader and the GPU driver: it has no use
+/// for the secrets of whoever starts it.
 std::vector<std::string> daemon_environment(const platform::Paths& paths) {
   std::vector<std::string> entries{platform::supervisor_tag};
   for (const char* name : {"HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "TZ", "LD_LIBRARY_PATH"}) {
     if (const char* value = std::getenv(name)) entries.push_back(strf("{}={}", name, value));
+  }
+  for (char** entry = platform::environment_entries(); *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const auto name = text.substr(0, text.find('='));
+    if (contains(name, "NVML") || contains(name, "NVIDIA") || contains(name, "GPU")) entries.emplace_back(text);
   }
   if (const char* home = std::getenv("TRAINCTL_HOME"); home != nullptr && *home != '\0') {
     entries.push_back("TRAINCTL_HOME=" + paths.config);

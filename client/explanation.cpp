@@ -21,6 +21,11 @@ std::string describe(const Settings& settings) {
   if (settings.workers) parts.push_back(count_of(*settings.workers, "worker"));
   if (settings.precision) parts.emplace_back(name_of(*settings.precision));
   if (settings.memory_growth) parts.emplace_back("memory growth");
+  if (!settings.gpus.empty() && settings.gpus[0] != "mps") {
+    auto names = settings.gpus;
+    for (auto& name : names) name = name.substr(0, 12);
+    parts.push_back("on " + join(names, " and "));
+  }
   if (settings.checkpoint) parts.push_back("resumed from " + printable(*settings.checkpoint));
   return parts.empty() ? "" : strf(" ({})", join(parts, ", "));
 }
@@ -62,6 +67,12 @@ bool was_rescued(const Job& job) {
 std::vector<std::string> advice_for(const Job& job) {
   std::vector<std::string> advice;
   if (!job.hint.empty()) advice.push_back(job.hint);
+  if (job.learned_from) {
+    advice.push_back(
+        strf("It started with the settings that worked for job {}. `--fresh` ignores those, and `trainctl forget {}` "
+             "drops them.",
+             *job.learned_from, job.id));
+  }
   if (!was_rescued(job)) return advice;
   const auto& settings = job.attempts.back().settings;
   const bool was_split =
@@ -84,7 +95,7 @@ std::vector<std::string> advice_for(const Job& job) {
 
 std::vector<std::string> lines_for_job_file(const Job& job) {
   std::vector<std::string> lines;
-  if (!was_rescued(job)) return lines;
+  if (!was_rescued(job) || job.learned_from) return lines;
   const auto& first = job.attempts.front().settings;
   const auto& last = job.attempts.back().settings;
   const auto add_if_changed = [&](const char* key, std::optional<std::int64_t> Settings::* setting) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "attempt/log.hpp"
 #include "model/job_json.hpp"
@@ -21,6 +22,8 @@ class Reading {
   bool advance(const Job& job) {
     if (index_ >= job.attempts.size()) return false;
     const auto& attempt = job.attempts[index_];
+    // A first attempt is taken back, before it starts, if there are learned settings for it.
+    if (std::exchange(path_, attempt.log) != attempt.log) log_.reset();
     if (!log_) log_.emplace(attempt.log);
     if (const auto piece = log_->read(); !piece.empty()) {
       follower_->on_output(attempt, piece);
@@ -37,6 +40,7 @@ class Reading {
  private:
   std::size_t index_;
   const Follower* follower_;
+  std::string path_;
   std::optional<attempt::LogReader> log_;
 };
 
@@ -52,6 +56,7 @@ Json follow(Connection& daemon, JobId id, int first, const Follower& follower) {
       latest = std::move(answer->at("jobs").at(0));
       job = job_from_json(latest);
       answer.reset();
+      if (follower.on_change) follower.on_change(job);
       if (!has_ended(job.state)) daemon.send("job.watch", {{"job", id}, {"revision", job.revision}});
     }
     if (reading.advance(job)) {

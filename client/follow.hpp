@@ -11,6 +11,7 @@ struct Follower {
   std::function<void(const Attempt&, std::string_view)> on_output;
   /// After all of an attempt's output, once it is known what comes next.
   std::function<void(const Attempt&)> on_attempt_end;
+  std::function<void(const Job&)> on_change;
 };
 
 /// Passes on a job's output from attempt `first` until the job ends, and returns the job's last JSON.

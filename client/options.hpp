@@ -26,6 +26,8 @@ struct Options {
   bool now = false;
   bool failed = false;
   bool restart = false;
+  bool hold = false;
+  bool fresh = false;
   std::optional<int> attempt;
   std::optional<int> exit_code;
   std::optional<std::string> signal;

@@ -18,6 +18,12 @@ std::string running_time(const Job& job, Time now) {
   return format_duration(time_used(job.attempts) + (alive ? std::max(now - last.started, Millis(0)) : Millis(0)));
 }
 
+std::string name_with_values(const Job& job, std::string_view separator) {
+  std::vector parts{job.name};
+  for (const auto& [key, value] : job.sweep) parts.push_back(strf("{}={}", key, shorten(value, longest_name)));
+  return join(parts, separator);
+}
+
 }  // namespace
 
 std::string table(const std::vector<std::vector<std::string>>& rows, std::optional<std::size_t> width) {
@@ -48,8 +54,9 @@ std::string status_table(const std::vector<Job>& jobs, Time now, std::optional<s
     if (const auto silent = std::ranges::find(job.warnings, "silent", &Warning::code); silent != job.warnings.end()) {
       warnings = "; warning: " + silent->text;
     }
-    rows.push_back({std::to_string(job.id), shorten(job.name, longest_name), std::string(name_of(job.state)),
-                    std::to_string(job.attempts.size()), running_time(job, now), job.reason + warnings});
+    rows.push_back({std::to_string(job.id), shorten(name_with_values(job, " "), longest_name),
+                    std::string(name_of(job.state)), std::to_string(job.attempts.size()), running_time(job, now),
+                    job.reason + warnings});
   }
   return table(rows, width);
 }
@@ -62,7 +69,9 @@ std::string headline(const Job& job) {
   const bool plain = job.reason.starts_with(state);
   const auto rest =
       plain || job.reason == "finished" ? std::string(plain ? job.reason : state) : strf("{}: {}", state, job.reason);
-  return printable(strf("job {} ({}) {}{}", job.id, job.name, verb, rest));
+  return printable(strf("{} {}{}", title_of(job), verb, rest));
 }
+
+std::string title_of(const Job& job) { return strf("job {} ({})", job.id, name_with_values(job, ", ")); }
 
 }  // namespace trainctl::client

@@ -16,5 +16,7 @@ std::string status_table(const std::vector<Job>& jobs, Time now, std::optional<s
 
 /// "job 7 (resnet) failed: ...".
 std::string headline(const Job& job);
+/// "job 7 (resnet)", or for one of a sweep, "job 7 (resnet, lr=0.1)".
+std::string title_of(const Job& job);
 
 }  // namespace trainctl::client

@@ -1,5 +1,7 @@
 #include "config/job_file.hpp"
 
+#include <algorithm>
+
 #include "config/field.hpp"
 #include "config/job_schema.hpp"
 #include "config/placeholders.hpp"
@@ -98,7 +100,8 @@ void SpecBuilder::apply_override(const std::string& assignment, const std::strin
   if (equals == std::string::npos || equals == 0) refuse(source, "write KEY=VALUE, as in --set retry.max_attempts=3");
   auto keys = split(assignment.substr(0, equals), '.');
   const auto first_key = normalize_key(keys[0]);
-  if (first_key == "env" && keys.size() > 2) keys = {"env", join({keys.begin() + 1, keys.end()}, ".")};
+  if ((first_key == "env" || first_key == "sweep") && keys.size() > 2)
+    keys = {first_key, join({keys.begin() + 1, keys.end()}, ".")};
   if (keys.size() > 8) refuse(source, "no key of the job file is nested this deep");
   try {
     Node node = override_value(first_key, assignment.substr(equals + 1), keys.size() > 1);
@@ -124,6 +127,7 @@ std::string SpecBuilder::origin_of(const std::string& key) const {
 void SpecBuilder::check_placeholders(const std::string& key, const std::string& text, bool shell) const {
   for (const auto& use : shell ? find_shell_placeholders(text) : find_placeholders(text)) {
     const auto& name = use.name;
+    if (std::ranges::any_of(spec_.sweep, [&](const auto& swept) { return swept.first == name; })) continue;
     if (name == "checkpoint" && key == "checkpoint.glob") {
       refuse(origin_of(key), "{checkpoint} stands for a file that `checkpoint.glob` found, and cannot be in it");
     }
@@ -137,10 +141,40 @@ void SpecBuilder::check_placeholders(const std::string& key, const std::string& 
   }
 }
 
+void SpecBuilder::check_sweep() const {
+  constexpr std::size_t most_jobs = 10'000;
+  constexpr std::size_t most_text = 32 * mib;
+  if (spec_.sweep.empty()) return;
+  std::string texts;
+  for (const auto* list : {&spec_.expect, &spec_.checkpoint.globs, &spec_.checkpoint.args})
+    texts += join(*list, "\n") + "\n";
+  for (const auto& [name, value] : spec_.env) texts += strf("{}={}\n", name, value);
+  const auto command = join(spec_.command.words, "\n");
+
+  std::size_t jobs = 1;
+  auto size = texts.size() + command.size();
+  for (const auto& [key, values] : spec_.sweep) {
+    const auto uses =
+        find_placeholders(texts, {key}).size() +
+        (spec_.command.shell ? find_shell_placeholders(command, {key}) : find_placeholders(command, {key})).size();
+    if (uses == 0)
+      refuse(origin_of("sweep"),
+             strf("the sweep's `{0}` is not used, so its jobs would be alike; put {{{0}}} in the command", key));
+    size += (uses + 1) * std::ranges::max(values, {}, &std::string::size).size();
+    jobs *= values.size();
+    if (jobs > most_jobs) refuse(origin_of("sweep"), "the sweep is over the limit of 10,000 jobs");
+  }
+  if (jobs * size > most_text)
+    refuse(origin_of("sweep"), "the commands of the sweep's jobs are over the limit of 32 MiB together");
+}
+
 Spec SpecBuilder::finish() const {
   if (spec_.command.words.empty()) refuse(source_, "`command` is missing");
   if (!spec_.workdir.starts_with('/')) refuse(origin_of("workdir"), "`workdir` must be an absolute path");
-  if (spec_.min_batch_size > spec_.batch_size.value_or(1)) {
+  if (spec_.gpus == 0 && spec_.gpu_memory)
+    refuse(origin_of("resources"), "`resources.gpu_memory` needs a GPU, and `resources.gpus` is 0");
+  check_sweep();
+  if (spec_.batch_size && spec_.min_batch_size > *spec_.batch_size) {
     refuse(origin_of("batch_size"),
            strf("`batch_size` needs a `start` of at least its `min`, {}", spec_.min_batch_size));
   }

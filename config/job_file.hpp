@@ -32,6 +32,7 @@ class SpecBuilder {
   void apply(const Node& document, const std::string& source, const std::string& folder);
   [[nodiscard]] std::string absolute(const std::string& path, const std::string& folder) const;
   void check_placeholders(const std::string& key, const std::string& text, bool shell) const;
+  void check_sweep() const;
 
   Spec spec_;
   std::string current_folder_;

@@ -1,7 +1,10 @@
 #include "config/job_schema.hpp"
 
+#include <algorithm>
+
 #include <nlohmann/json.hpp>
 
+#include "config/placeholders.hpp"
 #include "model/signals.hpp"
 #include "model/text.hpp"
 
@@ -83,12 +86,49 @@ std::vector<std::string> read_paths(const Field& field) {
 
 Millis read_timeout(const Field& field) { return field.period(); }
 
+void read_setting(const Field& field, Setting setting, Spec& spec) {
+  if (setting == Setting::batch_size) spec.batch_size = field.integer(1);
+  if (setting == Setting::grad_accum) spec.grad_accum = field.integer(1);
+  if (setting == Setting::workers) spec.workers = field.integer(0);
+  if (setting == Setting::precision) spec.precision = read_precision(field);
+  if (setting == Setting::device) spec.device = read_device(field);
+}
+
 void read_resources(const Field& field, Spec& spec) {
   field.read({{"memory", optional(spec.memory, [](const Field& memory) { return memory.size(mib); })},
-              {"gpus", nullptr},
-              {"gpu_memory", nullptr},
-              {"cpus", nullptr},
-              {"nodes", nullptr}});
+              {"gpus", optional(spec.gpus, at_least(0))},
+              {"gpu_memory", optional(spec.gpu_memory, [](const Field& memory) { return memory.size(mib); })},
+              {"cpus", optional(spec.cpus, at_least(1))},
+              {"nodes", [](const Field& nodes) {
+                 if (nodes.integer(1) > 1) nodes.fail_unsupported("resources.nodes above 1");
+               }}});
+}
+
+/// A map, or a list of maps where the order must survive JSON.
+void read_sweep(const Field& field, Spec& spec) {
+  if (field.is_unset()) spec.sweep.clear();
+  for (const auto& part : field.elements()) {
+    for (const auto& entry : part.entries()) {
+      const auto& key = entry.key();
+      if (key.empty() || key.size() > 100 ||
+          key.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-") !=
+              std::string::npos) {
+        entry.fail("is no name for a placeholder; use letters, digits, `_`, `-` and `.`");
+      }
+      const auto setting = named<Setting>(key);
+      if (!setting && std::ranges::count(standard_placeholders(), key) > 0)
+        entry.fail("is a placeholder that trainctl fills; choose another name");
+      std::vector<std::string> values;
+      for (const auto& value : entry.is(Node::Kind::null) ? std::vector<Field>() : entry.elements()) {
+        values.push_back(value.raw_text());
+        if (Spec trial; setting) read_setting(value, *setting, trial);
+      }
+      if (values.empty()) entry.fail("needs at least one value");
+      const auto known = std::ranges::find_if(spec.sweep, [&](const auto& other) { return other.first == key; });
+      (known == spec.sweep.end() ? spec.sweep.emplace_back(key, values) : *known).second = std::move(values);
+      if (spec.sweep.size() > 100) field.fail("is over the limit of 100 keys");
+    }
+  }
 }
 
 CpuFallback read_cpu_fallback(const Field& field) {
@@ -198,20 +238,29 @@ void read_job(const Field& document, Spec& spec) {
       {"expect", [&](const Field& field) { spec.expect = read_paths(field); }},
       {"knobs", [&](const Field& field) { read_knobs(field, spec.knobs); }},
       {"checkpoint", [&](const Field& field) { read_checkpoint(field, spec.checkpoint); }},
+      {"priority", [&](const Field& field) { spec.priority = field.integer(-1'000'000'000); }},
+      {"after", [&](const Field& field) { spec.after = read_paths(field); }},
+      {"sweep", [&](const Field& field) { read_sweep(field, spec); }},
       {"timeout", optional(spec.timeout, read_timeout)},
   };
   for (auto& key : defaultable_keys(spec)) keys.push_back(std::move(key));
-  for (const char* name : {"priority", "after", "sweep", "notebook", "parameters", "kernel", "output"}) {
+  for (const char* name : {"notebook", "parameters", "kernel", "output"}) {
     keys.push_back({name, nullptr});
   }
-  document.read(keys,
-                {"resources.memory", "retry.max_attempts", "retry.backoff", "retry.cpu_fallback", "retry.keep_results",
-                 "retry.stall_timeout", "checkpoint.glob", "stop.signal", "stop.grace", "batch_size.min"});
+  document.read(keys, {"resources.memory", "resources.gpus", "resources.gpu_memory", "resources.cpus",
+                       "retry.max_attempts", "retry.backoff", "retry.cpu_fallback", "retry.keep_results",
+                       "retry.stall_timeout", "checkpoint.glob", "stop.signal", "stop.grace", "batch_size.min"});
+}
+
+void set_setting(Spec& spec, Setting setting, const std::string& value) {
+  read_setting(Field({.kind = Node::Kind::scalar, .text = value}), setting, spec);
 }
 
 Json job_document(const Spec& spec) {
   const auto signal = signal_name(spec.stop.signal);
   const auto& checkpoint = spec.checkpoint;
+  Json sweep = Json::array();
+  for (const auto& [key, values] : spec.sweep) sweep.push_back(Json::object({{key, values}}));
   Json knobs = Json::object();
   for (const auto& [setting, place] : spec.knobs) {
     knobs[std::string(name_of(setting))] = place.empty() ? Json(false) : Json(place);
@@ -226,7 +275,14 @@ Json job_document(const Spec& spec) {
       {"workers", or_null(spec.workers)},
       {"precision", spec.precision ? Json(name_of(*spec.precision)) : Json()},
       {"device", or_null(spec.device)},
-      {"resources", {{"memory", or_null(spec.memory)}}},
+      {"resources",
+       {{"memory", or_null(spec.memory)},
+        {"cpus", or_null(spec.cpus)},
+        {"gpus", or_null(spec.gpus)},
+        {"gpu_memory", or_null(spec.gpu_memory)}}},
+      {"priority", spec.priority},
+      {"after", spec.after},
+      {"sweep", std::move(sweep)},
       {"retry",
        {{"max_attempts", spec.retry.max_attempts},
         {"backoff", exactly(spec.retry.backoff)},

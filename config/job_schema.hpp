@@ -15,6 +15,9 @@ std::vector<Field::Key> defaultable_keys(Spec& spec);
 /// `workdir` is left as written.
 void read_job(const Field& document, Spec& spec);
 
+/// To a value of a sweep, which `read_job` has checked.
+void set_setting(Spec& spec, Setting setting, const std::string& value);
+
 /// A document that `read_job` reads back as `spec`, over any defaults.
 Json job_document(const Spec& spec);
 

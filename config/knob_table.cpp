@@ -76,6 +76,7 @@ Dialect read_dialect(const Field& field) {
               {"processes", texts_into(dialect.processes)},
               {"splits_evenly", flag_into(dialect.splits_evenly)},
               {"numbered_devices", flag_into(dialect.numbered_devices)},
+              {"gpu_lists", texts_into(dialect.gpu_lists)},
               {"cpu", changes_into(dialect.cpu)},
               {"checkpoints", texts_into(dialect.checkpoints)},
               {"checkpoint_marker", text_into(dialect.checkpoint_marker)},
@@ -105,6 +106,10 @@ Launcher read_launcher(const Field& field) {
               {"several", texts_into(launcher.several)},
               {"folder", texts_into(launcher.folder)},
               {"shares", texts_into(launcher.shares)},
+              {"config", texts_into(launcher.config)},
+              {"default_configs", texts_into(launcher.default_configs)},
+              {"needs_indices", flag_into(launcher.needs_indices)},
+              {"placed", changes_into(launcher.placed)},
               {"cpu", changes_into(launcher.cpu)},
               {"live", changes_into(launcher.live)}});
   if (launcher.names.empty()) field.fail("needs a `name`");

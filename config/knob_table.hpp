@@ -65,6 +65,7 @@ struct Dialect {
   Keys processes;
   bool splits_evenly = false;
   bool numbered_devices = false;  ///< `device` takes 0 or 0,1 as well as cpu.
+  Keys gpu_lists;                 ///< Other flags that name cards by their numbers.
   Changes cpu;
 
   std::vector<std::string> checkpoints;  ///< Globs, in which {key} or {key:default} is one of the job's values.
@@ -86,9 +87,13 @@ struct Total {
 struct Launcher {
   std::vector<std::string> names;  ///< Each a program or module, and perhaps a subcommand.
   Keys processes;
-  Keys several;  ///< Switches that ask for more than one process.
-  Keys folder;   ///< Flags that change the current folder.
-  Keys shares;   ///< Flags that are settings of the program too.
+  Keys several;                              ///< Switches that ask for more than one process.
+  Keys folder;                               ///< Flags that change the current folder.
+  Keys shares;                               ///< Flags that are settings of the program too.
+  Keys config;                               ///< Flags that name a file of its own, which may have `processes`.
+  std::vector<std::string> default_configs;  ///< Where that is without them. Each starts with a $VARIABLE.
+  bool needs_indices = false;                ///< It cannot read UUIDs in CUDA_VISIBLE_DEVICES.
+  Changes placed;                            ///< What keeps it on the cards that it was given.
   Changes cpu;
   Changes live;  ///< What makes it pass output on as it comes.
 };

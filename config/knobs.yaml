@@ -165,6 +165,7 @@ dialects:
     beside: [base_lr, max_iter, net, train_net]
     grad_accum: {keys: iter_size, default: 1}
     eval_steps: test_iter
+    gpu_lists: gpu
     cpu:
       set: {solver_mode: CPU}
       drop: gpu
@@ -173,6 +174,7 @@ dialects:
     when:
       - {program: darknet}
     style: -key value
+    gpu_lists: [gpus, -i]
     cpu:
       set: {nogpu: True}
       drop: [gpus, -i]
@@ -187,12 +189,13 @@ dialects:
   - name: any program
     batch_size: [batch_size, batchsize, batch, bs, -b, train_batch_size, training_batch_size, batch_size_train, train_bs,
                  train_batch, batch_size_per_gpu, batch_size_per_device, per_gpu_batch_size, per_device_batch_size,
-                 device_batch_size, samples_per_gpu, ims_per_batch]
+                 device_batch_size, mini_batch_size, minibatch_size, samples_per_gpu, ims_per_batch]
     grad_accum: [gradient_accumulation_steps, gradient_accumulation, grad_accumulation_steps, grad_accumulation,
                  grad_accum_steps, grad_accum, grad_acc, grad_acc_steps, accumulate_grad_batches, accumulation_steps,
                  accumulate, accum_steps, accum_iter, accum_freq, accum, update_freq, iter_size]
     workers: [num_workers, workers, n_workers, nworkers, -j, dataloader_num_workers, dataloader_workers, workers_per_gpu]
     device: [device, accelerator]
+    gpu_lists: [gpu_id, gpu_ids, device_id, device_ids, cuda_device]
     precision:
       - {keys: mixed_precision, values: [bf16, fp16, 'no']}
       - {keys: amp_dtype, values: [bfloat16, float16, float16]}
@@ -227,14 +230,20 @@ launchers:
   - name: [accelerate launch, accelerate-launch, accelerate.commands.launch]
     processes: num_processes
     several: multi_gpu
-    shares: mixed_precision
+    shares: [mixed_precision, gradient_accumulation_steps]
+    config: config_file
+    default_configs: [$HF_HOME/accelerate/default_config.yaml, $HOME/.cache/huggingface/accelerate/default_config.yaml]
+    placed:
+      drop: gpu_ids
     cpu:
       set: {cpu: True, mixed_precision: 'no'}
       drop: [multi_gpu, gpu_ids, num_processes, use_deepspeed, use_fsdp]
   - name: deepspeed
     processes: [num_gpus, num_accelerators, include, -i]
-    cpu:
-      drop: [num_gpus, include, -i, exclude, -e]
+    needs_indices: true
+    placed: &own-choice
+      drop: [num_gpus, num_accelerators, include, -i, exclude, -e]
+    cpu: *own-choice
   - name: [mpirun, mpiexec, horovodrun]
     processes: [np, -n]
   - name: uv run

@@ -17,9 +17,14 @@ struct Placeholder {
   [[nodiscard]] std::size_t length() const { return name.size() + 2; }
 };
 
-std::vector<Placeholder> find_placeholders(std::string_view text);
+/// Those that every job has.
+const std::vector<std::string>& standard_placeholders();
+
+std::vector<Placeholder> find_placeholders(std::string_view text,
+                                           const std::vector<std::string>& names = standard_placeholders());
 
 /// The same for a bash script, leaving out comments and `\{name}`.
-std::vector<Placeholder> find_shell_placeholders(std::string_view script);
+std::vector<Placeholder> find_shell_placeholders(std::string_view script,
+                                                 const std::vector<std::string>& names = standard_placeholders());
 
 }  // namespace trainctl::config

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "model/spec.hpp"
 
@@ -10,7 +12,8 @@ namespace trainctl::config {
 /// settings.yaml.
 struct SettingsFile {
   Spec defaults;  ///< What a job file is laid over.
-  std::int64_t max_parallel = 1;
+  std::optional<std::int64_t> max_parallel;
+  std::optional<std::vector<std::string>> gpus;  ///< Indices and UUIDs.
   Bytes log_limit = 2 * gib;
   bool use_cgroups = true;
   Millis silence_limit = std::chrono::minutes(15);

@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::size_t max_depth = 32;
 constexpr std::size_t max_values = 20'000;
-constexpr std::size_t longest_value = 4096;
+constexpr std::size_t longest_value = 1024;
 
 class Locator : public YAML::EventHandler {
  public:
@@ -37,7 +37,7 @@ class Locator : public YAML::EventHandler {
   void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                 const std::string& value) override {
     const auto kept = value.substr(0, longest_value);
-    if (anchor != YAML::NullAnchor) anchors_[anchor] = kept;
+    if (anchor != YAML::NullAnchor) anchors_[anchor] = kept.substr(0, 200);
     add(kept, span_of(static_cast<std::size_t>(mark.pos), value));
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {

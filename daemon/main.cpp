@@ -51,8 +51,9 @@ int serve(bool detached) {
 
   runtime::Loop loop;
   store::Store store(paths.database());
-  execution::LocalExecutor executor(loop, execution::ShimProgram(shim, paths.state + "/trainctl-shim"));
-  supervisor::Supervisor supervisor(loop, store, executor, paths);
+  execution::ShimProgram shim_program(shim, paths.state + "/trainctl-shim");
+  execution::LocalExecutor executor(loop, shim_program);
+  supervisor::Supervisor supervisor(loop, store, executor, paths, [&] { return shim_program.path(); });
   api::Methods methods(loop, supervisor, paths.socket());
   api::Server server(loop, methods, paths.socket());
   loop.on_signals({SIGTERM, SIGINT}, [&](int) { loop.stop(); });

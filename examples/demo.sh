@@ -33,8 +33,8 @@ expect 0 explain digits-numpy
 
 if [[ $(uname) == Linux ]]; then
   heading "The same, when the allocator refuses the batch"
-  expect 0 run --name digits-refused --batch-size 1024 --set grad_accum=1 -- \
-    python digits/train_numpy.py --batch-size '{batch_size}' --accum '{grad_accum}' --budget-mib 300
+  expect 0 run --name digits-refused -- \
+    python digits/train_numpy.py --batch-size 1024 --accum 1 --budget-mib 300
 fi
 
 heading "Turi Create aborts on a Metal assertion (a stand-in, as are the rest)"

@@ -4,6 +4,7 @@
 #include "client/job_input.hpp"
 #include "client/terminal.hpp"
 #include "client/views.hpp"
+#include "knobs/sweep.hpp"
 #include "model/text.hpp"
 #include "platform/system.hpp"
 #include "recovery/remedies.hpp"
@@ -32,6 +33,8 @@ std::vector<Reach> reach_of_remedies(const recovery::Situation& situation) {
        accumulates ? "when memory runs out; keeps the effective batch"
                    : "when memory runs out; with no accumulation in sight it changes the effective batch"},
       {Remedy::cpu_mode, "when the GPU faults, is missing, or is too small"},
+      {Remedy::other_gpu, "when its GPU is busy, faulty or too small, and another is free"},
+      {Remedy::wait, "when other processes hold its GPU"},
       {Remedy::retry, "after a crash, a hang, a network error or a reboot"}};
   for (auto& reach : all) reach.obstacle = recovery::obstacle(reach.remedy, situation);
   return all;
@@ -63,7 +66,14 @@ Json as_json(const recovery::Situation& situation, const std::vector<std::string
   return result;
 }
 
-std::string as_text(const recovery::Situation& situation, const std::vector<std::string>& checkpoints) {
+std::string resumption_of(const Spec& spec, const knobs::Survey& survey, const std::vector<std::string>& checkpoints) {
+  if (!checkpoints.empty()) return "resumes from its newest checkpoint in " + join(checkpoints, " or ");
+  if (!spec.checkpoint.enabled) return "starts from the beginning";
+  return "starts from the beginning" +
+         (survey.no_resume.empty() ? "; `checkpoint:` tells trainctl how to resume" : ", since " + survey.no_resume);
+}
+
+std::string as_text(const recovery::Situation& situation, const std::string& resumption) {
   const auto& spec = situation.spec;
   std::vector<std::vector<std::string>> settings;
   for (const auto& [setting, knob] : situation.knobs.found) {
@@ -76,11 +86,6 @@ std::string as_text(const recovery::Situation& situation, const std::vector<std:
   for (const auto& [remedy, use, obstacle] : reach_of_remedies(situation)) {
     remedies.push_back({strf("  {}", name_of(remedy)), obstacle ? "no" : "yes", obstacle.value_or(use)});
   }
-  const auto resumption =
-      checkpoints.empty()
-          ? "starts from the beginning" +
-                std::string(spec.checkpoint.enabled ? "; `checkpoint:` tells trainctl how to resume" : "")
-          : "resumes from its newest file in " + join(checkpoints, " or ");
   return strf("The job {} is valid.\n{}\nKnobs\n{}\nRemedies\n{}", printable(spec.name),
               table({{"  command", display(spec.command)}, {"  workdir", spec.workdir}, {"  a retry", resumption}}),
               settings.empty() ? "  none\n" : table(settings), table(remedies));
@@ -90,21 +95,29 @@ std::string as_text(const recovery::Situation& situation, const std::vector<std:
 
 int check(const Options& options) {
   const auto paths = platform::Paths::locate();
-  const auto spec = load_spec(options, paths);
+  const auto whole = load_spec(options, paths);
+  const auto spec = knobs::first_member_of(whole);
+  const auto jobs = std::ssize(knobs::combinations(whole));
   const auto submitter = capture_submitter(spec);
   const auto survey = workspace::inspect(spec, submitter, paths.knobs());
   const auto first = first_settings(spec, survey.knobs);
   const recovery::Situation situation{
-      .spec = spec, .knobs = survey.knobs, .first = first, .several_gpus = survey.processes != 1};
+      .spec = spec,
+      .knobs = survey.knobs,
+      .first = first,
+      .several_gpus = spec.gpus.value_or(survey.processes) > 1 || survey.processes == 0};
   const auto checkpoints =
       workspace::checkpoint_globs(spec, submitter, survey, {0, 1, platform::default_device(), first, first});
   auto doubts = doubts_about(spec, submitter, paths);
   doubts.insert(doubts.end(), survey.doubts.begin(), survey.doubts.end());
   for (const auto& doubt : doubts) remark("warning: " + doubt.text);
   if (options.json) {
-    print_json(as_json(situation, checkpoints, doubts));
+    auto result = as_json(situation, checkpoints, doubts);
+    result["jobs"] = jobs;
+    print_json(result);
   } else {
-    print_raw(as_text(situation, checkpoints));
+    if (!whole.sweep.empty()) print_line(strf("The sweep has {}; this is the first.", count_of(jobs, "job")));
+    print_raw(as_text(situation, resumption_of(spec, survey, checkpoints)));
   }
   return exit_status::done;
 }

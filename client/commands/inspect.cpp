@@ -31,15 +31,13 @@ int status(const Options& options) {
 
 int explain(const Options& options) {
   auto result = Connection().call("job.list", {{"jobs", options.jobs}});
-  const auto job = jobs_in(result).at(0);
-  if (options.json) {
-    Json& shown = result["jobs"][0];
-    shown["advice"] = advice_for(job);
-    shown["job_file"] = lines_for_job_file(job);
-    print_json(shown);
-  } else {
-    print_raw(explanation(job));
+  const auto jobs = jobs_in(result);
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    result["jobs"][i]["advice"] = advice_for(jobs[i]);
+    result["jobs"][i]["job_file"] = lines_for_job_file(jobs[i]);
+    if (!options.json) print_raw((i == 0 ? "" : "\n") + explanation(jobs[i]));
   }
+  if (options.json) print_json(jobs.size() == 1 ? result["jobs"][0] : result);
   return exit_status::done;
 }
 

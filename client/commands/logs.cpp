@@ -61,11 +61,7 @@ void print_log(JobId id, const Attempt& attempt, bool json) {
   if (!log.found() && attempt.exit) remark(strf("the log {} is missing", attempt.log));
 }
 
-}  // namespace
-
-int logs(const Options& options) {
-  Connection daemon;
-  const auto job = jobs_in(daemon.call("job.list", {{"jobs", options.jobs}})).at(0);
+void show_log(Connection& daemon, const Job& job, const Options& options) {
   const auto count = static_cast<int>(job.attempts.size());
   const int number = options.attempt.value_or(std::max(count, 1));
   const bool may_come = options.follow && !has_ended(job.state);
@@ -80,6 +76,17 @@ int logs(const Options& options) {
   } else {
     remark("there is no output: " + headline(job));
     if (options.json) print_json({{"id", job.id}, {"attempt", nullptr}, {"output", ""}});
+  }
+}
+
+}  // namespace
+
+int logs(const Options& options) {
+  Connection daemon;
+  const auto jobs = jobs_in(daemon.call("job.list", {{"jobs", options.jobs}}));
+  for (const auto& job : jobs) {
+    if (jobs.size() > 1) remark(title_of(job));
+    show_log(daemon, job, options);
   }
   return exit_status::done;
 }

@@ -1,4 +1,4 @@
-// The commands that act on queued jobs: wait, cancel and clean.
+// The commands that act on queued jobs: wait, cancel, hold, release, forget and clean.
 #include <algorithm>
 
 #include "client/commands.hpp"
@@ -34,7 +34,42 @@ Json await(Connection& daemon, const std::vector<JobId>& ids, std::optional<Mill
   return ids.empty() ? Json{{"jobs", Json::array()}} : Connection(daemon.paths()).call("job.list", {{"jobs", ids}});
 }
 
+int hold_or_release(const Options& options, const std::string& verb) {
+  if (options.all == !options.jobs.empty()) throw Error(Fault::usage, strf("name the jobs to {}, or give --all", verb));
+  Connection daemon;
+  Json params{{"all", options.all}};
+  if (!options.all) params["jobs"] = ids_of(jobs_in(daemon.call("job.list", {{"jobs", options.jobs}})));
+  const auto result = daemon.call("job." + verb, params);
+  const auto jobs = jobs_in(result);
+  if (options.json) print_json(result);
+  for (const auto& job : options.json ? std::vector<Job>() : jobs) {
+    print_line(headline(job) + (verb == "hold" && job.state == State::running
+                                    ? "; no attempt will follow this one until it is released"
+                                    : ""));
+  }
+  if (!options.all && std::ranges::all_of(jobs, has_ended, &Job::state)) {
+    remark(strf("there was nothing to {}: {} ended", verb, jobs.size() == 1 ? "the job has" : "these jobs have"));
+  }
+  if (options.all && verb == "hold")
+    remark("the queue is draining, and holds new jobs too, until `trainctl release --all`");
+  return exit_status::done;
+}
+
 }  // namespace
+
+int hold(const Options& options) { return hold_or_release(options, "hold"); }
+int release(const Options& options) { return hold_or_release(options, "release"); }
+
+int forget(const Options& options) {
+  const auto result = Connection().call("job.forget", {{"jobs", options.jobs}});
+  if (options.json) {
+    print_json(result);
+  } else {
+    const std::int64_t count = result.at("forgotten");
+    print_line(count == 0 ? "there was nothing to forget" : "forgot what was learned from " + count_of(count, "job"));
+  }
+  return exit_status::done;
+}
 
 int wait_for_jobs(const Options& options) {
   const auto timeout = duration_option("--timeout", options.timeout);

@@ -18,6 +18,7 @@
 #include "client/terminal.hpp"
 #include "client/views.hpp"
 #include "config/job_schema.hpp"
+#include "knobs/sweep.hpp"
 #include "model/error.hpp"
 #include "model/job_json.hpp"
 #include "model/text.hpp"
@@ -28,19 +29,27 @@
 namespace trainctl::client {
 namespace {
 
-JobId queue(Connection& daemon, const Spec& spec) {
+std::vector<JobId> ids_in(const Json& receipt) {
+  for (const auto& warning : receipt.value("warnings", Json::array())) remark("warning: " + warning.value("text", ""));
+  return receipt.at("ids");
+}
+
+std::vector<JobId> queue(Connection& daemon, const Spec& spec, const Options& options) {
   const auto submitter = capture_submitter(spec);
   auto doubts = doubts_about(spec, submitter, daemon.paths());
   // Most jobs ask for nothing that their command could lack, and their submission stays quick.
   if (!spec.knobs.empty() || !spec.checkpoint.args.empty() || platform::exists(daemon.paths().knobs())) {
-    std::ranges::move(workspace::inspect(spec, submitter, daemon.paths().knobs()).doubts, std::back_inserter(doubts));
+    std::ranges::move(workspace::inspect(knobs::first_member_of(spec), submitter, daemon.paths().knobs()).doubts,
+                      std::back_inserter(doubts));
   }
   for (const auto& doubt : doubts) remark("warning: " + doubt.text);
   const Json params{{"spec", config::job_document(spec)},
                     {"submitter", submitter_to_json(submitter)},
+                    {"hold", options.hold},
+                    {"fresh", options.fresh},
                     {"key", new_request_key()},
                     {"code", workspace::fingerprint_code(spec)}};
-  return daemon.call("job.submit", params).at("ids").at(0);
+  return ids_in(daemon.call("job.submit", params));
 }
 
 void print_ids(const std::vector<JobId>& ids, const Options& options) {
@@ -70,15 +79,24 @@ class Narrator {
     remark(text);
   }
 
+  void job_changed(const Job& job) {
+    if (job.state == State::held && !std::exchange(told_of_hold_, true)) say(headline(job));
+    if (!job.learned_from || std::exchange(told_of_lesson_, true)) return;
+    say(strf("it starts with the settings that worked for job {}; --fresh ignores them", *job.learned_from));
+  }
+
   void attempt_ended(const Attempt& attempt) {
     if (!attempt.diagnosis || !attempt.remedy || attempt.remedy == Remedy::stop) return;
     say(strf("attempt {} failed ({}): {}", attempt.number, name_of(attempt.diagnosis->cause),
              attempt.diagnosis->summary));
+    for (const auto& [remedy, why] : attempt.skipped) {
+      if (remedy == Remedy::smaller_batch) say(strf("{} was skipped: {}", name_of(remedy), why));
+    }
     say(strf("attempt {} ({}): {}", attempt.number + 1, name_of(*attempt.remedy), attempt.decision));
   }
 
   void job_ended(const Job& job) {
-    if (job.state == State::succeeded && job.attempts.size() == 1 && job.warnings.empty()) return;
+    if (job.state == State::succeeded && job.attempts.size() == 1 && job.warnings.empty() && !job.learned_from) return;
     say(headline(job));
     for (const auto& warning : job.warnings) say("warning: " + warning.text);
     if (job.state != State::failed || job.attempts.empty()) return;
@@ -89,12 +107,33 @@ class Narrator {
  private:
   bool json_;
   bool mid_line_ = false;
+  bool told_of_hold_ = false;
+  bool told_of_lesson_ = false;
 };
+
+/// Returns the job's last JSON.
+Json narrate(Connection& daemon, JobId id, bool json) {
+  Narrator narrator(json);
+  const auto first = jobs_in(daemon.call("job.watch", {{"job", id}})).at(0);
+  const bool waits = first.state == State::queued && first.attempts.empty() && first.reason != "waiting to start";
+  narrator.say(waits ? headline(first) : title_of(first));
+  try {
+    auto result = follow(daemon, id, 1,
+                         {.on_output = [&](const Attempt&, std::string_view bytes) { narrator.output(bytes); },
+                          .on_attempt_end = [&](const Attempt& attempt) { narrator.attempt_ended(attempt); },
+                          .on_change = [&](const Job& job) { narrator.job_changed(job); }});
+    narrator.job_ended(job_from_json(result));
+    return result;
+  } catch (const std::system_error& error) {
+    throw Error(Fault::internal,
+                strf("{}; job {} goes on, and `trainctl logs -f {}` follows it", error.what(), id, id));
+  }
+}
 
 /// Cancels the job at the first signal and kills it at the second. It has a thread of its own, since the main one may
 /// be stuck writing to a pipe that nobody reads.
-[[noreturn]] void cancel_on_signals(platform::SignalPipe& signals, const platform::Paths& paths, JobId id,
-                                    std::atomic<int>& received) {
+[[noreturn]] void cancel_on_signals(platform::SignalPipe& signals, const platform::Paths& paths,
+                                    const std::vector<JobId>& ids, std::atomic<int>& received) {
   for (;;) {
     pollfd ready{signals.fd(), POLLIN, 0};
     ::poll(&ready, 1, -1);
@@ -102,10 +141,10 @@ class Narrator {
     if (!signal) continue;
     const bool again = received.exchange(*signal) != 0;
     try {
-      Connection(paths).call("job.cancel", {{"jobs", {id}}, {"now", again}});
+      Connection(paths).call("job.cancel", {{"jobs", ids}, {"now", again}});
       if (!again) remark("cancelling the job; interrupt again to kill it at once");
     } catch (const std::exception& error) {
-      remark(strf("job {} could not be cancelled: {}", id, error.what()));
+      remark(strf("job {} could not be cancelled: {}", ids[0], error.what()));
     }
     if (!again) continue;
     std::this_thread::sleep_for(std::chrono::seconds(1));
@@ -134,7 +173,7 @@ std::vector<Job> jobs_to_retry(Connection& daemon, const Options& options) {
 
 int submit(const Options& options) {
   Connection daemon;
-  print_ids({queue(daemon, load_spec(options, daemon.paths()))}, options);
+  print_ids(queue(daemon, load_spec(options, daemon.paths()), options), options);
   return exit_status::done;
 }
 
@@ -145,29 +184,20 @@ int run(const Options& options) {
   const auto signals = std::make_shared<platform::SignalPipe>(std::initializer_list<int>{SIGINT, SIGTERM});
   const auto received = std::make_shared<std::atomic<int>>(0);
   std::signal(SIGPIPE, SIG_IGN);
-  const JobId id = queue(daemon, spec);
-  std::thread([signals, received, id, paths = daemon.paths()] {
-    cancel_on_signals(*signals, paths, id, *received);
+  const auto ids = queue(daemon, spec, options);
+  std::thread([signals, received, ids, paths = daemon.paths()] {
+    cancel_on_signals(*signals, paths, ids, *received);
   }).detach();
-  Narrator narrator(options.json);
-  const auto first = jobs_in(daemon.call("job.watch", {{"job", id}})).at(0);
-  const bool waits = first.state == State::queued && first.attempts.empty();
-  narrator.say(waits ? headline(first) : strf("job {} ({})", id, spec.name));
 
-  Json result;
-  try {
-    result = follow(daemon, id, 1,
-                    {.on_output = [&](const Attempt&, std::string_view bytes) { narrator.output(bytes); },
-                     .on_attempt_end = [&](const Attempt& attempt) { narrator.attempt_ended(attempt); }});
-  } catch (const std::system_error& error) {
-    throw Error(Fault::internal,
-                strf("{}; job {} goes on, and `trainctl logs -f {}` follows it", error.what(), id, id));
+  Json results = Json::array();
+  int status = exit_status::done;
+  for (const JobId id : ids) {
+    const auto job = job_from_json(results.emplace_back(narrate(daemon, id, options.json)));
+    if (job.state == State::succeeded || status != exit_status::done) continue;
+    status = job.exit_code.value_or(*received != 0 ? 128 + *received : exit_status::job_failed);
   }
-  const auto job = job_from_json(result);
-  narrator.job_ended(job);
-  if (options.json) print_json(result);
-  if (job.state == State::succeeded) return exit_status::done;
-  return job.exit_code.value_or(*received != 0 ? 128 + *received : exit_status::job_failed);
+  if (options.json) print_json(spec.sweep.empty() ? results[0] : Json{{"jobs", results}});
+  return status;
 }
 
 int retry(const Options& options) {
@@ -179,12 +209,13 @@ int retry(const Options& options) {
     requests.push_back({{"job", job.id},
                         {"spec", config::job_document(spec)},
                         {"restart", options.restart},
+                        {"fresh", options.fresh},
                         {"key", new_request_key()},
                         {"code", workspace::fingerprint_code(spec)}});
   }
   std::vector<JobId> ids;
-  ids.reserve(requests.size());
-  for (const auto& request : requests) ids.push_back(daemon.call("job.retry", request).at("ids").at(0));
+  for (const auto& request : requests)
+    std::ranges::copy(ids_in(daemon.call("job.retry", request)), std::back_inserter(ids));
   if (ids.empty()) remark("there is no failed job to retry");
   print_ids(ids, options);
   return exit_status::done;

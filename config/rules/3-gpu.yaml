@@ -127,7 +127,7 @@ rules:
     match: 'invalid device ordinal|Invalid device id|Duplicate GPU detected|But your machine only has|Cannot re-initialize CUDA in forked subprocess'
     anywhere: true
     summary: The job asks for a GPU by a number that does not exist here, or uses one from the wrong process.
-    hint: Check the device numbers and the launcher's process count against nvidia-smi and CUDA_VISIBLE_DEVICES. Workers that use CUDA must be spawned, not forked.
+    hint: A job sees only the GPUs that it was given, numbered from 0; `--gpus N` gives it more. Check its device numbers and its launcher's process count. Workers that use CUDA must be spawned, not forked.
     blames: cpu_mode
     matches: 'RuntimeError: CUDA error: invalid device ordinal'
     misses: 'RuntimeError: CUDA error: invalid device function'

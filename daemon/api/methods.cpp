@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "api/gpu_view.hpp"
 #include "model/job_json.hpp"
 #include "model/text.hpp"
 
@@ -40,12 +41,39 @@ std::optional<std::int64_t> number(const Json& params, const char* name) {
   return value == nullptr ? std::nullopt : std::optional(value->get<std::int64_t>());
 }
 
-supervisor::Supervisor::Origin origin_of(const Json& params) {
+supervisor::Intake::Request request_in(const Json& params) {
   const auto text = [&](const char* name) {
     const auto* value = optional(params, name, &Json::is_string, "a string");
     return value == nullptr ? "" : value->get<std::string>();
   };
-  return {text("key"), text("code")};
+  return {text("key"), text("code"), flag(params, "hold"), flag(params, "fresh")};
+}
+
+/// Not inside the answer, which is skipped for a client that has gone.
+void finish_and_answer(const Caller& caller, const std::function<Json()>& finish) {
+  Json result;
+  std::exception_ptr failure;
+  try {
+    result = finish();
+  } catch (const std::exception&) {
+    failure = std::current_exception();
+  }
+  caller.answer([&] {
+    if (failure) std::rethrow_exception(failure);
+    return std::move(result);
+  });
+}
+
+supervisor::Intake::Done answering(const Caller& caller) {
+  return [caller](const auto& finish) {
+    finish_and_answer(caller, [&] {
+      const auto [ids, warnings] = finish();
+      Json result{{"ids", ids}};
+      for (const auto& warning : warnings)
+        result["warnings"].push_back({{"code", warning.code}, {"text", warning.text}});
+      return result;
+    });
+  };
 }
 
 }  // namespace
@@ -68,9 +96,16 @@ void Methods::call(const protocol::Request& request, const Caller& caller) {
     answer(status());
     loop_->post([this] { loop_->stop(); });
   } else if (method == "job.submit") {
-    answer(submit(params));
+    submit(params, caller);
   } else if (method == "job.retry") {
-    answer(retry(params));
+    retry(params, caller);
+  } else if (method == "job.hold" || method == "job.release") {
+    answer(hold_or_release(params, method == "job.hold"));
+  } else if (method == "job.forget") {
+    answer({{"forgotten", supervisor_->forget(named_jobs(params))}});
+  } else if (method == "gpu.list") {
+    supervisor_->gpus().when_read_since(std::chrono::steady_clock::now(),
+                                        [this, caller] { caller.answer([&] { return gpu_view(*supervisor_); }); });
   } else if (method == "job.cancel") {
     answer(cancel(params));
   } else if (method == "job.list") {
@@ -96,28 +131,43 @@ Json Methods::status() const {
           {"protocol", protocol::version}};
 }
 
-Json Methods::submit(const Json& params) {
+void Methods::submit(const Json& params, const Caller& caller) {
   const auto* submitter = optional(params, "submitter", &Json::is_object, "an object");
-  const JobId id =
-      supervisor_->submit(required(params, "spec"),
-                          submitter == nullptr ? Submitter{} : submitter_from_json(*submitter), origin_of(params));
-  return {{"ids", Json::array({id})}};
+  supervisor_->intake().submit(required(params, "spec"),
+                               submitter == nullptr ? Submitter{} : submitter_from_json(*submitter), request_in(params),
+                               answering(caller));
 }
 
-Json Methods::retry(const Json& params) {
+void Methods::retry(const Json& params, const Caller& caller) {
   const JobId old = resolve(required(params, "job"));
   require_ended(old, "retried");
   const auto* spec = optional(params, "spec", &Json::is_object, "an object");
-  const JobId id = supervisor_->retry(old, spec == nullptr ? std::nullopt : std::optional<Json>(*spec),
-                                      flag(params, "restart"), origin_of(params));
-  return {{"ids", Json::array({id})}};
+  supervisor_->intake().retry(old, spec == nullptr ? std::nullopt : std::optional<Json>(*spec), flag(params, "restart"),
+                              request_in(params), answering(caller));
+}
+
+Json Methods::hold_or_release(const Json& params, bool hold) {
+  auto ids = named_jobs(params);
+  const bool all = flag(params, "all");
+  if (all == !ids.empty()) bad_params("give `jobs` or `all`");
+  auto& intake = supervisor_->intake();
+  if (all) {
+    intake.set_draining(hold);
+    for (const auto& [id, entry] : supervisor_->jobs().unfinished()) ids.push_back(id);
+  }
+  if (hold) {
+    intake.hold(ids, all ? "held, since the queue is draining" : "held on request");
+  } else {
+    intake.release(ids);
+  }
+  return show(ids);
 }
 
 Json Methods::cancel(const Json& params) {
   required(params, "jobs");
   const auto ids = named_jobs(params);
   const auto urgency = flag(params, "now") ? Urgency::now : Urgency::graceful;
-  for (const JobId id : ids) supervisor_->cancel(id, urgency);
+  supervisor_->cancel(ids, urgency);
   return show(ids);
 }
 
@@ -168,21 +218,14 @@ void Methods::clean(const Json& params, const Caller& caller) {
     std::erase_if(ids, [&](JobId id) { return supervisor_->jobs().get(id).ended > latest; });
   }
   supervisor_->clean(ids, [caller, ids](const std::function<void()>& finish) {
-    // Not inside the answer, which is skipped for a client that has gone.
-    std::exception_ptr failure;
-    try {
+    finish_and_answer(caller, [&] {
       finish();
-    } catch (const std::exception&) {
-      failure = std::current_exception();
-    }
-    caller.answer([&] {
-      if (failure) std::rethrow_exception(failure);
       return Json{{"ids", ids}};
     });
   });
 }
 
-JobId Methods::resolve(const Json& reference) {
+std::vector<JobId> Methods::resolve_all(const Json& reference) {
   if (!reference.is_string() && !reference.is_number_integer()) bad_params("a job is named by its id or its name");
   return supervisor_->jobs().resolve(reference.is_string() ? reference.get<std::string>() : reference.dump());
 }
@@ -192,7 +235,8 @@ std::vector<JobId> Methods::named_jobs(const Json& params) {
   std::set<JobId> seen;
   if (const auto* references = optional(params, "jobs", &Json::is_array, "a list of ids and names")) {
     for (const auto& reference : *references) {
-      if (const JobId id = resolve(reference); seen.insert(id).second) ids.push_back(id);
+      std::ranges::copy_if(resolve_all(reference), std::back_inserter(ids),
+                           [&](JobId id) { return seen.insert(id).second; });
     }
   }
   return ids;

@@ -29,15 +29,18 @@ class Methods {
 
  private:
   [[nodiscard]] Json status() const;
-  Json submit(const Json& params);
-  Json retry(const Json& params);
+  void submit(const Json& params, const Caller& caller);
+  void retry(const Json& params, const Caller& caller);
+  Json hold_or_release(const Json& params, bool hold);
   Json cancel(const Json& params);
   Json list(const Json& params);
   void watch(const Json& params, const Caller& caller);
   void wait(const Json& params, const Caller& caller);
   void clean(const Json& params, const Caller& caller);
 
-  JobId resolve(const Json& reference);
+  /// For a sweep's name, all its jobs.
+  std::vector<JobId> resolve_all(const Json& reference);
+  JobId resolve(const Json& reference) { return resolve_all(reference).back(); }
   /// The jobs that `params.jobs` names, each once.
   std::vector<JobId> named_jobs(const Json& params);
   void require_ended(JobId id, std::string_view verb);

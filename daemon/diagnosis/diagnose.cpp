@@ -77,6 +77,9 @@ class Reading {
 
   [[nodiscard]] Diagnosis diagnosis(const Match& match) const;
   [[nodiscard]] const std::optional<Match>& evidence() const { return evidence_; }
+  [[nodiscard]] std::string text_after(const Match& match) const {
+    return text_of(lines_, '\n', match.line + 1, lines_.size() - match.line - 1);
+  }
   void add_traces(Captures& details) const;
 
  private:
@@ -126,7 +129,7 @@ Diagnosis Reading::diagnosis(const Match& match) const {
     const auto message = text_of(lines_, ' ', match.line, count);
     read_numbers(circumstances_->user_rules.numbers, message, result);
     read_numbers(built_in_rules().numbers, message, result);
-    weigh_numbers(result);
+    weigh_numbers(result, circumstances_->gpu_memory);
   }
   return result;
 }
@@ -177,9 +180,26 @@ Diagnosis judge(const Reading& reading, const Exit& exit, const Circumstances& c
   return by_status;
 }
 
+bool mentions_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [lowered = lower(text)](std::string_view part) { return contains(lowered, part); });
+}
+
+/// In its last traceback, or else its last line. A job that resumes says so before that in any case.
+bool speaks_of_loading(std::string_view output) {
+  const auto end = output::last_part(output, glance.bytes, glance.lines);
+  const auto traceback = end.find("Traceback (most");
+  const auto words =
+      traceback == std::string_view::npos ? trim(end).substr(trim(end).rfind('\n') + 1) : end.substr(traceback);
+  return mentions_any(words, {"load(", "loads(", "load_", "to load", "not load", "loading", "resum", "restor",
+                              "checkpoint", "ckpt", "pickl", "corrupt", "truncat"});
+}
+
 std::optional<Diagnosis> last_error(const Reading& reading) {
   const auto& evidence = reading.evidence();
   if (!evidence || !reading.looks_fatal()) return std::nullopt;
+  if (mentions_any(reading.text_after(*evidence),
+                   {"continu", "falling back", "fall back", "fallback", "retry", "skipping", "ignoring", "recovered"}))
+    return std::nullopt;
   auto result = reading.diagnosis(*evidence);
   result.trained = reading.trained();
   reading.add_traces(result.details);
@@ -211,7 +231,14 @@ Diagnosis diagnose(std::string_view output, const Exit& exit, const Circumstance
   const auto reading = read_as_needed(output, circumstances);
   auto result = judge(*reading, exit, circumstances);
   result.trained = reading->trained();
+  result.loading = speaks_of_loading(output);
   if (is_gpu_cause(result.cause) || result.cause == Cause::host_oom) reading->add_traces(result.details);
+  // Most frameworks' messages do not say who else holds the card, but the driver does.
+  const bool lacked_room = result.cause == Cause::gpu_oom || result.cause == Cause::gpu_reservation;
+  for (const auto& card : circumstances.cards) {
+    if (lacked_room && !circumstances.gpu_memory && !result.number("free") && card.foreign > card.total * 2 / 5)
+      blame_others(result, card.foreign, card.total);
+  }
   return result;
 }
 

@@ -7,6 +7,7 @@
 
 #include "config/rule_table.hpp"
 #include "model/diagnosis.hpp"
+#include "model/gpu.hpp"
 
 namespace trainctl::diagnosis {
 
@@ -20,6 +21,8 @@ struct Circumstances {
   config::RuleTable user_rules;  ///< They go before the built-in ones.
   bool in_order = true;          ///< False for a log whose stdout may have been buffered behind its stderr.
   std::optional<Bytes> memory;   ///< All that the job could have had: its limit, or the machine's.
+  std::optional<Bytes> gpu_memory;
+  std::vector<Gpu> cards;  ///< Those that it ran on, as they were just after.
 };
 
 Diagnosis diagnose(std::string_view output, const Exit& exit, const Circumstances& circumstances = {});
@@ -28,7 +31,7 @@ Diagnosis diagnose(std::string_view output, const Exit& exit, const Circumstance
 std::optional<std::string> find_fatal_line(std::string_view output, const Circumstances& circumstances = {});
 
 /// For an attempt that has not ended: the error after which its output shows no more training, if a job does not get
-/// past such an error.
+/// past such an error and it has not said that it goes on.
 std::optional<Diagnosis> find_last_error(std::string_view output, const Circumstances& circumstances = {});
 
 }  // namespace trainctl::diagnosis

@@ -12,6 +12,9 @@ namespace {
 /// A CUDA context and its libraries, which a framework does not count as its own.
 constexpr Bytes context_overhead = 1536 * mib;
 
+constexpr const char* busy_hint =
+    "`trainctl gpus` or nvidia-smi shows who holds it. Wait for them, or use another card.";
+
 /// What other processes hold, where that is why the request failed.
 std::optional<Bytes> held_by_others(const Diagnosis& failure) {
   const auto total = failure.number("total");
@@ -44,15 +47,23 @@ void read_numbers(const std::vector<config::Pattern>& patterns, std::string_view
   if (reserved && held && *reserved >= *held) diagnosis.numbers.emplace("unused", *reserved - *held);
 }
 
-void weigh_numbers(Diagnosis& diagnosis) {
+void blame_others(Diagnosis& diagnosis, Bytes held, Bytes total) {
+  diagnosis.cause = Cause::gpu_busy;
+  diagnosis.label = default_label(Cause::gpu_busy);
+  diagnosis.summary = strf("Other processes hold {} of the GPU's {}, which left too little for the job.",
+                           format_size(held), format_size(total));
+  diagnosis.hint = busy_hint;
+}
+
+void weigh_numbers(Diagnosis& diagnosis, std::optional<Bytes> cap) {
   const auto total = diagnosis.number("total");
-  if (const auto others = diagnosis.cause == Cause::gpu_oom ? held_by_others(diagnosis) : std::nullopt) {
-    diagnosis.cause = Cause::gpu_busy;
-    diagnosis.label = default_label(Cause::gpu_busy);
-    diagnosis.summary = strf("Other processes hold {} of the GPU's {}, which left too little for the job.",
-                             format_size(*others), format_size(total.value_or(0)));
-    diagnosis.hint =
-        "See who holds it with nvidia-smi, and wait for them or choose another card with CUDA_VISIBLE_DEVICES.";
+  const auto pool = std::max(diagnosis.number("reserved").value_or(0),
+                             diagnosis.number("held").value_or(0) + diagnosis.number("unused").value_or(0));
+  const bool hit_cap = cap && pool + diagnosis.number("requested").value_or(0) > *cap - (*cap / 20);
+  if (hit_cap && diagnosis.cause == Cause::gpu_oom)
+    diagnosis.hint = "Use a smaller batch or a smaller model, or raise `resources.gpu_memory`.";
+  if (const auto others = diagnosis.cause == Cause::gpu_oom && !hit_cap ? held_by_others(diagnosis) : std::nullopt) {
+    blame_others(diagnosis, *others, total.value_or(0));
     return;
   }
   const auto requested = diagnosis.number("requested");

@@ -14,6 +14,10 @@ namespace trainctl::diagnosis {
 void read_numbers(const std::vector<config::Pattern>& patterns, std::string_view message, Diagnosis& diagnosis);
 
 /// Turns a `gpu_oom` into `gpu_busy` where the numbers show that others hold the card, and puts them in its summary.
-void weigh_numbers(Diagnosis& diagnosis);
+/// `cap` is the job's `gpu_memory`, which it can run into on a card of any size.
+void weigh_numbers(Diagnosis& diagnosis, std::optional<Bytes> cap);
+
+/// Makes it `gpu_busy`.
+void blame_others(Diagnosis& diagnosis, Bytes held, Bytes total);
 
 }  // namespace trainctl::diagnosis

@@ -72,7 +72,7 @@ void send(const Handle& handle, char request) {
 
 }  // namespace
 
-LocalExecutor::LocalExecutor(runtime::Loop& loop, ShimProgram shim) : loop_(&loop), shim_(std::move(shim)) {
+LocalExecutor::LocalExecutor(runtime::Loop& loop, ShimProgram& shim) : loop_(&loop), shim_(&shim) {
   loop.on_signals({SIGCHLD}, [](int) { reap_children(); });
 }
 
@@ -89,7 +89,7 @@ void LocalExecutor::start(const Handle& handle, const Launch& launch, Listener l
   const auto alive_for_shim = platform::open_file(folder.alive(), O_WRONLY | O_NONBLOCK);
   const auto control = open_new_fifo(folder.control(), O_RDWR);
   platform::open_file(folder.log(), O_WRONLY | O_CREAT);
-  const auto& program = shim_.path();
+  const auto& program = shim_->path();
   platform::replace_file(folder.launch(), record_of(handle, launch).serialize());
 
   const std::vector<int> fds{lock.get(), alive_for_shim.get(), control.get()};

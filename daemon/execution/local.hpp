@@ -9,7 +9,7 @@ namespace trainctl::execution {
 /// Runs each attempt on this machine, under a shim of its own.
 class LocalExecutor : public Executor {
  public:
-  LocalExecutor(runtime::Loop& loop, ShimProgram shim);
+  LocalExecutor(runtime::Loop& loop, ShimProgram& shim);
 
   void start(const Handle& handle, const Launch& launch, Listener listener) override;
   bool adopt(const Handle& handle, Listener listener) override;
@@ -22,7 +22,7 @@ class LocalExecutor : public Executor {
   void watch(const Handle& handle, platform::Fd alive, Listener listener);
 
   runtime::Loop* loop_;
-  ShimProgram shim_;
+  ShimProgram* shim_;
 };
 
 }  // namespace trainctl::execution

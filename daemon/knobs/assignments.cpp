@@ -78,7 +78,7 @@ class Reader {
               ? end_of_string(text_, at_)
               : static_cast<std::size_t>(std::find_if_not(text_.begin() + at_, text_.end(), is_in_key) - text_.begin());
     const auto key = unquoted(text_.substr(start, at_ - start)).substr(0, longest_key);
-    const bool assigns = next_after_blanks() == (is_prototxt_ ? ':' : '=');
+    const bool assigns = next_after_blanks() == ':' || (next_after_blanks() == '=' && !is_prototxt_);
     if (assigns) ++at_;
     if (const char next = next_after_blanks(); next == '{' || (next == '[' && assigns)) {
       ++at_;

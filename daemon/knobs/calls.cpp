@@ -58,6 +58,7 @@ class Splitter {
       end_word();
       // A here-document's delimiter is part of its piece.
       awaits_target_ = text.size() == 1 || text == "<<<";
+      target_is_written_ = text == ">";
     } else if (text == " " || text == "\t" || text == "case " || (text.starts_with('#') && !word_)) {
       end_word();
     } else if (text.size() != 1 || !contains(";&|\n()", text)) {
@@ -99,8 +100,16 @@ class Splitter {
     } else if (name.starts_with('{') && name.ends_with('}')) {
       name = name.substr(1, name.size() - 2);
     }
-    const auto value = value_of(std::string(name));
+    const auto fallback = name.find(":-");
+    const std::string variable(name.substr(0, fallback));
+    auto value = value_of(variable);
+    if (fallback != std::string_view::npos && !variables_.contains(variable) && value.value_or("").empty() &&
+        !variable.starts_with("TRAINCTL_") && name.find_first_of("$`'\"\\") == std::string_view::npos) {
+      value = name.substr(fallback + 2);
+    }
     const bool splits = value && piece.quoting == Quoting::none && value->find_first_of(" \t\n") != std::string::npos;
+    word.may_be_many = word.may_be_many || splits || contains(name, "[@]") || contains(name, "[*]") ||
+                       script_.substr(piece.offset, 2) == "$@";
     const bool known = value && !splits && word.text.size() + value->size() <= longest_expansion;
     word.text += known ? *value : strf("${}", shorten(name, 40));
     word.literal = word.literal && known;
@@ -117,7 +126,11 @@ class Splitter {
   void end_word() {
     if (!word_) return;
     word_->literal = word_->literal && config::find_placeholders(word_->text).empty();
-    if (!std::exchange(awaits_target_, false)) words_.push_back(std::move(*word_));
+    if (!std::exchange(awaits_target_, false)) {
+      words_.push_back(std::move(*word_));
+    } else if (target_is_written_) {
+      calls_.push_back({{{"tee"}, std::move(*word_)}, folders_.back()});
+    }
     word_.reset();
   }
 
@@ -135,11 +148,26 @@ class Splitter {
     const auto is_keyword = [](const Word& word) {
       return contains(" if then else elif fi do done while until esac ! { } export ", strf(" {} ", word.text));
     };
-    words.erase(words.begin(), std::ranges::find_if_not(words, is_keyword));
+    const auto first = std::ranges::find_if_not(words, is_keyword);
+    for (auto word = words.begin(); word != first; ++word) {
+      if (word->text == "while" || word->text == "until") ++loops_;
+      if (word->text == "done") --loops_;
+    }
+    if (first != words.end() && first->text == "for") ++loops_;
+    words.erase(words.begin(), first);
     const auto program = std::ranges::find_if(words, [](const Word& word) { return assigned_by(word).empty(); });
     if (program == words.end()) {
       for (const auto& word : words) assign(word);
       return;
+    }
+    Environment devices;
+    for (const char* variable : device_variables) {
+      if (const auto own = variables_.find(variable); own != variables_.end() && own->second)
+        devices[variable] = own->second.value_or("");
+    }
+    for (auto word = words.begin(); word != program; ++word) {
+      const auto variable = assigned_by(*word);
+      if (is_device_variable(variable) && word->literal) devices[variable] = word->text.substr(variable.size() + 1);
     }
     words.erase(words.begin(), program);
     const auto& name = words[0].text;
@@ -151,7 +179,7 @@ class Splitter {
       folder = known && (!folder.empty() || words[1].text.starts_with('/')) ? path_from(folder, words[1].text) : "";
       if (folder.size() > longest_expansion) folder.clear();
     } else {
-      calls_.push_back({std::move(words), folders_.back(), piped_into});
+      calls_.push_back({std::move(words), folders_.back(), piped_into, loops_ > 0, std::move(devices)});
     }
   }
 
@@ -166,7 +194,9 @@ class Splitter {
   std::optional<Word> word_;
   std::size_t skip_until_ = 0;  ///< The end of a variable's name.
   bool awaits_target_ = false;  ///< Of a redirection.
+  bool target_is_written_ = false;
   bool piped_into_ = false;
+  int loops_ = 0;
 };
 
 }  // namespace
@@ -189,7 +219,7 @@ std::vector<Call> calls_in(const Command& command, const std::string& workdir, c
   }
   Call call{.folder = workdir};
   for (const auto& text : command.words) {
-    call.words.push_back({text, config::find_placeholders(text).empty(), call.words.size()});
+    call.words.push_back({text, config::find_placeholders(text).empty(), false, call.words.size()});
   }
   if (script) call.words[*script].text.clear();
   return {std::move(call)};

@@ -13,6 +13,7 @@ namespace trainctl::knobs {
 struct Word {
   std::string text;                ///< Without its quotes, and with the variables that are known.
   bool literal = true;             ///< Nothing in it is left for the run to decide.
+  bool may_be_many = false;        ///< The shell may make several words of it.
   std::size_t argument = 0;        ///< Which of Command::words it is, or is in.
   std::optional<config::Span> at;  ///< Where that is a script: its place there.
 };
@@ -21,9 +22,12 @@ struct Call {
   std::vector<Word> words;  ///< Without assignments before them, and without redirections.
   std::string folder;       ///< Where it runs; empty after a `cd` that cannot be followed.
   bool piped_into = false;
+  bool repeats = false;  ///< It is in a loop.
+  Environment devices;   ///< The device variables that the script has assigned for it.
 };
 
-/// In order. Command substitutions, here-documents and scripts in files are not looked into.
+/// In order, with `> FILE` as a call of `tee`. Command substitutions, here-documents and scripts in files are not
+/// looked into.
 std::vector<Call> calls_in(const Command& command, const std::string& workdir, const Environment& environment);
 
 /// Which of the command's words a shell reads as a script: all of a string, or the one after `bash -c`.

@@ -12,8 +12,10 @@ constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 std::vector<config::LocatedValue> values_of(const Document& document, const std::string& text) {
   switch (document.format) {
-    case Format::yaml:
-    case Format::json: return config::locate_yaml_values(text);
+    case Format::yaml: return config::locate_yaml_values(text);
+    // YAML does not take JSON's escapes for the halves of a character. These stand-ins leave every offset as it is.
+    case Format::json:
+      return config::locate_yaml_values(replace_all(replace_all(text, "\\ud", "\\u0"), "\\uD", "\\u0"));
     case Format::python: return locate_python_assignments(text);
     case Format::prototxt: return locate_prototxt_values(text);
     case Format::toml:

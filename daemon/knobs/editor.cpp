@@ -11,7 +11,9 @@ namespace {
 using config::Style;
 using Form = Entry::Form;
 
-bool is_bare(const Entry& entry) { return entry.form == Form::joined && !entry.spelling.starts_with('-'); }
+bool is_bare(const Entry& entry) {
+  return entry.is_flag() && !entry.spelling.empty() && !entry.spelling.starts_with('-');
+}
 
 std::vector<std::string> flag_words(Style style, const std::string& key, const std::string& value) {
   if (key.ends_with('=')) return {key + value};
@@ -66,14 +68,17 @@ void Editor::turn(const Entry& entry, bool on) {
 }
 
 void Editor::drop(const Entry& entry) {
-  if (!entry.is_flag() || is_bare(entry)) {
+  // A switch that is given its value may be on by default. 0 and 1 alone may name a card.
+  const bool is_given =
+      config::parse_boolean(entry.value) && (!parse_integer(entry.value) || entry.key.starts_with("use_"));
+  if (!entry.is_flag() || is_bare(entry) || is_given) {
     if (entry.switched().has_value()) turn(entry, false);
     return;
   }
   edit_of(entry.word).dropped = true;
-  // A switch may stand before a word that is not its own. What a dropped flag takes is a boolean or names devices.
+  // A switch may stand before a word that is not its own. What a dropped flag takes names devices.
   const bool is_its_value =
-      config::parse_boolean(entry.value) || !entry.literal || entry.value == "all" ||
+      !entry.literal || entry.value == "all" ||
       entry.value.substr(entry.value.rfind(':') + 1).find_first_not_of("0123456789,-") == std::string::npos;
   if (entry.form == Form::spaced && is_its_value) edit_of(entry.word + 1).dropped = true;
 }

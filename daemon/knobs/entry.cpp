@@ -59,7 +59,7 @@ std::optional<bool> Entry::switched() const {
 }
 
 std::optional<std::int64_t> Entry::number(std::int64_t least) const {
-  const auto parsed = literal ? parse_integer(value) : std::nullopt;
+  const auto parsed = literal ? parse_integer(replace_all(value, "_", "")) : std::nullopt;
   return parsed >= least && parsed <= largest_number ? parsed : std::nullopt;
 }
 

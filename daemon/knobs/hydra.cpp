@@ -45,25 +45,34 @@ class Composer {
     return std::nullopt;
   }
 
-  void include(const std::string& group, const std::string& option) {
+  void include(const std::string& group, const std::string& option, const std::string& target = "") {
     auto file = ++files_ > most_files ? std::nullopt : find(joined(group, option, '/'));
     if (!file) return;
     auto package = replace_all(group, "/", ".");
     for (const auto& line : split(std::string_view(file->text).substr(0, 1000), '\n')) {
       if (line.starts_with("# @package ") && !contains(line, "_group_")) package = trim(line.substr(11));
     }
+    if (!target.empty()) package = target;
     const bool is_global = package == "_global_";
+    // Its own values beat its defaults, but for those that are listed after `_self_`.
+    const auto self = file->text.find("- _self_");
     const auto entries = entries_of({std::move(*file)});
-    for (const auto& entry : entries) {
-      if (entry.key == "defaults" || entry.key.starts_with("defaults.")) include_default(group, entry);
-    }
+    const auto include_defaults = [&](bool after_self) {
+      for (const auto& entry : entries) {
+        const bool is_default = entry.key == "defaults" || entry.key.starts_with("defaults.");
+        if (is_default && (entry.key != "defaults" && entry.at.offset > self) == after_self)
+          include_default(group, entry);
+      }
+    };
+    include_defaults(false);
     for (auto entry : entries) {
       if (entry.key.starts_with("defaults") || entry.key.starts_with("hydra.")) continue;
       entry.spelling = joined(is_global ? "" : package, entry.spelling, '.');
       entry.key = normalize(entry.spelling);
       entry.form = Entry::Form::overridden;
-      (is_global ? global_ : values_)[entry.key] = entry;
+      (is_global && !group.empty() ? global_ : values_)[entry.key] = entry;
     }
+    include_defaults(true);
   }
 
   void include_default(const std::string& group, const Entry& item) {
@@ -80,7 +89,9 @@ class Composer {
     name = name.substr(name.rfind(' ') + 1);
     name = name.starts_with('/') ? name.substr(1) : joined(group, name, '/');
     const auto choice = choices_.find(name);
-    include(name, choice == choices_.end() ? item.value : choice->second.value);
+    const auto at = std::min(name.find('@'), name.size());
+    include(name.substr(0, at), choice == choices_.end() ? item.value : choice->second.value,
+            name.substr(std::min(at + 1, name.size())));
   }
 
   std::vector<std::string> roots_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "knobs/hydra.hpp"
 #include "knobs/launchers.hpp"
@@ -117,6 +118,48 @@ void spell_out_letters(Program& program) {
   }
 }
 
+/// yacs and its kin take overrides as `KEY VALUE`.
+Entries overrides_in_pairs(const Program& program, std::size_t start) {
+  std::set<std::string_view> keys;
+  for (const auto& entry : program.entries) {
+    if (entry.form == Entry::Form::in_file) keys.insert(entry.spelling);
+  }
+  Entries pairs;
+  const auto& words = program.call.words;
+  for (auto i = start + 1; i + 1 < words.size(); ++i) {
+    const auto& text = words[i].text;
+    const bool looks_so =
+        contains(text, ".") && text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_.") == std::string::npos;
+    const auto& value = words[i + 1];
+    if (looks_so || (keys.contains(text) && (contains(text, ".") || parse_integer(value.text)))) {
+      pairs.push_back({normalize(text), text, value.text, Entry::Form::spaced, value.literal, i++});
+    }
+  }
+  return pairs;
+}
+
+std::string unread_word(const Program& program, std::size_t start) {
+  const auto& words = program.call.words;
+  for (auto i = start + 1; i < words.size(); ++i) {
+    const auto& word = words[i];
+    const bool stands_alone = !word.literal && word.text.starts_with('$') && !words[i - 1].text.starts_with('-');
+    if (word.may_be_many || stands_alone || word.text.starts_with('@')) return word.text;
+  }
+  return "";
+}
+
+/// The names of the files that the command may write before it trains. A copy of one would miss what it writes.
+void note_written_files(const Program& program, const config::KnobTable& table, bool is_utility,
+                        std::set<std::string>& names) {
+  const auto& words = program.call.words;
+  if (is_utility && contains(" tee cp mv ln sed yq curl wget rsync scp ", strf(" {} ", program.name))) {
+    names.insert(base_name(words.back().text));
+  }
+  for (const auto& flag : flags_in(words, 1, words.size())) {
+    if (has_word(flag.key, table.output_words)) names.insert(base_name(flag.value));
+  }
+}
+
 void add_python_defaults(Program& program, const FileReader& read) {
   std::vector<std::string> texts{program.source};
   for (const auto& entry : program.entries) {
@@ -133,6 +176,17 @@ void add_python_defaults(Program& program, const FileReader& read) {
   for (auto& [key, entry] : latest) program.entries.push_back(std::move(entry));
 }
 
+void read_own_config(Stage& stage, const std::string& folder, const Environment& environment, const FileReader& read) {
+  std::vector<std::string> paths;
+  for (const auto& flag : matching(stage.flags, stage.launcher->config)) paths.push_back(path_from(folder, flag.value));
+  for (const auto& pattern : paths.empty() ? stage.launcher->default_configs : std::vector<std::string>()) {
+    const auto slash = std::min(pattern.find('/'), pattern.size());
+    if (const auto start = value_in(environment, pattern.substr(1, slash - 1)); !start.empty())
+      paths.push_back(start + pattern.substr(slash));
+  }
+  if (auto file = paths.empty() ? std::nullopt : read(paths[0])) stage.configured = entries_of({std::move(*file)});
+}
+
 void read_setup(Program& program, std::size_t start, const config::KnobTable& table, const FileReader& read) {
   auto& call = program.call;
   for (const auto& stage : program.launchers) {
@@ -141,7 +195,8 @@ void read_setup(Program& program, std::size_t start, const config::KnobTable& ta
     std::ranges::move(matching(stage.flags, stage.launcher->shares), std::back_inserter(program.entries));
   }
   std::ranges::move(flags_in(call.words, start + 1, call.words.size()), std::back_inserter(program.entries));
-  const auto flags = program.entries;
+  auto flags = program.entries;
+  program.unread = unread_word(program, start);
 
   const auto& path = call.words[start].text;
   const bool is_module = start > 0 && call.words[start - 1].text == "-m";
@@ -157,6 +212,9 @@ void read_setup(Program& program, std::size_t start, const config::KnobTable& ta
   } else {
     Gatherer(program, table, read).gather();
   }
+  const auto pairs = overrides_in_pairs(program, start);
+  program.entries.insert(program.entries.begin() + std::ssize(flags), pairs.begin(), pairs.end());
+  flags.insert(flags.end(), pairs.begin(), pairs.end());
   choose_dialects(program, flags, table);
   spell_out_letters(program);
   if (program.own != nullptr && program.own->python_config) add_python_defaults(program, read);
@@ -177,30 +235,47 @@ std::int64_t Program::processes() const {
       return count_devices(counts.back()).value_or(0);
     }
     if (!matching(stage.flags, stage.launcher->several).empty()) return 0;
+    if (const auto counts = matching(stage.configured, stage.launcher->processes); !counts.empty())
+      return counts[0].number().value_or(1);
   }
   if (own == nullptr) return 1;
   for (const auto& entry : matching(entries, own->processes)) {
     if (const auto count = count_devices(entry)) return *count;
   }
-  const auto devices = own->numbered_devices ? matching(entries, own->device.keys) : Entries();
+  const auto devices = matching(entries, own->numbered_devices ? own->device.keys : own->gpu_lists);
   return !devices.empty() && contains(devices[0].value, ",") ? count_devices(devices[0]).value_or(1) : 1;
+}
+
+bool Program::loses_processes_on_cpu() const {
+  const auto drops_count = [](const Stage& stage) {
+    const auto& launcher = *stage.launcher;
+    return !launcher.processes.empty() && std::ranges::count(launcher.cpu.drop, launcher.processes[0]) > 0;
+  };
+  return processes() == 0 || (processes() > 1 && std::ranges::any_of(launchers, drops_count));
 }
 
 std::string Program::describe(const Entry& entry) const {
   if (entry.form == Entry::Form::in_file) {
     return strf("{} in {}", entry.spelling, base_name(documents.at(entry.document).file.path));
   }
-  return entry.spelling.starts_with('-') ? entry.spelling : entry.spelling + "=";
+  return entry.spelling.starts_with('-') || entry.form == Entry::Form::spaced ? entry.spelling : entry.spelling + "=";
 }
 
 std::vector<Program> programs_in(const Spec& spec, const Environment& environment, const config::KnobTable& table,
                                  const FileReader& read) {
+  std::set<std::string> written;
+  const FileReader read_unwritten = [&](const std::string& path) {
+    return format_of(path) && written.contains(base_name(path)) ? std::nullopt : read(path);
+  };
   std::vector<Program> programs;
   for (auto& call : calls_in(spec.command, spec.workdir, environment)) {
     Program program{.call = std::move(call)};
     const auto start = unwrap(program, table);
-    if (std::ranges::count(table.utilities, program.name) > 0) continue;
-    read_setup(program, start, table, read);
+    const bool is_utility = std::ranges::count(table.utilities, program.name) > 0;
+    if (!is_utility) read_setup(program, start, table, read_unwritten);
+    note_written_files(program, table, is_utility, written);
+    if (is_utility) continue;
+    for (auto& stage : program.launchers) read_own_config(stage, program.call.folder, environment, read);
     programs.push_back(std::move(program));
     if (programs.size() == most_programs) break;
   }

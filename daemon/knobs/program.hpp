@@ -14,6 +14,7 @@ struct Stage {
   const config::Launcher* launcher = nullptr;
   std::size_t name_end = 0;  ///< The last word of its name.
   Entries flags;
+  Entries configured;  ///< By a file of its own.
 };
 
 /// A config file's batch size and accumulation, where a third key is their product. Each may be left out.
@@ -32,6 +33,7 @@ struct Program {
   bool is_python = false;
   std::string source;  ///< Of its Python script, if that could be read.
   std::vector<DeclaredFlag> declared;
+  std::string unread;  ///< A word that may hold flags which trainctl cannot see, such as $ARGS or @file.
 
   Entries entries;  ///< Its flags, and then the keys of its files.
   std::vector<Document> documents;
@@ -43,6 +45,8 @@ struct Program {
   [[nodiscard]] bool uses_hydra() const;
   /// How many processes its launcher or its flags ask for; 0 for one on each GPU.
   [[nodiscard]] std::int64_t processes() const;
+  /// Whether CPU mode takes that away, and leaves one.
+  [[nodiscard]] bool loses_processes_on_cpu() const;
   /// For people: a flag, or a key and its file.
   [[nodiscard]] std::string describe(const Entry& entry) const;
 };

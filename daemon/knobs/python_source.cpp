@@ -91,6 +91,25 @@ std::vector<DeclaredFlag> declared_flags(std::string_view source) {
   return flags;
 }
 
+std::optional<std::string> own_default(std::string_view source, const std::string& name) {
+  if (contains(source, strf("args.{} = ", name))) return "";
+  if (const auto field = source.find(strf("  {}: ", name)); field != std::string_view::npos) {
+    const auto rest = source.substr(field, longest_call);
+    const auto line = rest.substr(0, rest.find_first_of("#\n"));
+    if (const auto equals = line.find('='); equals != std::string_view::npos) {
+      const auto value = trim(line.substr(equals + 1));
+      const auto call = line.find("field(");
+      return unquoted(call == std::string_view::npos ? value : arguments_at(rest.substr(call + 6)).get("default"));
+    }
+  }
+  for (const auto& flag : declared_flags(source)) {
+    const auto is_it = [&](const std::string& spelling) { return replace_all(spelling, "-", "_") == "__" + name; };
+    if (std::ranges::any_of(flag.spellings, is_it) && !flag.fallback.empty() && flag.fallback != "None")
+      return flag.fallback;
+  }
+  return std::nullopt;
+}
+
 std::optional<std::string> hard_coded_batch(std::string_view source) {
   std::optional<std::string> size;
   for (const auto& call : calls_of(source, "DataLoader")) {

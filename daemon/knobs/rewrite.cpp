@@ -14,11 +14,26 @@ std::int64_t scaled(std::int64_t number, std::int64_t by, std::int64_t over) {
   return static_cast<std::int64_t>(std::clamp(exact + 0.999999L, 1.0L, 1e18L));
 }
 
+/// "cuda:3" as "cuda:0", "[2,3]" as "[0,1]". Numbers that are all below `count` stay.
+std::string renumbered(const std::string& list, std::int64_t count) {
+  std::string result;
+  std::int64_t next = 0;
+  bool is_needed = false;
+  for (std::size_t at = 0; at < list.size();) {
+    const auto end = std::min(list.find_first_not_of("0123456789", at), list.size());
+    is_needed = is_needed || parse_integer(list.substr(at, end - at)) >= count;
+    result += end > at ? std::to_string(next++) : list.substr(at, 1);
+    at = std::max(end, at + 1);
+  }
+  return is_needed && !contains(list, "-") ? result : list;
+}
+
 class Rewriter {
  public:
-  Rewriter(const Survey& survey, const Program& program, const Wish& wish, const Values& values)
+  Rewriter(const Survey& survey, const Program& program, const Sites& sites, const Wish& wish, const Values& values)
       : survey_(&survey),
         program_(&program),
+        sites_(&sites),
         finder_(survey.finder(program)),
         wish_(&wish),
         values_(&values),
@@ -65,12 +80,29 @@ class Rewriter {
     }
   }
 
+  /// The job sees only its own cards, numbered from 0.
+  void renumber_cards() {
+    for (const auto* dialect : program_->dialects) {
+      auto entries = matching(program_->entries, dialect->gpu_lists);
+      for (const auto& entry : matching(program_->entries, dialect->device.keys)) {
+        if (dialect->numbered_devices || entry.value.starts_with("cuda:")) entries.push_back(entry);
+      }
+      for (const auto& entry : matching(program_->entries, dialect->processes)) {
+        if (entry.value.find_first_of(",[") != std::string::npos) entries.push_back(entry);
+      }
+      for (const auto& entry : entries) {
+        if (entry.literal) editor_.set(entry, renumbered(entry.value, wish_->cards));
+      }
+    }
+  }
+
   void change_launchers() {
     for (const auto& stage : program_->launchers) {
       const auto add = [&](const std::string& key, const std::string& value) {
         if (!survey_->surroundings.refused.contains(normalize(key))) editor_.add_to_launcher(stage, key, value);
       };
       if (wish_->cpu_mode) apply(stage.launcher->cpu, stage.flags, add);
+      if (wish_->cards > 0) apply(stage.launcher->placed, stage.flags, add);
       if (wish_->live_output) apply(stage.launcher->live, stage.flags, add);
     }
   }
@@ -83,8 +115,8 @@ class Rewriter {
 
  private:
   [[nodiscard]] const Site* site_of(Setting setting) const {
-    const auto found = survey_->sites.find(setting);
-    return found == survey_->sites.end() ? nullptr : &found->second;
+    const auto found = sites_->find(setting);
+    return found == sites_->end() ? nullptr : &found->second;
   }
 
   template <typename Add>
@@ -175,6 +207,7 @@ class Rewriter {
 
   const Survey* survey_;
   const Program* program_;
+  const Sites* sites_;
   Finder finder_;
   const Wish* wish_;
   const Values* values_;
@@ -196,21 +229,25 @@ void resume(const Spec& spec, const Program& program, const Values& values, Rewr
 Rewrite rewrite(const Spec& spec, const Survey& survey, const Wish& wish, const Values& values,
                 const std::string& copies_root) {
   const auto device = spec.knobs.find(Setting::device);
-  const bool may_move = wish.cpu_mode && (device == spec.knobs.end() || !device->second.empty());
+  const bool may_touch_device = device == spec.knobs.end() || !device->second.empty();
+  const bool may_move = wish.cpu_mode && may_touch_device;
   Rewrite result;
   std::vector<WordEdit> edits;
   for (std::size_t i = 0; i < survey.programs.size(); ++i) {
     const auto& program = survey.programs[i];
-    Rewriter rewriter(survey, program, wish, values);
+    const auto twin = survey.twins.find(i);
+    const auto& sites = twin == survey.twins.end() ? survey.sites : twin->second;
+    Rewriter rewriter(survey, program, sites, wish, values);
     rewriter.change_launchers();
+    if (wish.cards > 0 && may_touch_device) rewriter.renumber_cards();
     for (const auto* dialect : program.dialects) {
       if (may_move) rewriter.apply(dialect->cpu);
     }
-    if (i == survey.trainer) {
-      const auto batch = survey.sites.find(Setting::batch_size);
+    if (i == survey.trainer || twin != survey.twins.end()) {
+      const auto batch = sites.find(Setting::batch_size);
       rewriter.change_settings();
-      rewriter.cap_evaluation(batch == survey.sites.end() ? Site{} : batch->second);
-      if (wish.resume) resume(spec, program, values, rewriter);
+      rewriter.cap_evaluation(batch == sites.end() ? Site{} : batch->second);
+      if (wish.resume && i == survey.trainer) resume(spec, program, values, rewriter);
       // There is one copy of each file, and it is the trainer's.
       rewriter.editor().copy_files(copies_root, result.copies);
     } else {

@@ -19,6 +19,7 @@ struct Wish {
   std::optional<std::int64_t> workers;
   std::optional<Precision> precision;
   std::optional<std::string> device;
+  std::int64_t cards = 0;  ///< How many it was placed on, where its own choice of cards must give way.
   bool cpu_mode = false;
   bool resume = false;       ///< From the value of {checkpoint}.
   bool live_output = false;  ///< No launcher may hold the output back.

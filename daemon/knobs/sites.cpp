@@ -7,6 +7,8 @@
 namespace trainctl::knobs {
 namespace {
 
+constexpr std::size_t most_entries = 200;
+
 std::int64_t least_for(Setting setting) { return setting == Setting::workers ? 0 : 1; }
 
 /// Narrows `entries` to those that pass, if any does.
@@ -98,6 +100,8 @@ Finding Finder::settle(Setting setting, Entries entries) const {
   if (entries.empty()) return {};
   const auto least = least_for(setting);
   prefer(entries, std::mem_fn(&Entry::is_flag));
+  if (entries.size() > most_entries)
+    return {.problem = strf("it is unclear which of {} values is meant", entries.size())};
   prefer(entries, [&](const Entry& entry) { return entry.number(least).has_value(); });
   // Of a repeated flag, the last counts.
   const auto value_of = [&](const Entry& entry) {
@@ -181,10 +185,20 @@ bool Finder::takes(const std::string& key) const {
 
 std::optional<Site> Finder::by_default(const config::Spelling& spelling) const {
   if (spelling.fallback.empty() || !takes(spelling.keys.at(0))) return std::nullopt;
+  auto value = spelling.fallback;
+  if (parse_integer(value)) {
+    value = own_default(program_->source, normalize(spelling.keys[0])).value_or(value);
+    // DeepSpeed's file must agree with the flag, so a number there is the flag's value too.
+    for (const auto& total : program_->totals) {
+      const auto given = total.grad_accum ? matching({*total.grad_accum}, spelling.keys) : Entries();
+      if (!given.empty() && given[0].number()) value = given[0].value;
+    }
+    if (parse_integer(value) < 1 || !program_->unread.empty()) return std::nullopt;
+  }
   const auto neighbours = program_->own == nullptr ? Entries() : matching(program_->entries, program_->own->beside);
   const bool in_file = !neighbours.empty() && !neighbours[0].is_flag();
   return Site{.to_add = spelling.keys[0],
-              .value = spelling.fallback,
+              .value = std::move(value),
               .via = in_file ? Via::config : Via::flag,
               .where = strf("{}, which trainctl would add", spelling.keys[0])};
 }

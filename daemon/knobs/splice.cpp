@@ -10,17 +10,6 @@ namespace {
 
 using config::Quoting;
 
-template <typename Replacement>
-std::string splice(std::string_view text, const std::vector<config::Placeholder>& places, Replacement replacement) {
-  std::string result;
-  std::size_t done = 0;
-  for (const auto& place : places) {
-    result.append(text.substr(done, place.offset - done)).append(replacement(place));
-    done = place.offset + place.length();
-  }
-  return result.append(text.substr(done));
-}
-
 std::string as_script_word(const std::string& word, Environment& variables) {
   constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-=.,:/";
   if (!word.empty() && word.find_first_not_of(plain) == std::string::npos) return word;
@@ -49,22 +38,37 @@ std::string variable_for(std::string_view name) {
   return name == "name" ? "TRAINCTL_JOB_NAME" : "TRAINCTL_" + upper(name);
 }
 
+std::string splice(std::string_view text, const std::vector<config::Placeholder>& places,
+                   const std::function<std::string(const config::Placeholder&)>& replacement) {
+  std::string result;
+  std::size_t done = 0;
+  for (const auto& place : places) {
+    result.append(text.substr(done, place.offset - done)).append(replacement(place));
+    done = place.offset + place.length();
+  }
+  return result.append(text.substr(done));
+}
+
 std::string fill_text(std::string_view text, const Values& values) {
   return splice(text, config::find_placeholders(text), [&](const auto& place) { return values.at(place.name); });
 }
 
+std::string reference_to(const std::string& variable, const std::string& value, Quoting quoting) {
+  auto reference = strf("${{{}}}", variable);
+  switch (quoting) {
+    case Quoting::none: return strf("\"{}\"", reference);
+    case Quoting::single: return strf("'\"{}\"'", reference);
+    case Quoting::ansi: return strf("'\"{}\"$'", reference);
+    case Quoting::expanding: return reference;
+    case Quoting::verbatim: break;
+  }
+  // Nothing expands in a quoted here-document. Only a line of its own could end it, so the value gets none.
+  return replace_all(value, "\n", " ");
+}
+
 std::string fill_script(std::string_view script, const Values& values) {
   return splice(script, config::find_shell_placeholders(script), [&](const config::Placeholder& place) {
-    auto reference = strf("${{{}}}", variable_for(place.name));
-    switch (place.quoting) {
-      case Quoting::none: return strf("\"{}\"", reference);
-      case Quoting::single: return strf("'\"{}\"'", reference);
-      case Quoting::ansi: return strf("'\"{}\"$'", reference);
-      case Quoting::expanding: return reference;
-      case Quoting::verbatim: break;
-    }
-    // Nothing expands in a quoted here-document. Only a line of its own could end it, so the value gets none.
-    return replace_all(values.at(place.name), "\n", " ");
+    return reference_to(variable_for(place.name), values.at(place.name), place.quoting);
   });
 }
 

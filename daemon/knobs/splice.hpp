@@ -1,12 +1,14 @@
 // Putting values in the place of placeholders, and other words in the place of a command's.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "config/placeholders.hpp"
 #include "knobs/calls.hpp"
 #include "model/spec.hpp"
 
@@ -17,6 +19,12 @@ using Values = std::map<std::string, std::string>;
 
 /// The environment variable that carries a placeholder's value: TRAINCTL_BATCH_SIZE for `batch_size`.
 std::string variable_for(std::string_view name);
+
+std::string splice(std::string_view text, const std::vector<config::Placeholder>& places,
+                   const std::function<std::string(const config::Placeholder&)>& replacement);
+
+/// What gives the variable's value, as text, at a place in a script that is quoted so.
+std::string reference_to(const std::string& variable, const std::string& value, config::Quoting quoting);
 
 /// For text that no shell reads.
 std::string fill_text(std::string_view text, const Values& values);

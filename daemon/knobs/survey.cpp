@@ -43,6 +43,24 @@ std::optional<std::string> glob_for(const Program& program, std::string pattern)
   return path_from(escape_glob(program.call.folder), pattern);
 }
 
+/// A flag that the script declares, and the command leaves at its default, may not mean what its name suggests. So it
+/// is for the user to write it out.
+std::string advice_from_argparse(const Program& program, Setting setting) {
+  for (const auto& flag : program.declared) {
+    const auto spelling = std::ranges::max(flag.spellings, {}, &std::string::size);
+    const auto names_it = [&](const auto* dialect) {
+      return !matching({{.key = normalize(spelling), .spelling = spelling}}, spelling_of(setting, *dialect).keys)
+                  .empty();
+    };
+    if (parse_integer(flag.fallback) > 0 && std::ranges::any_of(program.dialects, names_it)) {
+      return strf("the command gives no {}; add `{} {}`, which is {}'s default, and trainctl can change it",
+                  setting == Setting::batch_size ? "batch size" : "accumulation", spelling, flag.fallback,
+                  program.name);
+    }
+  }
+  return "";
+}
+
 class Surveyor {
  public:
   Surveyor(const Spec& spec, Survey& survey) : spec_(&spec), survey_(&survey), placeholders_(placeholders_used(spec)) {}
@@ -73,12 +91,11 @@ class Surveyor {
                                                                 : finder.find_named(setting, place->second);
   }
 
-  /// The one that has the batch size; else by its framework, its name, and its place in the command.
+  /// By its name; else the one that has the batch size; else by its framework, and its place in the command.
   void choose_trainer() {
     const auto& programs = survey_->programs;
     const auto& eval_words = survey_->surroundings.table->eval_words;
-    std::vector<std::string> batches;
-    std::set<std::string> values;
+    std::map<std::size_t, std::string> batches;
     int named_so = 0;
     std::array<bool, 6> best{};
     for (std::size_t i = 0; i < programs.size(); ++i) {
@@ -87,8 +104,8 @@ class Surveyor {
       const bool trains = has_word(program.name, {"train", "training", "trainer", "finetune", "pretrain", "fit"});
       const bool evaluates = !trains && has_word(program.name, eval_words);
       const std::array rank{!evaluates,
-                            !batch.is_empty(),
                             trains,
+                            !batch.is_empty(),
                             program.own != nullptr,
                             !program.call.piped_into,
                             program.is_python || is_script(program.name)};
@@ -96,18 +113,41 @@ class Surveyor {
         best = rank;
         survey_->trainer = i;
       }
-      if (!batch.site || evaluates) continue;
-      batches.push_back(strf("{} has {}", program.name, batch.site->value));
-      values.insert(batch.site->value);
-      named_so += trains ? 1 : 0;
+      if (batch.site && !evaluates) batches[i] = batch.site->value;
+      named_so += batch.site && trains ? 1 : 0;
     }
-    if (const auto* chosen = trainer();
-        chosen != nullptr && batches.size() > 1 && (values.size() > 1 || named_so != 1)) {
-      const auto site = look_for(Setting::batch_size, *chosen).site.value_or(Site{});
-      rivals_ =
-          strf("it is unclear which value is meant: {}; name the one with `knobs: {{batch_size: {}:{}}}`",
-               join(batches, ", "), chosen->name, site.entries.empty() ? "--batch-size" : site.entries[0].spelling);
+    if (survey_->trainer && batches.contains(*survey_->trainer)) compare_programs(batches, named_so == 1);
+  }
+
+  /// Other calls of the trainer change with it where their values are its own. Another program's batch size casts doubt
+  /// on the choice, unless it is the same and the trainer is plainly named.
+  void compare_programs(const std::map<std::size_t, std::string>& batches, bool is_plainly_named) {
+    const auto& chosen = *trainer();
+    const auto value_of = [&](Setting setting, const Program& program) {
+      return look_for(setting, program).site.value_or(Site{}).value;
+    };
+    std::vector<std::string> shown;
+    std::string advice;
+    for (const auto& [index, batch] : batches) {
+      const auto& program = survey_->programs[index];
+      shown.push_back(strf("{} has {}", program.name, batch));
+      if (&program == &chosen) continue;
+      const bool agrees = batch == value_of(Setting::batch_size, chosen);
+      if (program.name != chosen.name) {
+        const auto entries = look_for(Setting::batch_size, chosen).site.value_or(Site{}).entries;
+        if (agrees && is_plainly_named) continue;
+        advice = strf("name the one with `knobs: {{batch_size: {}:{}}}`", chosen.name,
+                      entries.empty() ? "--batch-size" : entries[0].spelling);
+      } else if (!agrees || value_of(Setting::grad_accum, program) != value_of(Setting::grad_accum, chosen)) {
+        advice = "make each call a job of its own, or put {batch_size} in the place of the one to change";
+      } else {
+        for (const Setting setting : settings) {
+          auto site = look_for(setting, program).site;
+          if (site && site->value == value_of(setting, chosen)) survey_->twins[index][setting] = std::move(*site);
+        }
+      }
     }
+    if (!advice.empty()) rivals_ = strf("it is unclear which value is meant: {}; {}", join(shown, ", "), advice);
   }
 
   /// A flag or key that `knobs:` names and the job does not have is added, if its first value is known.
@@ -172,17 +212,13 @@ class Surveyor {
     const auto* program = trainer();
     if (program == nullptr || survey_->knobs.absent.contains(Setting::batch_size)) return;
     auto& advice = survey_->knobs.absent[Setting::batch_size];
-    for (const auto& flag : program->declared) {
-      const auto spelling = std::ranges::max(flag.spellings, {}, &std::string::size);
-      const auto means_batch = [&](const auto* dialect) {
-        return !matching({{.key = normalize(spelling), .spelling = spelling}}, dialect->batch_size.keys).empty();
-      };
-      if (parse_integer(flag.fallback) > 0 && std::ranges::any_of(program->dialects, means_batch)) {
-        advice = strf("the command gives no batch size; add `{} {}`, which is {}'s default, and trainctl can shrink it",
-                      spelling, flag.fallback, program->name);
-        return;
-      }
+    if (!program->unread.empty()) {
+      advice = strf("trainctl cannot see the flags in {}; write the batch size and the accumulation out in the command",
+                    program->unread);
+      return;
     }
+    advice = advice_from_argparse(*program, Setting::batch_size);
+    if (!advice.empty()) return;
     if (hard_coded_batch(program->source)) {
       advice =
           strf("the batch size is hard-coded in {}; `hook: scale` (--set hook=scale) lets trainctl shrink it there",
@@ -200,6 +236,10 @@ class Surveyor {
   void read_accumulation(const Program& program) {
     auto& knobs = survey_->knobs;
     knobs.splits_evenly = !program.totals.empty() || (program.own != nullptr && program.own->splits_evenly);
+    if (auto advice = advice_from_argparse(program, Setting::grad_accum);
+        !advice.empty() && !knobs.has(Setting::grad_accum)) {
+      knobs.absent.emplace(Setting::grad_accum, std::move(advice));
+    }
     if (program.own == nullptr || !knobs.has(Setting::batch_size)) return;
     if (knobs.has(Setting::grad_accum) && !knobs.is(Setting::grad_accum, Via::env)) return;
     const auto& spelling = program.own->nominal_batch;
@@ -212,9 +252,25 @@ class Surveyor {
 
   void read_resumption(const Program& program) {
     const auto& refused = survey_->surroundings.refused;
-    survey_->takes_resume_args = std::ranges::none_of(spec_->checkpoint.args, [&](const std::string& word) {
-      return refused.contains(normalize(word.substr(0, word.find('='))));
+    for (const auto& word : spec_->checkpoint.args) {
+      if (refused.contains(normalize(word.substr(0, word.find('=')))))
+        survey_->no_resume = "the program did not take " + word;
+    }
+    // With {checkpoint}, or with a glob alone, it is the job that decides which run to resume.
+    const bool is_ours_to_say =
+        !spec_->checkpoint.args.empty() ||
+        (program.own != nullptr && !program.own->checkpoints.empty() && !placeholders_.contains("checkpoint"));
+    const auto runs = std::ranges::count_if(survey_->programs, [&](const Program& other) {
+      const auto& needs = program.own == nullptr ? std::string() : program.own->resume_needs;
+      return other.name == program.name &&
+             (needs.empty() || std::ranges::count(other.call.words, needs, &Word::text) > 0);
     });
+    if (is_ours_to_say && (program.call.repeats || runs > 1)) {
+      survey_->no_resume =
+          strf("the command runs {} more than once, and a checkpoint does not tell whose it is", program.name);
+      if (!spec_->checkpoint.args.empty())
+        survey_->doubts.push_back({"checkpoint_args", "it will not resume, since " + survey_->no_resume});
+    }
     const auto* dialect = program.own;
     if (dialect == nullptr) return;
     survey_->checkpoint_marker = dialect->checkpoint_marker;

@@ -20,6 +20,8 @@ struct Surroundings {
   std::set<std::string> refused;  ///< Keys that trainctl added, and the program did not take.
 };
 
+using Sites = std::map<Setting, Site>;
+
 struct Survey {
   Knobs knobs;
   std::vector<Warning> doubts;  ///< What the job file asks for and the command does not allow.
@@ -28,12 +30,13 @@ struct Survey {
   /// Where the framework keeps its checkpoints, if it can resume: absolute globs.
   std::vector<std::string> checkpoints;
   std::string checkpoint_marker;  ///< The file that a checkpoint's folder gets last.
-  bool takes_resume_args = true;  ///< Those of the job file.
+  std::string no_resume;          ///< Why the job must not be given a checkpoint, if it has any.
 
   Surroundings surroundings;
   std::vector<Program> programs;
   std::optional<std::size_t> trainer;  ///< The program that the sites belong to, and that added flags go to.
-  std::map<Setting, Site> sites;
+  Sites sites;
+  std::map<std::size_t, Sites> twins;  ///< Its other calls, which have the same values and change with it.
 
   [[nodiscard]] Finder finder(const Program& program) const {
     return {program, *surroundings.table, surroundings.refused};

@@ -35,12 +35,15 @@ enum class Remedy : std::uint8_t {
   fewer_workers,
   smaller_batch,
   cpu_mode,
+  other_gpu,
+  wait,
   retry,
   stop
 };
 template <>
-inline constexpr auto names<Remedy> = spelled("memory_growth", "allocator", "library_path", "op_fallback", "precision",
-                                              "fewer_workers", "smaller_batch", "cpu_mode", "retry", "stop");
+inline constexpr auto names<Remedy> =
+    spelled("memory_growth", "allocator", "library_path", "op_fallback", "precision", "fewer_workers", "smaller_batch",
+            "cpu_mode", "other_gpu", "wait", "retry", "stop");
 
 /// What brought an attempt to its end: the job itself (or an outside signal), or trainctl for one of these reasons.
 enum class EndedBy : std::uint8_t { job, cancel, timeout, memory, lost, start_error, stall };
@@ -75,6 +78,13 @@ struct Diagnosis {
   std::vector<Remedy> useless;           ///< Remedies of the cause that cannot help this case.
   std::vector<Remedy> blames;            ///< Remedies that can bring this failure about.
   bool trained = false;                  ///< The output shows that training had got going.
+  bool loading = false;                  ///< Its last words are of loading or resuming.
+
+  // By the ids of the built-in rules, which a user's rule can share.
+  [[nodiscard]] bool is_metal_fault() const { return cause == Cause::gpu_fault && rule.starts_with("metal-"); }
+  [[nodiscard]] bool is_hardware_fault() const {
+    return cause == Cause::gpu_fault && rule.starts_with("gpu-hardware-");
+  }
 
   [[nodiscard]] std::optional<Bytes> number(const std::string& name) const {
     const auto found = numbers.find(name);

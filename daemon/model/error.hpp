@@ -15,13 +15,14 @@ enum class Fault : std::uint8_t {
   no_such_job,
   wrong_state,
   bad_request,
+  impossible,
   unreachable,
   store,
   internal
 };
 template <>
-inline constexpr auto names<Fault> =
-    spelled("usage", "bad_file", "no_such_job", "wrong_state", "bad_request", "unreachable", "store", "internal");
+inline constexpr auto names<Fault> = spelled("usage", "bad_file", "no_such_job", "wrong_state", "bad_request",
+                                             "impossible", "unreachable", "store", "internal");
 
 /// A failure whose message is written for the user.
 class Error : public std::runtime_error {

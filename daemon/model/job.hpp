@@ -1,25 +1,33 @@
 // A job's record, and its states:
 //
-//   queued ──▶ running ──▶ succeeded | failed | cancelled
-//     ▲           │
-//     └───────────┤  a remedy was chosen, and the next attempt has to wait
-//                 └──▶ held: its records cannot be read; it stays until cancelled or until a daemon can read them
+//   held ◀──▶ queued ──▶ running ──▶ succeeded | failed | cancelled
+//               │ ▲         │
+//               │ └─────────┤  a remedy was chosen, and the next attempt has to wait
+//               │           └──▶ held: by `hold`, or because its records cannot be read
+//               └──▶ skipped: a job of its `after` did not succeed
 //
 // A running job's last attempt is in one of two steps: alive (no `exit`), or ended and awaiting its `diagnosis`.
 // `cancel` is the state the user wants, kept apart from the current one so that it beats a pending retry.
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "model/diagnosis.hpp"
+#include "model/gpu.hpp"
 #include "model/spec.hpp"
 
 namespace trainctl {
 
 using JobId = std::int64_t;
+
+struct JobRange {
+  JobId first = 0;
+  JobId last = 0;
+};
 
 enum class State : std::uint8_t { queued, held, running, succeeded, failed, cancelled, skipped };
 template <>
@@ -42,6 +50,8 @@ struct Settings {
   std::optional<std::int64_t> workers;
   std::optional<Precision> precision;
   std::optional<std::string> checkpoint;  ///< Absolute.
+  std::vector<std::string> gpus;          ///< The cards that it was placed on.
+  std::optional<Bytes> least_gpu_memory;  ///< A card with less proved too small.
   std::vector<std::string> library_path;
   Environment variables;  ///< What `allocator` and `op_fallback` set.
   std::vector<Remedy> in_force;
@@ -63,6 +73,15 @@ std::int64_t automatic_accumulation(std::int64_t nominal, std::int64_t batch_siz
 /// What Settings::memory_growth puts in a job's environment.
 Environment memory_growth_variables();
 
+/// The settings that a job came to, for the next one like it.
+struct Lesson {
+  JobId job = 0;
+  std::string identity;  ///< See workspace/identity.hpp, as for `machine`.
+  std::string machine;
+  Settings first;
+  Settings settings;
+};
+
 /// A remedy that the cause called for and that was not used.
 struct Skipped {
   Remedy remedy = Remedy::stop;
@@ -76,6 +95,8 @@ struct Writes {
   std::int64_t from = 0;            ///< Nanoseconds since the epoch, as files are stamped. Known once it has ended.
   std::int64_t to = 0;
   std::optional<std::int64_t> batch_size;
+  bool by_framework = false;  ///< The globs are the framework's, and so cover everyone's runs in the project.
+  std::string failure;        ///< The evidence of the attempt's own failure.
   bool operator==(const Writes&) const = default;
 };
 
@@ -83,7 +104,8 @@ struct Writes {
 struct Checkpoint {
   std::string path;
   std::int64_t written = 0;                ///< As in Writes.
-  std::optional<std::int64_t> batch_size;  ///< Of the attempt that wrote it.
+  std::optional<std::int64_t> batch_size;  ///< Of the attempt that wrote it, as is the next.
+  std::string failure;
 };
 
 struct Attempt {
@@ -101,7 +123,9 @@ struct Attempt {
   std::vector<Skipped> skipped;
   std::vector<std::string> added;  ///< The flags and keys that trainctl gave it and that the job had not had.
   Writes writes;
-  bool checkpointed = false;  ///< It left a new, complete checkpoint.
+  std::string earlier_failure;  ///< That of its checkpoint, which cannot be the checkpoint's fault if it comes again.
+  bool checkpointed = false;    ///< It left a new, complete checkpoint.
+  Bytes unaccounted = 0;        ///< What its cards held for no visible process when it began.
 };
 
 struct Warning {
@@ -123,6 +147,9 @@ struct Job {
   Time submitted;
   std::optional<Time> ended;
   std::optional<JobId> retry_of;
+  std::optional<JobId> learned_from;
+  std::int64_t priority = 0;
+  std::map<std::string, std::string> sweep;  ///< Its own values.
   std::vector<std::string> altered;
   std::vector<Warning> warnings;
   std::vector<Attempt> attempts;
@@ -133,6 +160,19 @@ struct Job {
   std::vector<Writes> inherited;   ///< Of the jobs that it is a retry of.
   std::optional<Time> not_before;  ///< The end of a backoff.
   std::optional<Urgency> cancel;
+  std::string hold;  ///< Why no further attempt may start, if the user or its sweep said so.
+
+  std::vector<JobRange> after;
+  std::int64_t sweep_place = 0;  ///< The jobs of a sweep have consecutive ids.
+  std::int64_t sweep_size = 0;
+
+  GpuNeed need;
+  std::vector<std::string> avoided_gpus;
+  std::optional<Time> crowds_from;  ///< When it stops waiting for outsiders to leave a card.
+
+  bool fresh = false;    ///< It ignores what earlier jobs have taught.
+  std::string identity;  ///< As in Lesson; known from its second attempt on.
+  std::vector<std::string> machines;
 };
 
 /// Its own, and those that it inherited.

@@ -28,7 +28,8 @@ void fields(auto& io, Is<Settings> auto& settings) {
   io("variables", settings.variables);
   io("in_force", settings.in_force);
   io("checkpoint", settings.checkpoint);
-  io.constant("gpus", Json::array());
+  io("gpus", settings.gpus);
+  io.internal("least_gpu_memory", settings.least_gpu_memory);
 }
 
 void fields(auto& io, Is<Exit> auto& exit) {
@@ -55,6 +56,7 @@ void fields(auto& io, Is<Diagnosis> auto& diagnosis) {
   io.internal("useless", diagnosis.useless);
   io.internal("blames", diagnosis.blames);
   io.internal("trained", diagnosis.trained);
+  io.internal("loading", diagnosis.loading);
 }
 
 void fields(auto& io, Is<Skipped> auto& skipped) {
@@ -73,6 +75,8 @@ void fields(auto& io, Is<Writes> auto& writes) {
   io("from", writes.from);
   io("to", writes.to);
   io("batch_size", writes.batch_size);
+  io("by_framework", writes.by_framework);
+  io("failure", writes.failure);
 }
 
 void fields(auto& io, Is<Attempt> auto& attempt) {
@@ -89,8 +93,20 @@ void fields(auto& io, Is<Attempt> auto& attempt) {
   io("checkpointed", attempt.checkpointed);
   io.internal("added", attempt.added);
   io.internal("writes", attempt.writes);
+  io.internal("unaccounted", attempt.unaccounted);
+  io.internal("earlier_failure", attempt.earlier_failure);
   io.internal("token", attempt.token);
   io.internal("boot", attempt.boot);
+}
+
+void fields(auto& io, Is<JobRange> auto& range) {
+  io("first", range.first);
+  io("last", range.last);
+}
+
+void fields(auto& io, Is<GpuNeed> auto& need) {
+  io("count", need.count);
+  io("visible", need.visible);
 }
 
 void fields(auto& io, Is<Job> auto& job) {
@@ -110,9 +126,10 @@ void fields(auto& io, Is<Job> auto& job) {
   io("altered", job.altered);
   io("warnings", job.warnings);
   io("attempts", job.attempts);
-  io.constant("sweep", Json::object());
+  io("priority", job.priority);
+  io("sweep", job.sweep);
   io.constant("output", nullptr);
-  io.constant("learned_from", nullptr);
+  io("learned_from", job.learned_from);
   io.constant("progress", nullptr);
   io.internal("code", job.code);
   io.internal("first", job.first);
@@ -120,6 +137,16 @@ void fields(auto& io, Is<Job> auto& job) {
   io.internal("inherited", job.inherited);
   io.internal("not_before", job.not_before);
   io.internal("cancel", job.cancel);
+  io.internal("hold", job.hold);
+  io.internal("after", job.after);
+  io.internal("sweep_place", job.sweep_place);
+  io.internal("sweep_size", job.sweep_size);
+  io.internal("need", job.need);
+  io.internal("avoided_gpus", job.avoided_gpus);
+  io.internal("crowds_from", job.crowds_from);
+  io.internal("fresh", job.fresh);
+  io.internal("identity", job.identity);
+  io.internal("machines", job.machines);
 }
 
 template <typename T>
@@ -171,7 +198,7 @@ struct Reader {
 
 template <typename T>
 constexpr bool is_record = Is<T, Settings> || Is<T, Exit> || Is<T, Diagnosis> || Is<T, Skipped> || Is<T, Warning> ||
-                           Is<T, Writes> || Is<T, Attempt> || Is<T, Job>;
+                           Is<T, Writes> || Is<T, Attempt> || Is<T, JobRange> || Is<T, GpuNeed> || Is<T, Job>;
 
 template <typename T>
 Json write(const T& value, [[maybe_unused]] Audience audience) {
@@ -234,6 +261,14 @@ Job job_from_json(const Json& json) {
 
 std::string encode_job(const Job& job) { return encode(write(job, Audience::store)); }
 Job decode_job(std::string_view text) { return job_from_json(decode(text)); }
+
+std::string encode_settings(const Settings& settings) { return encode(write(settings, Audience::store)); }
+
+Settings decode_settings(std::string_view text) {
+  Settings settings;
+  read(decode(text), settings);
+  return settings;
+}
 
 Json diagnosis_to_json(const Diagnosis& diagnosis) { return write(diagnosis, Audience::client); }
 

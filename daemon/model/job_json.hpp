@@ -17,6 +17,8 @@ Job job_from_json(const Json& json);
 /// The same and the supervisor's own bookkeeping, as text for the store.
 std::string encode_job(const Job& job);
 Job decode_job(std::string_view text);
+std::string encode_settings(const Settings& settings);
+Settings decode_settings(std::string_view text);
 
 Json diagnosis_to_json(const Diagnosis& diagnosis);
 

@@ -1,5 +1,7 @@
 #include "model/spec.hpp"
 
+#include <algorithm>
+
 #include "model/text.hpp"
 
 namespace trainctl {
@@ -8,6 +10,8 @@ std::string value_in(const Environment& environment, const std::string& name) {
   const auto found = environment.find(name);
   return found == environment.end() ? "" : found->second;
 }
+
+bool is_device_variable(std::string_view name) { return std::ranges::count(device_variables, name) > 0; }
 
 std::string display(const Command& command) {
   if (command.shell) return command.words.at(0);

@@ -1,6 +1,7 @@
 // A job as it was submitted. Nothing here changes afterwards.
 #pragma once
 
+#include <array>
 #include <csignal>
 #include <cstdint>
 #include <map>
@@ -18,6 +19,9 @@ using Environment = std::map<std::string, std::string>;
 
 /// The value of a variable, or "" where it is not set.
 std::string value_in(const Environment& environment, const std::string& name);
+
+inline constexpr std::array device_variables{"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"};
+bool is_device_variable(std::string_view name);
 
 struct Command {
   std::vector<std::string> words;
@@ -83,12 +87,20 @@ struct Spec {
   std::map<Setting, std::string> knobs;  ///< Where a setting lives; "" for one that must never be touched.
 
   std::optional<Bytes> memory;
+  std::optional<std::int64_t> cpus;
+  std::optional<std::int64_t> gpus;
+  std::optional<Bytes> gpu_memory;  ///< On each card.
   RetryPolicy retry;
   std::optional<Millis> timeout;
   StopPolicy stop;
   std::vector<std::string> expect;
   CheckpointPolicy checkpoint;
   Hook hook = Hook::on;
+
+  std::int64_t priority = 0;
+  std::vector<std::string> after;  ///< Ids and names, as written.
+  /// In the order written. A stored job is one combination, and has none.
+  std::vector<std::pair<std::string, std::vector<std::string>>> sweep;
 
   bool operator==(const Spec&) const = default;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/text.hpp"
+#include "recovery/cards.hpp"
 #include "recovery/remedies.hpp"
 #include "recovery/resumption.hpp"
 
@@ -16,7 +17,7 @@ std::optional<Remedy> backfired(const std::vector<Attempt>& history, std::size_t
   const auto& failure = history[index].diagnosis;
   const auto& earlier = history[index - 1].diagnosis;
   const auto applied = history[index - 1].remedy;
-  if (!failure || !earlier || !applied || applied == Remedy::retry) return std::nullopt;
+  if (!failure || !earlier || !applied || applied > Remedy::cpu_mode) return std::nullopt;
   if (failure->trained && applied == Remedy::cpu_mode) return std::nullopt;
   const bool is_unexplained = failure->cause == Cause::unknown || failure->details.contains("exception");
   const bool got_worse = is_unexplained && earlier->trained && !failure->trained;
@@ -84,6 +85,10 @@ Decision choose_step(const Situation& situation) {
   const auto& last = history.back();
   const auto refused = refused_in(last);
   if (refused.empty() && !failed_to_load(history, history.size() - 1)) return choose_remedy(real, exhausted);
+  if (refused.empty() && has_tried_all(history, situation.checkpoints)) {
+    real.history.push_back(last);
+    return choose_remedy(real, exhausted);
+  }
 
   const auto setback = refused.empty()
                            ? strf("{} may be what it could not load", base_name(last.settings.checkpoint.value_or("")))
@@ -105,6 +110,8 @@ Decision choose_step(const Situation& situation) {
 Decision plan(const Situation& situation) {
   auto decision = choose_step(situation);
   if (decision.remedy == Remedy::stop) return decision;
+  decision.next.gpus.clear();
+  decision.patience = patience_after(situation, decision.remedy, decision.delay);
   const auto checkpoint = checkpoint_to_use(situation.history, situation.checkpoints);
   decision.next.checkpoint = checkpoint ? std::optional(checkpoint->path) : std::nullopt;
   if (checkpoint) {

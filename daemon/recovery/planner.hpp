@@ -1,6 +1,7 @@
 // History and diagnosis in, next step out. Nothing here touches a clock, a file or a process.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,8 @@ struct Decision {
   std::vector<Skipped> skipped;
   /// The failure that this answers. It is an earlier attempt's where a remedy broke the job and was taken back.
   Diagnosis failure;
+  /// After a busy card: how long to wait for a free one, before sharing one with outsiders.
+  std::optional<Millis> patience;
 };
 
 Decision plan(const Situation& situation);

@@ -5,6 +5,7 @@
 #include "model/text.hpp"
 #include "recovery/allocator.hpp"
 #include "recovery/batch.hpp"
+#include "recovery/cards.hpp"
 
 namespace trainctl::recovery {
 namespace {
@@ -26,6 +27,8 @@ Proposal memory_growth(const Situation& situation, const Diagnosis& failure, Set
 }
 
 Proposal allocator(const Situation& situation, const Diagnosis& failure, Settings next) {
+  // JAX's share of the card is what holds it to `gpu_memory`.
+  if (situation.spec.gpu_memory && failure.details.contains("jax")) return {};
   auto environment = next.variables;
   environment.insert(situation.environment.begin(), situation.environment.end());
   const auto change = tune_allocator(failure, environment);
@@ -85,8 +88,9 @@ Proposal library_path(const Situation& situation, const Diagnosis& failure, Sett
 /// Whether an earlier attempt with a larger batch, and otherwise the same, failed with the very same numbers.
 bool batch_plays_no_part(const Situation& situation, const Diagnosis& failure, const Settings& settings) {
   return std::ranges::any_of(situation.history, [&](const Attempt& earlier) {
-    return earlier.diagnosis && earlier.settings.cpu_mode == settings.cpu_mode &&
-           earlier.settings.batch_size > settings.batch_size && numbers_stood_still(*earlier.diagnosis, failure);
+    return earlier.diagnosis && earlier.diagnosis->cause != Cause::gpu_busy &&
+           earlier.settings.cpu_mode == settings.cpu_mode && earlier.settings.batch_size > settings.batch_size &&
+           numbers_stood_still(*earlier.diagnosis, failure);
   });
 }
 
@@ -127,8 +131,9 @@ Proposal smaller_batch(const Situation& situation, const Diagnosis& failure, Set
   next.batch_size = most;
   if (knobs.accumulates()) next.grad_accum = accumulation_at(most);
   if (knobs.splits_evenly && knobs.has(Setting::grad_accum)) next.grad_accum = effective / batch * (batch / most);
-  return {next, strf("batch size {} → {}, which changes the effective batch from {} to {}", batch, most, effective,
-                     next.effective_batch())};
+  const auto advice = knobs.absent.find(Setting::grad_accum);
+  return {next, strf("batch size {} → {}, which changes the effective batch from {} to {}{}", batch, most, effective,
+                     next.effective_batch(), advice == knobs.absent.end() ? "" : strf(" ({})", advice->second))};
 }
 
 Proposal cpu_mode(const Situation& situation, const Diagnosis& failure, Settings next) {
@@ -156,6 +161,7 @@ Proposal cpu_mode(const Situation& situation, const Diagnosis& failure, Settings
   next.batch_size = first.batch_size;
   next.grad_accum = first.grad_accum;
   next.variables.clear();
+  next.least_gpu_memory.reset();
   std::erase_if(next.in_force, [](Remedy remedy) {
     return remedy != Remedy::cpu_mode && remedy != Remedy::library_path && remedy != Remedy::fewer_workers;
   });
@@ -164,14 +170,10 @@ Proposal cpu_mode(const Situation& situation, const Diagnosis& failure, Settings
 
 Proposal retry(const Situation& situation, const Diagnosis& failure, const Settings& same) {
   const auto allowed = failure.cause == Cause::crash || failure.cause == Cause::gpu_fault ? 1 : 3;
-  int done = 0;
-  for (const auto& earlier : situation.history) {
-    if (earlier.checkpointed) done = 0;
-    if (earlier.remedy == Remedy::retry && earlier.diagnosis && earlier.diagnosis->cause == failure.cause) ++done;
-  }
+  auto done = times_tried(situation, Remedy::retry, failure.cause);
+  if (failure.cause == Cause::gpu_fault) done += times_tried(situation, Remedy::other_gpu, failure.cause);
   if (done >= allowed) return refuse(strf("it failed the same way {} times", done + 1));
-  auto delay = situation.spec.retry.backoff;
-  for (int i = 0; i < done; ++i) delay *= 5;
+  const auto delay = backoff(situation, done);
   return {
       same,
       strf("the same again{}, since this can pass by itself", delay > Millis(0) ? " in " + format_duration(delay) : ""),
@@ -221,10 +223,11 @@ std::optional<std::string> cpu_obstacle(const Situation& situation) {
 std::vector<Remedy> remedies_for(Cause cause) {
   switch (cause) {
     case Cause::gpu_reservation:
-      return {Remedy::memory_growth, Remedy::allocator, Remedy::smaller_batch, Remedy::cpu_mode};
-    case Cause::gpu_oom:
-    case Cause::gpu_busy: return {Remedy::allocator, Remedy::smaller_batch, Remedy::cpu_mode};
-    case Cause::gpu_fault: return {Remedy::retry, Remedy::cpu_mode};
+      return {Remedy::memory_growth, Remedy::allocator, Remedy::other_gpu, Remedy::smaller_batch, Remedy::cpu_mode};
+    case Cause::gpu_oom: return {Remedy::allocator, Remedy::other_gpu, Remedy::smaller_batch, Remedy::cpu_mode};
+    case Cause::gpu_busy:
+      return {Remedy::other_gpu, Remedy::wait, Remedy::allocator, Remedy::smaller_batch, Remedy::cpu_mode};
+    case Cause::gpu_fault: return {Remedy::other_gpu, Remedy::retry, Remedy::cpu_mode};
     case Cause::gpu_unavailable: return {Remedy::library_path, Remedy::cpu_mode};
     case Cause::gpu_unsupported: return {Remedy::op_fallback, Remedy::cpu_mode};
     case Cause::precision_unsupported: return {Remedy::precision, Remedy::cpu_mode};
@@ -237,6 +240,21 @@ std::vector<Remedy> remedies_for(Cause cause) {
     case Cause::crash: return {Remedy::retry};
     default: return {};
   }
+}
+
+int times_tried(const Situation& situation, Remedy remedy, Cause cause) {
+  int done = 0;
+  for (const auto& earlier : situation.history) {
+    if (earlier.checkpointed) done = 0;
+    if (earlier.remedy == remedy && earlier.diagnosis && earlier.diagnosis->cause == cause) ++done;
+  }
+  return done;
+}
+
+Millis backoff(const Situation& situation, int done) {
+  auto delay = situation.spec.retry.backoff;
+  for (int i = 0; i < done; ++i) delay *= 5;
+  return delay;
 }
 
 std::optional<std::string> obstacle(Remedy remedy, const Situation& situation) {
@@ -258,7 +276,7 @@ Proposal propose(Remedy remedy, const Situation& situation, const Attempt& faile
     return {};
   if (auto why = obstacle(remedy, situation)) return refuse(std::move(*why));
   Settings next = failed.settings;
-  if (remedy != Remedy::retry && !next.under(remedy)) next.in_force.push_back(remedy);
+  if (remedy <= Remedy::cpu_mode && !next.under(remedy)) next.in_force.push_back(remedy);
   switch (remedy) {
     case Remedy::memory_growth: return memory_growth(situation, failure, next);
     case Remedy::library_path: return library_path(situation, failure, next);
@@ -268,6 +286,8 @@ Proposal propose(Remedy remedy, const Situation& situation, const Attempt& faile
     case Remedy::fewer_workers: return fewer_workers(next);
     case Remedy::smaller_batch: return smaller_batch(situation, failure, next);
     case Remedy::cpu_mode: return cpu_mode(situation, failure, next);
+    case Remedy::other_gpu: return other_gpu(situation, failure, next);
+    case Remedy::wait: return wait_for_card(situation, next);
     case Remedy::retry: return retry(situation, failure, next);
     case Remedy::stop: break;
   }

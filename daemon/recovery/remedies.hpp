@@ -22,6 +22,11 @@ std::vector<Remedy> remedies_for(Cause cause);
 /// `failed` is the attempt to improve on. It must have a diagnosis.
 Proposal propose(Remedy remedy, const Situation& situation, const Attempt& failed);
 
+/// How often the remedy was tried for this cause since the job last wrote a checkpoint.
+int times_tried(const Situation& situation, Remedy remedy, Cause cause);
+/// The pause before an unchanged attempt, after `done` others.
+Millis backoff(const Situation& situation, int done);
+
 /// Why the job itself keeps this remedy from ever being used, whatever the failure; empty if nothing does.
 std::optional<std::string> obstacle(Remedy remedy, const Situation& situation);
 

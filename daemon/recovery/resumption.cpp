@@ -54,6 +54,7 @@ bool failed_to_load(const std::vector<Attempt>& history, std::size_t index) {
   const auto& attempt = history[index];
   const auto* failure = early_failure(attempt);
   if (failure == nullptr || !attempt.settings.checkpoint || !refused_in(attempt).empty()) return false;
+  if (!failure->loading && !failure->evidence.empty() && failure->evidence == attempt.earlier_failure) return false;
   const auto evidence = lower(failure->evidence);
   if (failure->cause >= Cause::comm_failure && failure->cause != Cause::disk_full &&
       mentions_any(evidence,
@@ -84,13 +85,31 @@ std::optional<Checkpoint> checkpoint_to_use(const std::vector<Attempt>& history,
       in_a_row = 0;
     }
   }
-  if (in_a_row >= most_failed_loads) return std::nullopt;
-  const auto usable = std::ranges::find_if(found, [&](const Checkpoint& checkpoint) {
-    return std::ranges::none_of(failed, [&](const Attempt* attempt) {
-      return attempt->settings.checkpoint == checkpoint.path && checkpoint.written <= attempt->writes.to;
+  const auto first_usable = [&] {
+    const auto usable = std::ranges::find_if(found, [&](const Checkpoint& checkpoint) {
+      return std::ranges::none_of(failed, [&](const Attempt* attempt) {
+        return attempt->settings.checkpoint == checkpoint.path && checkpoint.written <= attempt->writes.to;
+      });
     });
-  });
-  return usable == found.end() ? std::nullopt : std::optional(*usable);
+    return usable == found.end() || in_a_row >= most_failed_loads ? std::nullopt : std::optional(*usable);
+  };
+  if (auto usable = first_usable()) return usable;
+  // Starting afresh writes over the checkpoints, so it takes more than a suspicion.
+  if (std::erase_if(failed, [](const Attempt* attempt) { return !early_failure(*attempt)->loading; }) == 0)
+    return std::nullopt;
+  in_a_row = std::min(in_a_row, failed.size());
+  return first_usable();
+}
+
+bool has_tried_all(const std::vector<Attempt>& history, const std::vector<Checkpoint>& found) {
+  const auto next = checkpoint_to_use(history, found);
+  for (std::size_t index = 0; next && index < history.size(); ++index) {
+    const auto& attempt = history[index];
+    if (failed_to_load(history, index) && attempt.settings.checkpoint == next->path &&
+        next->written <= attempt.writes.to)
+      return true;
+  }
+  return false;
 }
 
 }  // namespace trainctl::recovery

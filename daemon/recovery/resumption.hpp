@@ -18,7 +18,11 @@ std::set<std::string> refused_keys(const std::vector<Attempt>& history);
 /// Whether the attempt at `index` seems to have failed in loading its checkpoint.
 bool failed_to_load(const std::vector<Attempt>& history, std::size_t index);
 
-/// The newest of `found` that has not failed to load. Nothing after three in a row have.
+/// The newest of `found` that has not failed to load. After three in a row have, or all, nothing; but if
+/// those failures did not speak of loading, they are not held against the checkpoints.
 std::optional<Checkpoint> checkpoint_to_use(const std::vector<Attempt>& history, const std::vector<Checkpoint>& found);
+
+/// Whether `checkpoint_to_use` has come round to one that was suspected before.
+bool has_tried_all(const std::vector<Attempt>& history, const std::vector<Checkpoint>& found);
 
 }  // namespace trainctl::recovery

@@ -21,6 +21,8 @@ struct Situation {
   std::optional<std::string> library_folder;  ///< Where the library that the last attempt missed was found.
   std::vector<Checkpoint> checkpoints;        ///< The complete ones, newest first.
   std::string torn_checkpoint;                ///< A newer one that was not written to its end.
+  std::vector<Gpu> cards;                     ///< Those that the last attempt had.
+  std::vector<Gpu> free_cards;                ///< The others that the job could have now.
 };
 
 }  // namespace trainctl::recovery

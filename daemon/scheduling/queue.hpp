@@ -1,42 +1,68 @@
-// Queue and resources in, placements out. Nothing here touches a clock, a file or a process.
+// One look at the queue: what starts now, on which cards, and what the rest wait for.
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "model/job.hpp"
+#include "scheduling/needs.hpp"
 
 namespace trainctl::scheduling {
 
-struct Entry {
-  JobId id = 0;
-  bool running = false;
-  bool automatic_fallback = false;  ///< In CPU mode by `cpu_fallback: auto`, of which one runs at a time.
-  std::optional<Time> not_before;
+/// A job that is running or queued.
+struct Member {
+  const Job* job = nullptr;
+  const Spec* spec = nullptr;
+  std::optional<JobId> awaits;  ///< One of its `after` that has not ended.
+  int passed = 0;
 };
 
-/// Why a job stays in the queue.
-struct Wait {
-  enum class For : std::uint8_t { slot, backoff, fallback };
-
-  For what = For::slot;
-  std::int64_t ahead = 0;  ///< Jobs that wait for a slot before it.
-  Millis remaining{0};     ///< Of the backoff.
+struct Placement {
+  JobId job = 0;
+  std::vector<std::string> gpus;
 };
 
-struct Plan {
-  std::vector<JobId> start;
-  std::map<JobId, Wait> waiting;
-  std::optional<Time> wake;  ///< When the plan changes by time alone.
+class Pass {
+ public:
+  /// `members` are in the order of their ids, and must outlive this.
+  Pass(std::vector<Member> members, Host host, Time now);
+
+  [[nodiscard]] std::vector<Placement> starts() const;
+  /// The jobs that a later one passes, once for each time.
+  [[nodiscard]] std::vector<JobId> passed() const;
+  /// When the outcome changes by time alone.
+  [[nodiscard]] std::optional<Time> wake() const { return wake_; }
+  /// Whether any job is ready to take a card, so that the outcome depends on what the cards hold.
+  [[nodiscard]] bool wants_cards() const { return wants_cards_; }
+  /// Whether it changes when memory is freed that no running job holds.
+  [[nodiscard]] bool watches_cards() const { return plan_.watches_outsiders || awaits_release_; }
+
+  /// What a queued job waits for, in words; nothing if it starts.
+  [[nodiscard]] std::optional<std::string> reason(JobId id) const;
+  /// The cards that a running job could have now, besides its own.
+  [[nodiscard]] std::vector<Gpu> other_free_cards(JobId id) const;
+
+ private:
+  [[nodiscard]] std::optional<std::size_t> place_of(JobId id) const;
+  [[nodiscard]] Cards cards_with(const std::vector<std::string>& ids) const;
+  [[nodiscard]] bool awaits_release(const Job& job) const;
+  void describe_machine();
+  void add_entry(std::size_t member);
+  void note_wake(Time time);
+  [[nodiscard]] std::string describe(const Member& member, const Entry& entry, const Wait& wait) const;
+
+  std::vector<Member> members_;
+  Host host_;
+  Time now_;
+  Machine machine_;
+  std::vector<Entry> entries_;
+  std::vector<std::size_t> owners_;  ///< Each entry's member.
+  std::map<Environment, Cards> in_sight_;
+  Plan plan_;
+  std::optional<Time> wake_;
+  bool wants_cards_ = false;
+  bool awaits_release_ = false;
 };
-
-/// First in, first out; a job that cannot start yet for a reason of its own lets the next one pass.
-/// `entries` are the running and queued jobs, oldest first.
-Plan plan(const std::vector<Entry>& entries, std::int64_t max_parallel, Time now);
-
-std::string describe(const Wait& wait, std::int64_t max_parallel);
 
 }  // namespace trainctl::scheduling

@@ -1,4 +1,5 @@
 // trainctl-shim FOLDER LOCK_FD ALIVE_FD CONTROL_FD: the parent of one attempt. It needs no daemon once started.
+// trainctl-shim --gpus: prints a report on the GPUs, so that no driver is ever loaded into the daemon.
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -15,6 +16,7 @@
 #include "attempt/log.hpp"
 #include "attempt/records.hpp"
 #include "platform/file.hpp"
+#include "platform/gpus.hpp"
 #include "platform/signal_pipe.hpp"
 #include "platform/traits.hpp"
 #include "shim/monitor.hpp"
@@ -63,7 +65,16 @@ attempt::ExitRecord run_attempt(const attempt::Folder& folder, int alive, int co
   return record;
 }
 
+int print_gpus() {
+  // What a driver prints, perhaps from a thread of its own, must not land inside the report.
+  const platform::Fd output(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+  ::dup2(STDERR_FILENO, STDOUT_FILENO);
+  const auto report = platform::read_gpus(attempt::token_variable).serialize();
+  return platform::write_all(output.get(), report) == report.size() ? 0 : 1;
+}
+
 int run(const std::vector<std::string>& arguments) {
+  if (arguments.size() == 1 && arguments[0] == "--gpus") return print_gpus();
   if (arguments.size() != 4) {
     std::fputs("trainctl-shim is started by trainctld, once for each attempt of a job. See `trainctl --help`.\n",
                stderr);

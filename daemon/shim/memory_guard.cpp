@@ -45,7 +45,8 @@ void MemoryGuard::measure(const std::vector<pid_t>& processes) {
   const auto at_most = total(processes, platform::resident_memory);
   if (processes.size() <= 1) {
     current_ = at_most;
-  } else if (is_over(at_most) || began >= exact_due_) {
+  } else if (is_over(at_most) || began >= exact_due_ || at_most > measured_at_size_ + (measured_at_size_ / 4)) {
+    measured_at_size_ = at_most;
     current_ = total(processes, platform::proportional_memory);
     exact_due_ = began + (Clock::now() - began) * pause_per_exact_cost;
   } else {

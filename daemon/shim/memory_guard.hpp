@@ -45,6 +45,7 @@ class MemoryGuard {
   Clock::duration interval_;
   Clock::time_point due_;
   Clock::time_point exact_due_;
+  std::int64_t measured_at_size_ = 0;  ///< The rough figure at the last exact one, which growth makes out of date.
   std::int64_t current_ = 0;
   std::int64_t peak_ = 0;
   int times_over_ = 0;

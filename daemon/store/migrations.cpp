@@ -23,6 +23,21 @@ const std::vector<std::string>& migrations() {
       spec BLOB NOT NULL,                    -- JSON in the shape of a job file
       submitter BLOB NOT NULL                -- JSON; holds secrets
     );
+  )",
+                                              R"(
+    -- The settings that a job came to, for the next one like it. They outlive the job.
+    CREATE TABLE lessons (
+      command BLOB NOT NULL,                 -- fingerprints, as are the next two: workspace/identity.hpp
+      identity BLOB NOT NULL,
+      machine BLOB NOT NULL,
+      job INTEGER NOT NULL,
+      first BLOB NOT NULL,                   -- JSON: model/job_json.hpp, as is the next
+      settings BLOB NOT NULL,
+      UNIQUE (command, identity, machine)
+    );
+
+    -- The queue's own state: whether it is draining, and which cards are resting.
+    CREATE TABLE notes (key BLOB PRIMARY KEY, value BLOB NOT NULL);
   )"};
   return steps;
 }

@@ -1,6 +1,7 @@
 #include "store/store.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <nlohmann/json.hpp>
 
@@ -30,8 +31,22 @@ Store::Store(const std::string& path) : database_(path) {
   migrate(database_, migrations());
 }
 
+void Store::together(const std::function<void()>& work) {
+  if (std::exchange(in_transaction_, true)) {
+    work();
+    return;
+  }
+  try {
+    database_.transaction(work);
+  } catch (...) {
+    in_transaction_ = false;
+    throw;
+  }
+  in_transaction_ = false;
+}
+
 void Store::insert(Job& job, const std::string& spec, const Submitter& submitter, const std::string& key) {
-  database_.transaction([&] {
+  together([&] {
     database_.run("INSERT INTO jobs (name, record) VALUES (?, ?)", {job.name, encode_job(job)});
     job.id = database_.last_id();
     database_.run("INSERT INTO submissions (job, request_key, spec, submitter) VALUES (?, ?, ?, ?)",
@@ -102,6 +117,54 @@ std::vector<JobId> Store::last_ended(std::int64_t count) {
 
 std::vector<JobId> Store::ended_by(Time time) {
   return ids("SELECT id FROM jobs WHERE ended <= ?", {time.time_since_epoch().count()});
+}
+
+std::vector<JobId> Store::between(JobId first, JobId last) {
+  return ids("SELECT id FROM jobs WHERE id BETWEEN ? AND ?", {first, last});
+}
+
+void Store::learn(const std::string& command, const Lesson& lesson) {
+  together([&] {
+    database_.run("INSERT OR REPLACE INTO lessons VALUES (?, ?, ?, ?, ?, ?)",
+                  {command, lesson.identity, lesson.machine, lesson.job, encode_settings(lesson.first),
+                   encode_settings(lesson.settings)});
+    database_.run("DELETE FROM lessons WHERE rowid <= ? - 10000", {database_.last_id()});
+  });
+}
+
+std::vector<Lesson> Store::lessons(const std::string& command) {
+  std::vector<Lesson> found;
+  database_.run("SELECT job, identity, machine, first, settings FROM lessons WHERE command = ?", {command},
+                [&](const Row& row) {
+                  try {
+                    found.push_back({row.integer(0), row.bytes(1), row.bytes(2), decode_settings(row.bytes(3)),
+                                     decode_settings(row.bytes(4))});
+                  } catch (const std::exception&) {
+                    return;  // The job then learns it again.
+                  }
+                });
+  return found;
+}
+
+std::int64_t Store::forget(const std::optional<std::string>& command) {
+  const auto which = command ? Value(*command) : Value(nullptr);
+  const auto jobs = ids("SELECT DISTINCT job FROM lessons WHERE command = coalesce(?, command)", {which});
+  if (!jobs.empty()) database_.run("DELETE FROM lessons WHERE command = coalesce(?, command)", {which});
+  return std::ssize(jobs);
+}
+
+std::map<std::string, std::string> Store::notes() {
+  std::map<std::string, std::string> found;
+  database_.run("SELECT key, value FROM notes", {}, [&](const Row& row) { found[row.bytes(0)] = row.bytes(1); });
+  return found;
+}
+
+void Store::set_note(const std::string& key, const std::optional<std::string>& value) {
+  if (value) {
+    database_.run("INSERT OR REPLACE INTO notes VALUES (?, ?)", {key, *value});
+  } else {
+    database_.run("DELETE FROM notes WHERE key = ?", {key});
+  }
 }
 
 }  // namespace trainctl::store

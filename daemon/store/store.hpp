@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +17,9 @@ class Store {
  public:
   explicit Store(const std::string& path);
 
+  /// Makes all the changes of `work`, or none, with one sync.
+  void together(const std::function<void()>& work);
+
   /// Gives the job its id. `key` may be empty.
   void insert(Job& job, const std::string& spec, const Submitter& submitter, const std::string& key);
   void update(const Job& job);
@@ -28,16 +33,28 @@ class Store {
 
   std::optional<JobId> job_with_key(const std::string& key);
   std::optional<JobId> newest_named(const std::string& name);
-  /// Oldest first, as are the next two.
+  /// Oldest first, as are the next three.
   std::vector<JobId> unfinished();
   std::vector<JobId> last_ended(std::int64_t count);
   std::vector<JobId> ended_by(Time time);
+  std::vector<JobId> between(JobId first, JobId last);
+
+  /// Only the newest 10,000 are kept.
+  void learn(const std::string& command, const Lesson& lesson);
+  /// Without those that cannot be read.
+  std::vector<Lesson> lessons(const std::string& command);
+  /// Those of one command, or all. Returns how many there were.
+  std::int64_t forget(const std::optional<std::string>& command);
+
+  std::map<std::string, std::string> notes();
+  void set_note(const std::string& key, const std::optional<std::string>& value);
 
  private:
   std::vector<JobId> ids(const std::string& sql, const std::vector<Value>& parameters);
   std::string submitted(const std::string& column, JobId id);
 
   Database database_;
+  bool in_transaction_ = false;
 };
 
 }  // namespace trainctl::store

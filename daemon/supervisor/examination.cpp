@@ -33,11 +33,12 @@ std::string end_of_log(const std::string& path, Bytes bytes) {
 
 class Examiner {
  public:
-  Examiner(const platform::Paths& paths, Job job, const Spec& spec, const Submitter& submitter)
+  Examiner(const platform::Paths& paths, Job job, const Spec& spec, const Submitter& submitter, const CardsAfter& cards)
       : paths_(&paths),
         job_(std::move(job)),
         spec_(&spec),
         submitter_(&submitter),
+        cards_(&cards),
         folder_(folder_of(job_.attempts.back())) {}
 
   Findings examine() {
@@ -73,6 +74,7 @@ class Examiner {
     const auto& attempt = job_.attempts.back();
     auto writes = attempt.writes;
     if (writes.globs.empty()) return writes;
+    writes.by_framework = spec_->checkpoint.globs.empty();
     writes.from = start_of(attempt);
     writes.to = nanoseconds(attempt.ended.value_or(attempt.started).time_since_epoch() + Millis(1)).count();
     // An attempt that a reboot cut off ended soon after its last sample, however much later that was noticed.
@@ -91,7 +93,9 @@ class Examiner {
     // What follows is stacks, and the noise of being stopped.
     if (exit.by == EndedBy::stall) output.resize(std::min(output.rfind(attempt::stall_notice), output.size()));
     const diagnosis::Circumstances circumstances{.user_rules = diagnosis::load_user_rules(paths_->rules()),
-                                                 .memory = spec_->memory.value_or(platform::host_memory())};
+                                                 .memory = spec_->memory.value_or(platform::host_memory()),
+                                                 .gpu_memory = spec_->gpu_memory,
+                                                 .cards = cards_->own};
     findings_.diagnosis = diagnosis::diagnose(output, exit, circumstances);
     if (const auto& problems = circumstances.user_rules.problems; !problems.empty())
       warn("broken_rule", join(problems, "; "));
@@ -105,8 +109,13 @@ class Examiner {
   [[nodiscard]] std::optional<std::string> missing_output() const {
     if (spec_->expect.empty()) return std::nullopt;
     const auto& last = job_.attempts.back();
-    const auto expected = workspace::expected_files(
-        *spec_, *submitter_, {job_.id, last.number, platform::default_device(), job_.first, last.settings});
+    const auto expected = workspace::expected_files(*spec_, *submitter_,
+                                                    {.job = job_.id,
+                                                     .attempt = last.number,
+                                                     .default_device = platform::default_device(),
+                                                     .settings = last.settings,
+                                                     .vendor = cards_->vendor,
+                                                     .cards = cards_->own});
     return workspace::find_missing_output(spec_->workdir, expected, start_of(job_.attempts.front()));
   }
 
@@ -124,24 +133,27 @@ class Examiner {
                              checkpoints.complete[0].written < findings_.writes.to;
     note_findings(job_, findings_);
     if (!checkpoints.shared.empty()) {
-      warn("checkpoint_shared", strf("it does not resume from {}, since a job that ran beside it keeps its checkpoints "
-                                     "there too; give each job a folder of its own",
+      warn("checkpoint_shared", strf("it does not resume from {}, since a run beside it keeps its checkpoints there "
+                                     "too; give each run a folder of its own",
                                      checkpoints.shared));
     }
-    if (!survey.takes_resume_args || job_.attempts.back().writes.globs.empty() ||
+    if (!survey.no_resume.empty() || job_.attempts.back().writes.globs.empty() ||
         (spec_->checkpoint.globs.empty() && survey.checkpoints.empty())) {
       checkpoints = {};
     }
 
-    recovery::Situation situation{.spec = *spec_,
-                                  .knobs = std::move(survey.knobs),
-                                  .first = job_.first,
-                                  .environment = base_environment(*spec_, *submitter_),
-                                  .history = job_.attempts,
-                                  .several_gpus = survey.processes != 1,
-                                  .host_memory = platform::host_memory(),
-                                  .checkpoints = std::move(checkpoints.complete),
-                                  .torn_checkpoint = std::move(checkpoints.torn)};
+    recovery::Situation situation{
+        .spec = *spec_,
+        .knobs = std::move(survey.knobs),
+        .first = job_.first,
+        .environment = base_environment(*spec_, *submitter_),
+        .history = job_.attempts,
+        .several_gpus = spec_->gpus ? *spec_->gpus > 1 : survey.processes != 1 || cards_->own.size() > 1,
+        .host_memory = platform::host_memory(),
+        .checkpoints = std::move(checkpoints.complete),
+        .torn_checkpoint = std::move(checkpoints.torn),
+        .cards = cards_->own,
+        .free_cards = cards_->free};
     if (const auto library = value_in(findings_.diagnosis.details, "library");
         findings_.diagnosis.cause == Cause::gpu_unavailable && !library.empty()) {
       situation.library_folder = workspace::find_library_folder(library, *spec_, situation.environment);
@@ -153,14 +165,16 @@ class Examiner {
   Job job_;
   const Spec* spec_;
   const Submitter* submitter_;
+  const CardsAfter* cards_;
   attempt::Folder folder_;
   Findings findings_;
 };
 
 }  // namespace
 
-Findings examine(const platform::Paths& paths, const Job& job, const Spec& spec, const Submitter& submitter) {
-  return Examiner(paths, job, spec, submitter).examine();
+Findings examine(const platform::Paths& paths, const Job& job, const Spec& spec, const Submitter& submitter,
+                 const CardsAfter& cards) {
+  return Examiner(paths, job, spec, submitter, cards).examine();
 }
 
 bool ends_in_fatal_error(const platform::Paths& paths, const std::string& log) {

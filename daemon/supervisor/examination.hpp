@@ -5,9 +5,17 @@
 
 namespace trainctl::supervisor {
 
+/// The GPUs just after an attempt.
+struct CardsAfter {
+  std::string vendor;
+  std::vector<Gpu> own;
+  std::vector<Gpu> free;  ///< The others that the job could have.
+};
+
 /// Diagnoses the last attempt from its log and its outputs, gathers what the planner needs to know, and asks it.
 /// It touches files and no shared state, so it belongs on a worker thread.
-Findings examine(const platform::Paths& paths, const Job& job, const Spec& spec, const Submitter& submitter);
+Findings examine(const platform::Paths& paths, const Job& job, const Spec& spec, const Submitter& submitter,
+                 const CardsAfter& cards);
 
 /// Whether a running attempt's log ends in an error that jobs do not get past. For a worker thread too.
 bool ends_in_fatal_error(const platform::Paths& paths, const std::string& log);

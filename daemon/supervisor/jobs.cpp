@@ -1,5 +1,7 @@
 #include "supervisor/jobs.hpp"
 
+#include <algorithm>
+
 #include <nlohmann/json.hpp>
 
 #include "config/job_file.hpp"
@@ -9,17 +11,39 @@
 #include "supervisor/transitions.hpp"
 
 namespace trainctl::supervisor {
+namespace {
+
+std::string obstacle_in(const Job& job) {
+  if (!has_ended(job.state) || job.state == State::succeeded) return "";
+  return strf("job {} ({}) {}{}", job.id, job.name, job.state == State::failed ? "" : "was ", name_of(job.state));
+}
+
+}  // namespace
 
 Jobs::Jobs(store::Store& store) : store_(&store) {
+  Obstacles known;
   for (const JobId id : store.unfinished()) {
     Entry entry{get(id)};
     try {
       entry.spec = config::spec_from_json(decode(store.spec_of(id)), {});
     } catch (const Error& error) {
-      hold(entry.job, strf("its stored job file cannot be read ({})", error.what()));
+      set_aside(entry.job, strf("its stored job file cannot be read ({})", error.what()));
     }
-    unfinished_.emplace(id, std::move(entry));
+    keep(std::move(entry), known);
   }
+}
+
+void Jobs::keep(Entry entry, Obstacles& known) {
+  const JobId id = entry.job.id;
+  for (const auto& [first, last] : entry.job.attempts.empty() ? entry.job.after : std::vector<JobRange>()) {
+    const auto [range, is_new] = known.try_emplace({first, last});
+    for (const JobId earlier : is_new ? store_->between(first, last) : std::vector<JobId>()) {
+      if (range->second.empty() && !unfinished_.contains(earlier)) range->second = obstacle_in(get(earlier));
+    }
+    if (entry.obstacle.empty()) entry.obstacle = range->second;
+    dependents_.insert(id);
+  }
+  unfinished_.emplace(id, std::move(entry));
 }
 
 Job Jobs::get(JobId id) const {
@@ -28,31 +52,89 @@ Job Jobs::get(JobId id) const {
   throw Error(Fault::no_such_job, strf("there is no job {}; `trainctl status --all` lists them", id));
 }
 
-JobId Jobs::resolve(const std::string& reference) const {
-  if (const auto id = parse_integer(reference); id && *id >= 0) return get(*id).id;
-  if (const auto id = store_->newest_named(reference)) return *id;
+std::vector<JobId> Jobs::resolve(const std::string& reference) const {
+  if (const auto id = parse_integer(reference); id && *id >= 0) return {get(*id).id};
+  if (const auto id = store_->newest_named(reference)) return with_its_sweep(*id);
   throw Error(Fault::no_such_job,
               strf("there is no job named `{}`; `trainctl status --all` lists them", shorten(reference, 100)));
 }
 
-JobId Jobs::add(Job job, const Spec& spec, const Submitter& submitter, const std::string& key) {
-  store_->insert(job, encode(config::job_document(spec)), submitter, key);
-  const JobId id = job.id;
-  unfinished_.emplace(id, Entry{std::move(job), spec});
-  return id;
+std::vector<JobId> Jobs::with_its_sweep(JobId id) const {
+  const auto job = get(id);
+  return job.sweep_size == 0 ? std::vector{id}
+                             : store_->between(id - job.sweep_place, id - job.sweep_place + job.sweep_size - 1);
+}
+
+std::optional<JobId> Jobs::awaited_by(const Entry& entry) const {
+  for (const auto& [first, last] : entry.job.after) {
+    if (const auto next = unfinished_.lower_bound(first); next != unfinished_.end() && next->first <= last)
+      return next->first;
+  }
+  return entry.obstacle.empty() ? std::nullopt : std::optional(entry.job.after.at(0).first);
+}
+
+std::vector<JobId> Jobs::doomed() const {
+  std::vector<JobId> ids;
+  std::ranges::copy_if(dependents_, std::back_inserter(ids),
+                       [&](JobId id) { return !unfinished_.at(id).obstacle.empty(); });
+  return ids;
+}
+
+std::vector<JobId> Jobs::add(std::vector<Entry> entries, const Submitter& submitter, const std::string& key) {
+  std::vector<JobId> ids;
+  store_->together([&] {
+    for (auto& entry : entries) {
+      store_->insert(entry.job, encode(config::job_document(entry.spec)), submitter, ids.empty() ? key : "");
+      ids.push_back(entry.job.id);
+    }
+  });
+  Obstacles known;
+  for (auto& entry : entries) keep(std::move(entry), known);
+  return ids;
 }
 
 void Jobs::change(JobId id, const std::function<void(Job&)>& transition) {
-  Job job = unfinished_.at(id).job;
-  transition(job);
-  ++job.revision;
-  store_->update(job);
-  if (has_ended(job.state)) {
-    unfinished_.erase(id);
-  } else {
-    unfinished_.at(id).job = job;
+  change_all({unfinished_.at(id).job.id}, transition);
+}
+
+void Jobs::change_all(const std::vector<JobId>& ids, const std::function<void(Job&)>& transition) {
+  std::vector<Job> changed;
+  for (const JobId id : ids) {
+    if (!unfinished_.contains(id)) continue;
+    transition(changed.emplace_back(unfinished_.at(id).job));
+    ++changed.back().revision;
   }
-  if (observer_) observer_(job);
+  if (changed.empty()) return;
+  store_->together([&] {
+    for (const auto& job : changed) store_->update(job);
+  });
+  for (const auto& job : changed) {
+    if (has_ended(job.state)) {
+      unfinished_.erase(job.id);
+      dependents_.erase(job.id);
+    } else {
+      unfinished_.at(job.id).job = job;
+    }
+  }
+  doom_dependents_of(changed);
+  for (const auto& job : changed) {
+    if (observer_) observer_(job);
+  }
+}
+
+void Jobs::doom_dependents_of(const std::vector<Job>& changed) {
+  std::map<JobId, std::string> obstacles;
+  for (const auto& job : changed) {
+    if (auto obstacle = obstacle_in(job); !obstacle.empty()) obstacles[job.id] = std::move(obstacle);
+  }
+  if (obstacles.empty()) return;
+  for (const JobId id : dependents_) {
+    auto& entry = unfinished_.at(id);
+    for (const auto& [first, last] : entry.job.after) {
+      const auto found = obstacles.lower_bound(first);
+      if (found != obstacles.end() && found->first <= last && entry.obstacle.empty()) entry.obstacle = found->second;
+    }
+  }
 }
 
 }  // namespace trainctl::supervisor

@@ -4,7 +4,9 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "model/job.hpp"
 #include "store/store.hpp"
@@ -17,6 +19,7 @@ class Jobs {
   struct Entry {
     Job job;
     Spec spec;
+    std::string obstacle;  ///< How a job of its `after` ended, if it was not in success.
   };
   using Observer = std::function<void(const Job&)>;
 
@@ -27,18 +30,33 @@ class Jobs {
 
   /// Unfinished or not. Throws Error(no_such_job).
   [[nodiscard]] Job get(JobId id) const;
-  /// An id, or a name for its newest job. Throws Error(no_such_job).
-  [[nodiscard]] JobId resolve(const std::string& reference) const;
+  /// An id, or a name for its newest job or all of that one's sweep. Never empty; throws Error(no_such_job).
+  [[nodiscard]] std::vector<JobId> resolve(const std::string& reference) const;
+  [[nodiscard]] std::vector<JobId> with_its_sweep(JobId id) const;
 
-  JobId add(Job job, const Spec& spec, const Submitter& submitter, const std::string& key);
+  /// One of its `after` that keeps it from starting.
+  [[nodiscard]] std::optional<JobId> awaited_by(const Entry& entry) const;
+  /// Those that have an obstacle.
+  [[nodiscard]] std::vector<JobId> doomed() const;
+
+  /// All or none, with consecutive ids.
+  std::vector<JobId> add(std::vector<Entry> entries, const Submitter& submitter, const std::string& key);
   /// Applies `transition` to an unfinished job, stores the result, and tells the observer.
   /// If anything throws, the job is as it was.
   void change(JobId id, const std::function<void(Job&)>& transition);
+  /// The same for those of these that are unfinished, all or none.
+  void change_all(const std::vector<JobId>& ids, const std::function<void(Job&)>& transition);
 
   void observe(Observer observer) { observer_ = std::move(observer); }
 
  private:
+  using Obstacles = std::map<std::pair<JobId, JobId>, std::string>;
+
+  void keep(Entry entry, Obstacles& known);
+  void doom_dependents_of(const std::vector<Job>& changed);
+
   store::Store* store_;
+  std::set<JobId> dependents_;  ///< The unfinished jobs that have an `after`.
   std::map<JobId, Entry> unfinished_;
   Observer observer_;
 };

@@ -16,14 +16,22 @@ std::string folder_of(const platform::Paths& paths, JobId job);
 execution::Handle handle_of(const platform::Paths& paths, JobId job, const Attempt& attempt);
 std::string log_of(const platform::Paths& paths, JobId job, const Attempt& attempt);
 
+/// What the daemon knows that bears on an attempt.
+struct Knowledge {
+  config::SettingsFile settings;
+  Inventory inventory;
+  std::vector<Lesson> lessons;  ///< Of the same command, where one may apply.
+};
+
 struct Preparation {
+  std::optional<Lesson> lesson;  ///< If one applies, the job must be placed again, and the rest is empty.
   Setup setup;
   execution::Launch launch;
 };
 
 /// For the job's last attempt: finds its knobs and its checkpoint, and writes the copies and the hook that it needs.
 /// It touches files and no shared state, so it belongs on a worker thread. It can be done again.
-Preparation prepare_attempt(const platform::Paths& paths, const config::SettingsFile& settings, const Job& job,
-                            const Spec& spec, const Submitter& submitter);
+Preparation prepare_attempt(const platform::Paths& paths, const Knowledge& knowledge, const Job& job, const Spec& spec,
+                            const Submitter& submitter);
 
 }  // namespace trainctl::supervisor

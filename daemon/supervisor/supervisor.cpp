@@ -4,15 +4,14 @@
 #include <filesystem>
 #include <system_error>
 
-#include <nlohmann/json.hpp>
-
-#include "config/job_file.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "platform/system.hpp"
 #include "runtime/log.hpp"
+#include "supervisor/aftermath.hpp"
 #include "supervisor/examination.hpp"
 #include "workspace/checkpoints.hpp"
+#include "workspace/identity.hpp"
 
 namespace trainctl::supervisor {
 namespace {
@@ -38,13 +37,17 @@ Outcome could_not_start(const std::string& problem) {
 
 }  // namespace
 
-Supervisor::Supervisor(runtime::Loop& loop, store::Store& store, execution::Executor& executor, platform::Paths paths)
+Supervisor::Supervisor(runtime::Loop& loop, store::Store& store, execution::Executor& executor, platform::Paths paths,
+                       std::function<std::string()> gpu_prober)
     : loop_(&loop),
       store_(&store),
       executor_(&executor),
       paths_(std::move(paths)),
       settings_(paths_.settings()),
-      jobs_(store) {}
+      jobs_(store),
+      gpus_(loop, store, std::move(gpu_prober)),
+      dispatcher_(loop, jobs_, gpus_, settings_, [this](JobId id) { step(id, [this, id] { prepare(id); }); }),
+      intake_(loop, store, jobs_, gpus_, dispatcher_, settings_, paths_) {}
 
 void Supervisor::resume(std::function<void()> ready) {
   std::vector<JobId> midway;
@@ -56,7 +59,7 @@ void Supervisor::resume(std::function<void()> ready) {
   for (const JobId id : midway) {
     step(id, [this, id] { entry(id).job.attempts.back().exit ? examine_soon(id) : adopt(id); });
   }
-  schedule_soon();
+  dispatcher_.dispatch_soon();
   if (behind_.empty()) {
     ready();
     return;
@@ -71,41 +74,30 @@ void Supervisor::caught_up_with(JobId id) {
   if (behind_.erase(id) > 0 && behind_.empty() && ready_) loop_->post(std::move(ready_));
 }
 
-JobId Supervisor::submit(const Json& document, const Submitter& submitter, const Origin& origin) {
-  if (const auto known = store_->job_with_key(origin.key)) return *known;
-  const auto spec = config::spec_from_json(document, settings_.current().defaults);
-  return add(new_job(spec, now()), spec, submitter, origin);
-}
-
-JobId Supervisor::retry(JobId old, const std::optional<Json>& document, bool restart, const Origin& origin) {
-  if (const auto known = store_->job_with_key(origin.key)) return *known;
-  const auto spec = config::spec_from_json(document ? *document : decode(store_->spec_of(old)), {});
-  const auto before = jobs_.get(old);
-  auto submitter = store_->submitter_of(old);
-  if (spec.workdir != before.workdir) submitter.environment["PWD"] = spec.workdir;
-  Job job = new_job(spec, now());
-  job.retry_of = old;
-  if (!restart) job.inherited = writes_of(before);
-  return add(std::move(job), spec, submitter, origin);
-}
-
-JobId Supervisor::add(Job job, const Spec& spec, const Submitter& submitter, const Origin& origin) {
-  job.code = origin.code;
-  const JobId id = jobs_.add(std::move(job), spec, submitter, origin.key);
-  log::info(strf("job {}: queued", id));
-  schedule_soon();
-  return id;
-}
-
-void Supervisor::cancel(JobId id, Urgency urgency) {
-  if (!jobs_.unfinished().contains(id)) return;
-  jobs_.change(id, [&](Job& job) { request_cancel(job, urgency, now()); });
-  log::info(strf("job {}: cancellation requested", id));
-  if (preparing_.erase(id) > 0) {
-    step(id, [this, id] { prepare(id); });  // Its folder may be on a stuck mount, so that is not waited for.
-  } else if (jobs_.unfinished().contains(id)) {
-    executor_->stop(handle(id), urgency);
+void Supervisor::cancel(const std::vector<JobId>& ids, Urgency urgency) {
+  jobs_.change_all(ids, [&](Job& job) { request_cancel(job, urgency, now()); });
+  for (const JobId id : ids) {
+    if (!jobs_.unfinished().contains(id)) continue;
+    log::info(strf("job {}: cancellation requested", id));
+    if (preparing_.erase(id) > 0) {
+      step(id, [this, id] { prepare(id); });  // Its folder may be on a stuck mount, so that is not waited for.
+    } else {
+      executor_->stop(handle(id), urgency);
+    }
   }
+  dispatcher_.dispatch();
+}
+
+std::int64_t Supervisor::forget(const std::vector<JobId>& ids) {
+  if (ids.empty()) return store_->forget(std::nullopt);
+  std::int64_t count = 0;
+  store_->together([&] {
+    for (const JobId id : ids) {
+      const auto job = jobs_.get(id);
+      count += store_->forget(workspace::command_key(job.command, job.workdir));
+    }
+  });
+  return count;
 }
 
 void Supervisor::clean(const std::vector<JobId>& ids, const std::function<void(const std::function<void()>&)>& done) {
@@ -120,21 +112,17 @@ void Supervisor::clean(const std::vector<JobId>& ids, const std::function<void(c
 
 std::vector<Job> Supervisor::view(const std::vector<JobId>& ids) {
   std::vector<Job> result;
-  std::optional<scheduling::Plan> queue;
-  std::int64_t max_parallel = 0;
+  std::optional<scheduling::Pass> pass;
   for (const JobId id : ids) {
     Job& job = result.emplace_back(jobs_.get(id));
     for (auto& attempt : job.attempts) attempt.log = log_of(paths_, id, attempt);
     if (job.state != State::queued) continue;
-    if (!queue) {
-      max_parallel = settings_.current().max_parallel;
-      queue = plan(max_parallel);
+    if (!pass) {
+      pass = dispatcher_.look();
       // Nothing watches settings.yaml, so this may be the first to notice that it has made room.
-      if (!queue->start.empty()) schedule_soon();
+      if (!pass->starts().empty()) dispatcher_.dispatch_soon();
     }
-    if (const auto wait = queue->waiting.find(id); wait != queue->waiting.end()) {
-      job.reason = scheduling::describe(wait->second, max_parallel);
-    }
+    job.reason = pass->reason(id).value_or(job.reason);
   }
   return result;
 }
@@ -158,50 +146,7 @@ void Supervisor::on_trouble(JobId id, const std::exception& error, const std::fu
   step(id, [this, id, problem] {
     if (entry(id).job.state == State::running) executor_->stop(handle(id), Urgency::now);
     jobs_.change(id, [&](Job& job) { abandon(job, problem, now()); });
-    schedule_soon();
-  });
-}
-
-scheduling::Plan Supervisor::plan(std::int64_t max_parallel) const {
-  std::vector<scheduling::Entry> entries;
-  for (const auto& [id, entry] : jobs_.unfinished()) {
-    const auto& [job, spec] = entry;
-    if (job.state == State::held) continue;
-    const bool fallback = job.next.under(Remedy::cpu_mode) && spec.retry.cpu_fallback == CpuFallback::automatic;
-    entries.push_back({id, job.state == State::running, fallback, job.not_before});
-  }
-  return scheduling::plan(entries, max_parallel, now());
-}
-
-void Supervisor::schedule_soon() {
-  if (std::exchange(pass_is_posted_, true)) return;
-  loop_->post([this] {
-    pass_is_posted_ = false;
-    schedule();
-  });
-}
-
-void Supervisor::schedule() {
-  const auto queue = plan(settings_.current().max_parallel);
-  if (queue.wake) wake_at(*queue.wake);
-  for (const JobId id : queue.start) {
-    try {
-      jobs_.change(id, [&](Job& job) { begin_attempt(job, new_token(), platform::boot_id(), now()); });
-    } catch (const Error& error) {
-      log::error(strf("job {}: {}", id, error.what()));
-      wake_at(now() + pause_after_trouble);
-      return;
-    }
-    step(id, [this, id] { prepare(id); });
-  }
-}
-
-void Supervisor::wake_at(Time time) {
-  if (alarm_ && *alarm_ <= time) return;
-  alarm_ = time;
-  loop_->after(time - now(), [this, time] {
-    if (alarm_ == time) alarm_.reset();
-    schedule();
+    dispatcher_.dispatch_soon();
   });
 }
 
@@ -226,9 +171,17 @@ void Supervisor::prepare(JobId id) {
     on_outcome(id, {.exit = {.by = EndedBy::cancel}, .ended = now()});
     return;
   }
+  if (!gpus_.was_ever_read()) {
+    gpus_.when_read_since({}, [this, id] { step(id, [this, id] { prepare(id); }); });
+    return;
+  }
+  Knowledge knowledge{settings_.current(), gpus_.inventory()};
+  if (const auto& job = current.job; job.attempts.size() == 1 && !job.fresh && !job.learned_from) {
+    knowledge.lessons = store_->lessons(workspace::command_key(job.command, job.workdir));
+  }
   loop_->offload(
-      [current, paths = paths_, settings = settings_.current(), submitter = store_->submitter_of(id)] {
-        return prepare_attempt(paths, settings, current.job, current.spec, submitter);
+      [current, knowledge, paths = paths_, submitter = store_->submitter_of(id)] {
+        return prepare_attempt(paths, knowledge, current.job, current.spec, submitter);
       },
       [this, id](const auto& result) {
         if (preparing_.erase(id) == 0) return;
@@ -244,6 +197,11 @@ void Supervisor::prepare(JobId id) {
 void Supervisor::launch(JobId id, const Preparation& preparation) {
   if (entry(id).job.cancel) {
     on_outcome(id, {.exit = {.by = EndedBy::cancel}, .ended = now()});
+    return;
+  }
+  if (const auto& lesson = preparation.lesson) {
+    jobs_.change(id, [&](Job& job) { take_lesson(job, *lesson); });
+    dispatcher_.dispatch();
     return;
   }
   if (is_news(entry(id).job, preparation.setup)) jobs_.change(id, [&](Job& job) { set_up(job, preparation.setup); });
@@ -273,7 +231,7 @@ void Supervisor::share_checkpoints_of(JobId id) {
 
 void Supervisor::on_silence(JobId id, execution::Silence silence) {
   step(id, [this, id, silence] {
-    const auto& [job, spec] = entry(id);
+    const auto& [job, spec, obstacle] = entry(id);
     if (job.attempts.back().exit) return;
     if (silence == execution::Silence::idle && !spec.retry.stall_timeout) {
       loop_->offload(
@@ -293,11 +251,11 @@ void Supervisor::on_outcome(JobId id, const Outcome& outcome) {
   if (outcome.kind == Outcome::Kind::unreadable) {
     log::error(strf("job {}: {}", id, outcome.problem));
     jobs_.change(id, [&](Job& job) {
-      hold(job, outcome.problem);
+      set_aside(job, outcome.problem);
       if (job.cancel) request_cancel(job, *job.cancel, now());
     });
     caught_up_with(id);
-    schedule_soon();
+    dispatcher_.dispatch_soon();
     return;
   }
   // The status is stored before the log is read, so nothing in a log can lose it.
@@ -306,9 +264,20 @@ void Supervisor::on_outcome(JobId id, const Outcome& outcome) {
 }
 
 void Supervisor::examine_soon(JobId id) {
+  const auto& attempt = entry(id).job.attempts.back();
+  const auto exit = attempt.exit.value_or(Exit{});
+  const bool needs_cards = !attempt.settings.gpus.empty() && !exit.succeeded() && exit.by != EndedBy::cancel;
+  gpus_.when_read_since(needs_cards ? GpuWatch::Clock::now() : GpuWatch::Clock::time_point(),
+                        [this, id] { step(id, [this, id] { examine_now(id); }); });
+}
+
+void Supervisor::examine_now(JobId id) {
   const auto& current = entry(id);
-  loop_->offload([current, submitter = store_->submitter_of(id),
-                  paths = paths_] { return examine(paths, current.job, current.spec, submitter); },
+  const auto inventory = gpus_.inventory();
+  CardsAfter cards{inventory.vendor, inventory.with_ids(current.job.attempts.back().settings.gpus)};
+  if (!cards.own.empty()) cards.free = dispatcher_.look().other_free_cards(id);
+  loop_->offload([current, cards, submitter = store_->submitter_of(id),
+                  paths = paths_] { return examine(paths, current.job, current.spec, submitter, cards); },
                  [this, id](const auto& result) {
                    std::optional<Findings> findings;
                    std::string problem;
@@ -325,11 +294,26 @@ void Supervisor::examine_soon(JobId id) {
 }
 
 void Supervisor::conclude(JobId id, const Findings& findings) {
-  jobs_.change(id, [&](Job& job) { conclude_attempt(job, findings, now()); });
+  // With several cards, only the driver can tell which is at fault.
+  if (const auto& cards = entry(id).job.attempts.back().settings.gpus;
+      cards.size() == 1 && findings.diagnosis.is_hardware_fault()) {
+    gpus_.rest(cards[0], strf("job {} failed on it with: {}", id, shorten(findings.diagnosis.evidence, 120)));
+  }
+  Job concluded;
+  jobs_.change(id, [&](Job& job) {
+    conclude_attempt(job, findings, now());
+    concluded = job;
+  });
+  try {
+    hold_hopeless_sweep(concluded, jobs_);
+    learn_from(concluded, *store_);
+  } catch (const Error& error) {
+    log::error(strf("job {}: {}", id, error.what()));
+  }
   log::info(strf("job {}: attempt ended with cause {}{}", id, name_of(findings.diagnosis.cause),
                  findings.decision ? strf(", remedy {}", name_of(findings.decision->remedy)) : ""));
   // At once, so that no client sees a job as queued between two attempts that follow directly.
-  schedule();
+  dispatcher_.dispatch();
   caught_up_with(id);
   loop_->post(platform::release_free_memory);
 }

@@ -19,7 +19,7 @@ void warn(Job& job, std::string code, std::string text) {
 
 /// "on the CPU after a Metal assertion"; "" for a first attempt.
 std::string circumstances(const Job& job) {
-  if (job.attempts.size() < 2) return "";
+  if (job.attempts.size() < 2 && !job.learned_from) return "";
   const auto& settings = job.attempts.back().settings;
   std::vector<std::string> changes;
   for (const Remedy remedy : settings.in_force) {
@@ -32,7 +32,10 @@ std::string circumstances(const Job& job) {
       changes.push_back(strf("in {}", name_of(settings.precision.value_or(Precision::fp32))));
     if (remedy == Remedy::fewer_workers) changes.push_back("with " + count_of(settings.workers.value_or(0), "worker"));
     if (remedy == Remedy::library_path) changes.emplace_back("with a longer library path");
+    if (remedy == Remedy::other_gpu) changes.emplace_back("on a larger GPU");
   }
+  if (job.attempts.size() < 2)
+    return strf(" {}, as learned from job {}", join(changes, " and "), job.learned_from.value_or(0));
   std::vector<std::string> labels;
   for (std::size_t i = 0; i + 1 < job.attempts.size(); ++i) {
     const auto label = job.attempts[i].diagnosis.value_or(Diagnosis{}).label;
@@ -59,28 +62,37 @@ void end(Job& job, State state, Cause cause, std::string reason, Time now) {
   if (state == State::succeeded || status != 0) job.exit_code = status;
 }
 
+void enqueue(Job& job) {
+  job.state = job.hold.empty() ? State::queued : State::held;
+  job.reason = job.attempts.empty() ? "waiting to start" : "waiting to be tried again";
+  if (!job.hold.empty()) job.reason = job.hold + "; `trainctl release` lets it start";
+}
+
 void end_cancelled(Job& job, Time now) {
   end(job, State::cancelled, Cause::cancelled, job.attempts.empty() ? "cancelled before it started" : "cancelled", now);
 }
 
 }  // namespace
 
-Job new_job(const Spec& spec, Time now) {
-  return {.name = spec.name,
-          .workdir = spec.workdir,
-          .command = display(spec.command),
-          .reason = "waiting to start",
-          .submitted = now,
-          .first = first_settings(spec),
-          .next = first_settings(spec)};
+void describe_job(Job& job, const Spec& spec) {
+  job.name = spec.name;
+  job.workdir = spec.workdir;
+  job.command = display(spec.command);
+  job.priority = spec.priority;
+  job.first = job.next = first_settings(spec);
+  enqueue(job);
 }
 
-void begin_attempt(Job& job, std::string token, std::string boot, Time now) {
+void begin_attempt(Job& job, const std::vector<Gpu>& cards, std::string token, std::string boot, Time now) {
   job.attempts.push_back({.number = static_cast<int>(job.attempts.size()) + 1,
                           .token = std::move(token),
                           .boot = std::move(boot),
                           .settings = job.next,
                           .started = now});
+  for (const auto& card : cards) {
+    job.attempts.back().settings.gpus.push_back(card.id);
+    job.attempts.back().unaccounted += card.unaccounted;
+  }
   job.state = State::running;
   job.reason = "running" + circumstances(job);
   job.not_before.reset();
@@ -108,19 +120,41 @@ void begin_attempt(Job& job, std::string token, std::string boot, Time now) {
 bool is_news(const Job& job, const Setup& setup) {
   const auto& attempt = job.attempts.back();
   return setup.first != job.first || setup.settings != attempt.settings || setup.added != attempt.added ||
-         setup.checkpoint_globs != attempt.writes.globs || setup.code_changed || !setup.warnings.empty();
+         setup.checkpoint_globs != attempt.writes.globs || !setup.identity.empty() || !attempt.settings.gpus.empty() ||
+         setup.earlier_failure != attempt.earlier_failure || setup.code_changed || setup.lost_processes ||
+         !setup.warnings.empty();
 }
 
 void set_up(Job& job, const Setup& setup) {
   auto& attempt = job.attempts.back();
   job.first = setup.first;
   job.next = attempt.settings = setup.settings;
+  job.next.gpus.clear();
+  job.identity = setup.identity;
+  const bool is_new_machine =
+      job.machines.empty() || (!attempt.settings.gpus.empty() && std::ranges::count(job.machines, setup.machine) == 0);
+  if (is_new_machine) job.machines.push_back(setup.machine);
   attempt.added = setup.added;
+  attempt.earlier_failure = setup.earlier_failure;
   attempt.writes.globs = setup.checkpoint_globs;
   for (const auto& warning : setup.warnings) warn(job, warning.code, warning.text);
-  if (!setup.code_changed) return;
-  if (std::ranges::count(job.altered, "code") == 0) job.altered.emplace_back("code");
-  warn(job, "code", strf("its script or git commit changed between submission and attempt {}", job.attempts.size()));
+  const auto alter = [&](const std::string& what, std::string warning) {
+    if (std::ranges::count(job.altered, what) == 0) job.altered.push_back(what);
+    warn(job, what, std::move(warning));
+  };
+  if (setup.lost_processes)
+    alter("effective_batch", "on the CPU it has one process, not one for each GPU, and so a smaller effective batch");
+  if (setup.code_changed)
+    alter("code", strf("its script or git commit changed between submission and attempt {}", job.attempts.size()));
+}
+
+void take_lesson(Job& job, const Lesson& lesson) {
+  job.attempts.clear();
+  job.learned_from = lesson.job;
+  job.machines = {lesson.machine};
+  job.first = lesson.first;
+  job.next = lesson.settings;
+  enqueue(job);
 }
 
 void share_checkpoints(Job& job, const std::vector<std::string>& globs) {
@@ -154,6 +188,7 @@ void note_findings(Job& job, const Findings& findings) {
   fill_in(attempt.settings, findings.seen);
   attempt.writes = findings.writes;
   attempt.writes.batch_size = attempt.settings.batch_size;
+  attempt.writes.failure = findings.diagnosis.evidence;
   attempt.checkpointed = findings.checkpointed;
 }
 
@@ -182,8 +217,9 @@ void conclude_attempt(Job& job, const Findings& findings, Time now) {
     end(job, State::failed, decision.failure.cause, std::move(reason), ended);
     return;
   }
-  job.state = State::queued;
-  job.reason = "waiting to be tried again";
+  enqueue(job);
+  if (decision.remedy == Remedy::other_gpu) job.avoided_gpus = attempt.settings.gpus;
+  if (decision.patience) job.crowds_from = now + *decision.patience;
   job.next = decision.next;
   if (decision.delay > Millis(0)) job.not_before = now + decision.delay;
 }
@@ -197,7 +233,26 @@ void request_cancel(Job& job, Urgency urgency, Time now) {
   }
 }
 
-void hold(Job& job, const std::string& problem) {
+void hold(Job& job, const std::string& why) {
+  if (job.state == State::held) return;
+  job.hold = why;
+  if (job.state == State::queued) enqueue(job);
+}
+
+void release(Job& job) {
+  if (job.hold.empty()) return;
+  job.hold.clear();
+  if (job.state == State::held) enqueue(job);
+}
+
+void skip(Job& job, const std::string& obstacle, Time now) {
+  job.state = State::skipped;
+  job.reason = "skipped, since " + obstacle;
+  job.ended = now;
+}
+
+void set_aside(Job& job, const std::string& problem) {
+  job.hold.clear();
   job.state = State::held;
   job.reason = problem + "; cancel the job, or restart the daemon to try again";
 }

@@ -16,7 +16,11 @@ struct Setup {
   Settings settings;
   std::vector<std::string> added;
   std::vector<std::string> checkpoint_globs;
+  std::string earlier_failure;
   bool code_changed = false;
+  bool lost_processes = false;  ///< Its launcher starts one, where it had started one for each GPU.
+  std::string identity;
+  std::string machine;
   std::vector<Warning> warnings;
 };
 
@@ -30,12 +34,15 @@ struct Findings {
   bool checkpointed = false;
 };
 
-Job new_job(const Spec& spec, Time now);
+/// Fills in what a new job has from its spec.
+void describe_job(Job& job, const Spec& spec);
 
-void begin_attempt(Job& job, std::string token, std::string boot, Time now);
+void begin_attempt(Job& job, const std::vector<Gpu>& cards, std::string token, std::string boot, Time now);
 /// Whether `set_up` would change the job.
 bool is_news(const Job& job, const Setup& setup);
 void set_up(Job& job, const Setup& setup);
+/// Takes back a first attempt that has not started, so that the job is placed again with the lesson's settings.
+void take_lesson(Job& job, const Lesson& lesson);
 /// Another job that keeps its checkpoints under these globs runs beside this one.
 void share_checkpoints(Job& job, const std::vector<std::string>& globs);
 /// `length` is empty once the job is heard from again.
@@ -48,7 +55,12 @@ void conclude_attempt(Job& job, const Findings& findings, Time now);
 
 /// Ends a job that is not running; marks one that is.
 void request_cancel(Job& job, Urgency urgency, Time now);
-void hold(Job& job, const std::string& problem);
+/// A running job is held once its attempt has ended.
+void hold(Job& job, const std::string& why);
+void release(Job& job);
+/// Holds a job whose records cannot be read. It cannot be released.
+void set_aside(Job& job, const std::string& problem);
+void skip(Job& job, const std::string& obstacle, Time now);
 /// For a fault of trainctl's own.
 void abandon(Job& job, const std::string& problem, Time now);
 

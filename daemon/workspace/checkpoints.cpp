@@ -42,21 +42,52 @@ bool lacks_files(const std::string& newer, const std::string& older) {
   return has.size() < had.size() && std::ranges::includes(had, has);
 }
 
+/// Lightning and ultralytics make a folder for each run. If two were written to at once, either may be someone else's.
+bool has_rival_run(const std::string& glob, const std::vector<std::string>& paths, const Writes& span) {
+  const auto parts = platform::pieces(glob, "/");
+  auto depth = parts.size() - 1;
+  while (depth > 0 && !contains(parts[depth - 1], "*")) --depth;
+  if (!span.by_framework || depth == 0) return false;
+  const auto is_of_span = [&](const std::string& path) {
+    const auto written = platform::last_write(path);
+    return written >= span.from && written < span.to;
+  };
+  std::set<std::string> parents;
+  for (const auto& path : paths) {
+    auto run = path;
+    for (auto levels = parts.size() - depth; levels > 0; --levels) run = platform::parent_of(run);
+    if (is_of_span(path)) parents.insert(platform::parent_of(run));
+  }
+  std::size_t runs = 0;
+  for (const auto& parent : parents) {
+    for (const auto& run : platform::expand(parent, "*")) {
+      if (std::ranges::any_of(platform::files_below(run),
+                              [&](const auto& file) { return is_of_span(path_from(run, file)); }))
+        ++runs;
+    }
+  }
+  return runs > 1;
+}
+
 std::vector<Checkpoint> written_during(const std::vector<Writes>& writes, std::string& shared) {
   std::set<std::string> globs;
   for (const auto& span : writes) globs.insert(span.globs.begin(), span.globs.end());
   std::map<std::string, Checkpoint> found;
   for (const auto& glob : globs) {
-    for (const auto& path : platform::expand("", glob)) {
+    const auto paths = platform::expand("", glob);
+    std::map<const Writes*, bool> rivals;
+    for (const auto& path : paths) {
       const auto written = platform::last_write(path).value_or(0);
       const auto span = std::ranges::find_if(writes, [&](const Writes& candidate) {
         return written >= candidate.from && written < candidate.to && std::ranges::count(candidate.globs, glob) > 0;
       });
       if (span == writes.end()) continue;
-      if (std::ranges::any_of(span->shared, [&](const auto& other) { return platform::glob_matches(other, path); })) {
+      if (!rivals.contains(&*span)) rivals[&*span] = has_rival_run(glob, paths, *span);
+      if (rivals[&*span] ||
+          std::ranges::any_of(span->shared, [&](const auto& other) { return platform::glob_matches(other, path); })) {
         shared = path;
       } else {
-        found[in_natural_order(path) + path] = {path, written, span->batch_size};
+        found[in_natural_order(path) + path] = {path, written, span->batch_size, span->failure};
       }
     }
   }

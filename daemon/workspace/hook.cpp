@@ -1,10 +1,12 @@
 #include "workspace/hook.hpp"
 
+#include <algorithm>
 #include <tuple>
 
 #include "model/text.hpp"
 #include "platform/file.hpp"
 #include "platform/paths.hpp"
+#include "workspace/devices.hpp"
 
 namespace trainctl::workspace {
 
@@ -27,10 +29,22 @@ std::string install_hook(const std::string& root) {
   return folder;
 }
 
-std::vector<std::string> hook_tasks(const Spec& spec, const knobs::Survey& survey, const Settings& settings) {
+std::vector<std::string> hook_tasks(const Spec& spec, const knobs::Survey& survey, const Occasion& occasion) {
+  const auto& settings = occasion.settings;
   std::vector<std::string> tasks;
   if (spec.hook == Hook::off) return tasks;
-  if (settings.cpu_mode) tasks.emplace_back("cpu_mode");
+  const bool hides = hides_gpus(spec, occasion);
+  const auto chooses_cards = [](const knobs::Program& program) {
+    return contains(program.source, "_VISIBLE_DEVICES") || (program.own != nullptr && program.own->numbered_devices);
+  };
+  // No variable hides Apple's GPU.
+  if (settings.cpu_mode || (hides && occasion.vendor == "apple")) {
+    tasks.emplace_back("cpu_mode");
+  } else if (!occasion.vendor.empty() && occasion.vendor != "apple" &&
+             std::ranges::any_of(survey.programs, chooses_cards)) {
+    tasks.emplace_back("pin");
+  }
+  if (spec.gpu_memory && !hides) tasks.emplace_back("cap");
   if (settings.memory_growth) tasks.emplace_back("memory_growth");
   if (spec.retry.stall_timeout) tasks.emplace_back("stacks");
   if (survey.knobs.is(Setting::batch_size, Via::hook)) tasks.emplace_back("scale");

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "knobs/survey.hpp"
+#include "workspace/invocation.hpp"
 
 namespace trainctl::workspace {
 
@@ -13,7 +13,7 @@ namespace trainctl::workspace {
 std::string install_hook(const std::string& root);
 
 /// What the hook has to do in an attempt. With nothing, it is not loaded.
-std::vector<std::string> hook_tasks(const Spec& spec, const knobs::Survey& survey, const Settings& settings);
+std::vector<std::string> hook_tasks(const Spec& spec, const knobs::Survey& survey, const Occasion& occasion);
 
 /// Only a run shows what the hook can change. `first` has what the runs so far have shown.
 void complete_hook_knobs(const Spec& spec, const Settings& first, Knobs& knobs);

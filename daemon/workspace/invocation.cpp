@@ -1,27 +1,30 @@
 #include "workspace/invocation.hpp"
 
 #include <algorithm>
-#include <array>
 
+#include "knobs/gpu_need.hpp"
 #include "knobs/rewrite.hpp"
 #include "model/text.hpp"
 #include "platform/file.hpp"
 #include "platform/paths.hpp"
 #include "workspace/checkpoints.hpp"
+#include "workspace/devices.hpp"
 #include "workspace/hook.hpp"
 
 namespace trainctl::workspace {
 namespace {
 
-constexpr std::array device_variables{"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"};
-
-std::string device_for(const Spec& spec, const Settings& settings, const Environment& environment,
-                       const std::string& default_device) {
-  if (settings.cpu_mode) return "cpu";
-  if (auto device = spec.device.value_or("auto"); device != "auto") return device;
+std::string device_for(const Spec& spec, const Environment& environment, const Occasion& occasion) {
+  if (occasion.settings.cpu_mode) return "cpu";
+  auto device = spec.device.value_or("auto");
+  const bool is_out_of_sight =
+      device.starts_with("cuda:") && parse_integer(device.substr(5)) >= std::ssize(occasion.cards);
+  if (device != "auto") return is_out_of_sight && !occasion.cards.empty() ? "cuda:0" : device;
+  if (hides_gpus(spec, occasion)) return "cpu";
+  if (!occasion.vendor.empty()) return occasion.vendor == "apple" ? "mps" : "cuda";
   const auto visible = environment.find("CUDA_VISIBLE_DEVICES");
   const bool hidden = visible != environment.end() && (visible->second.empty() || visible->second.starts_with("-1"));
-  return default_device == "cuda" && hidden ? "cpu" : default_device;
+  return occasion.default_device == "cuda" && hidden ? "cpu" : occasion.default_device;
 }
 
 knobs::Values values_for(const Spec& spec, const Submitter& submitter, const Occasion& occasion) {
@@ -32,7 +35,7 @@ knobs::Values values_for(const Spec& spec, const Submitter& submitter, const Occ
   if (settings.grad_accum) values["grad_accum"] = std::to_string(*settings.grad_accum);
   if (settings.workers) values["workers"] = std::to_string(*settings.workers);
   if (settings.precision) values["precision"] = name_of(*settings.precision);
-  values["device"] = device_for(spec, settings, base_environment(spec, submitter), occasion.default_device);
+  values["device"] = device_for(spec, base_environment(spec, submitter), occasion);
   values["checkpoint"] = settings.checkpoint.value_or("");
   return values;
 }
@@ -55,23 +58,13 @@ knobs::Wish wish_for(const Spec& spec, const knobs::Survey& survey, const Occasi
       .cpu_mode = settings.cpu_mode,
       .resume = occasion.checkpoint.has_value(),
       .live_output = spec.retry.stall_timeout.has_value()};
-  if (settings.cpu_mode || spec.device.value_or("auto") != "auto")
-    wish.device = settings.cpu_mode ? "cpu" : spec.device;
+  if (settings.cpu_mode || spec.device.value_or("auto") != "auto") wish.device = device_for(spec, {}, occasion);
+  if (occasion.vendor != "apple" && knobs::devices_in_command(survey).empty()) wish.cards = std::ssize(occasion.cards);
   const auto site = survey.sites.find(Setting::batch_size);
   const auto in_job = site == survey.sites.end() ? std::nullopt : parse_integer(site->second.value);
   if (wish.batch_size && wish.batch_size < std::max(in_job, occasion.first.batch_size))
     wish.eval_limit = wish.batch_size;
   return wish;
-}
-
-void hide_gpus(Environment& environment) {
-  // Empty, not -1, which some scripts take for the number of a GPU.
-  for (const char* name : device_variables) environment[name] = "";
-  environment["JAX_PLATFORMS"] = "cpu";
-  environment["JAX_PLATFORM_NAME"] = "cpu";
-  environment["ACCELERATE_USE_CPU"] = "true";
-  environment["DS_ACCELERATOR"] = "cpu";
-  environment["TURI_NUM_GPUS"] = "0";
 }
 
 /// An empty entry in a search path means the current folder, so none may be left by joining.
@@ -81,7 +74,6 @@ std::string join_paths(const std::string& first, const std::string& second) {
 
 void apply_remedies(const Settings& settings, Environment& environment) {
   for (const auto& [name, value] : settings.variables) environment[name] = value;
-  if (settings.cpu_mode) hide_gpus(environment);
   if (settings.memory_growth) {
     for (const auto& [name, value] : memory_growth_variables()) environment[name] = value;
   }
@@ -108,7 +100,7 @@ void load_hook(const std::vector<std::string>& tasks, const Occasion& occasion, 
 /// A job that was submitted by another job must not see that one's settings.
 Environment without_our_variables(Environment environment) {
   for (const char* name : {"batch_size", "grad_accum", "workers", "precision", "device", "checkpoint", "hook",
-                           "hook_notes", "hook_batch", "hook_accum"}) {
+                           "hook_notes", "hook_batch", "hook_accum", "hook_cards", "gpu_memory", "gpu_fraction"}) {
     environment.erase(knobs::variable_for(name));
   }
   return environment;
@@ -161,14 +153,15 @@ Invocation compose(const Spec& spec, const Submitter& submitter, const knobs::Su
     if (!is_unset || used.contains(name)) environment[knobs::variable_for(name)] = value;
   }
   apply_remedies(settings, environment);
+  set_device_variables(spec, survey, occasion, environment);
 
   const auto wish = wish_for(spec, survey, occasion);
   auto [filled, copies, added] = knobs::rewrite(spec, survey, wish, values, occasion.mirror);
   copies.merge(corrections);
   for (const char* name : device_variables) {
-    if (settings.cpu_mode) filled.command = knobs::without_value_for(name, std::move(filled.command));
+    if (hides_gpus(spec, occasion)) filled.command = knobs::without_value_for(name, std::move(filled.command));
   }
-  if (const auto tasks = hook_tasks(spec, survey, settings); !tasks.empty()) {
+  if (const auto tasks = hook_tasks(spec, survey, occasion); !tasks.empty()) {
     load_hook(tasks, occasion, wish, survey.knobs, environment);
     knobs::lead_search_path("PYTHONPATH", occasion.hook_folder, filled);
   }
@@ -187,7 +180,7 @@ std::vector<std::string> expected_files(const Spec& spec, const Submitter& submi
 
 std::vector<std::string> checkpoint_globs(const Spec& spec, const Submitter& submitter, const knobs::Survey& survey,
                                           const Occasion& occasion) {
-  if (!spec.checkpoint.enabled || !survey.takes_resume_args) return {};
+  if (!spec.checkpoint.enabled || !survey.no_resume.empty()) return {};
   auto globs = spec.checkpoint.globs.empty() ? survey.checkpoints : std::vector<std::string>();
   auto values = spec.checkpoint.globs.empty() ? knobs::Values() : values_for(spec, submitter, occasion);
   for (auto& [name, value] : values) value = escape_glob(value);

@@ -27,6 +27,8 @@ struct Occasion {
   std::string mirror;                    ///< Where the copies go.
   std::string hook_folder;               ///< Needed only where the hook has tasks.
   std::string hook_notes;
+  std::string vendor;      ///< Empty where no GPU was discovered.
+  std::vector<Gpu> cards;  ///< Those that `settings` names.
 };
 
 Invocation compose(const Spec& spec, const Submitter& submitter, const knobs::Survey& survey, const Occasion& occasion);

@@ -18,7 +18,15 @@ namespace fs = std::filesystem;
 /// In a folder with more entries, only those that a copy mentions get a link.
 constexpr std::size_t most_links = 5000;
 
-std::string manifest_of(const std::string& root) { return root + ".list"; }
+/// Beside the mirror, the paths of the originals that it has copies of, and links to.
+std::string copies_of(const std::string& root) { return root + ".copies"; }
+std::string links_of(const std::string& root) { return root + ".links"; }
+
+std::set<std::string> paths_in(const std::string& list) {
+  const auto text = platform::try_read_file(list).value_or("");
+  const auto paths = platform::pieces(text, std::string_view("\0", 1));
+  return {paths.begin(), paths.end()};
+}
 
 /// Every folder above these files, with "" for the root.
 std::set<std::string> folders_above(const std::set<std::string>& files) {
@@ -42,6 +50,23 @@ bool move_out(const std::string& from, const std::string& to) {
   return !error;
 }
 
+/// A job that renames a link means to rename the file. So the file takes the link's new place, and goes back under
+/// that name, before anything is written over its old one.
+void follow_renamed_links(const std::string& root, const std::set<std::string>& linked) {
+  std::map<std::string, std::string> renamed;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(root, error), end; !error && entry != end; entry.increment(error)) {
+    std::error_code no_link;
+    const std::string original = fs::read_symlink(entry->path(), no_link);
+    if (linked.contains(original) && fs::read_symlink(root + original, no_link) != original)
+      renamed.emplace(original, entry->path());
+  }
+  for (const auto& [original, link] : renamed) {
+    ::unlink(link.c_str());
+    move_out(original, link);
+  }
+}
+
 }  // namespace
 
 void build_mirror(const std::string& root, const std::map<std::string, std::string>& copies) {
@@ -55,24 +80,32 @@ void build_mirror(const std::string& root, const std::map<std::string, std::stri
     platform::make_folders(platform::parent_of(root + path));
     platform::replace_file(root + path, text);
   }
-  platform::replace_file(manifest_of(root), manifest);
+  platform::replace_file(copies_of(root), manifest);
+  std::string links;
   for (const auto& folder : folders_above(files)) {
     const auto names = platform::list_folder(folder + "/");
     for (const auto& name : names) {
       const auto mentions = [&](const auto& copy) { return contains(copy.second, name); };
       if (names.size() > most_links && std::ranges::none_of(copies, mentions)) continue;
       const auto original = strf("{}/{}", folder, name);
-      if (::symlink(original.c_str(), (root + original).c_str()) != 0 && errno != EEXIST) {
+      if (::symlink(original.c_str(), (root + original).c_str()) == 0) {
+        links += original + '\0';
+      } else if (errno != EEXIST) {
         platform::throw_errno("create", root + original);
       }
     }
   }
+  platform::replace_file(links_of(root), links);
 }
 
 std::vector<std::string> dissolve_mirror(const std::string& root) {
-  const auto listed = split(platform::try_read_file(manifest_of(root)).value_or(""), '\0');
-  const std::set<std::string> files(listed.begin(), listed.end());
+  const auto files = paths_in(copies_of(root));
+  if (files.empty()) return {};
   const auto folders = folders_above(files);
+  const auto linked = paths_in(links_of(root));
+  follow_renamed_links(root, linked);
+  // What is gone from here on was not renamed, should this be cut short and done again.
+  ::unlink(links_of(root).c_str());
   std::vector<std::string> stranded;
   for (const auto& folder : folders) {
     for (const auto& name : platform::list_folder(root + folder)) {
@@ -82,7 +115,8 @@ std::vector<std::string> dissolve_mirror(const std::string& root) {
       if (files.contains(original) || folders.contains(original)) continue;
       if (fs::read_symlink(path, no_link) == original) {
         ::unlink(path.c_str());
-      } else if (!move_out(path, original)) {
+      } else if ((platform::exists(original) && !linked.contains(original)) || !move_out(path, original)) {
+        // The job could not see an original that had no link, and so did not mean to replace it.
         stranded.push_back(path);
       }
     }

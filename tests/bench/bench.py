@@ -16,6 +16,7 @@ from pathlib import Path
 IDLE_SECONDS = 10
 COLD_ROUNDS = 15
 DIAGNOSE_ROUNDS = 15
+PYTHON_ROUNDS = 51
 MIB = 1 << 20
 
 ERROR = b" torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB.\n"
@@ -50,7 +51,7 @@ class Bench:
         """Milliseconds from each failed attempt's last act to the next attempt's first."""
         for name in ("starts", "exits"):
             (self.folder / name).write_text("")
-        job = self.call("submit", "--batch-size", str(2**failures), "--", "sh", "-c", JOB).strip()
+        job = self.call("submit", "--fresh", "--batch-size", str(2**failures), "--", "sh", "-c", JOB).strip()
         self.call("wait", job)
         starts, exits = (
             [int(word) for word in (self.folder / name).read_text().split()] for name in ("starts", "exits")
@@ -69,6 +70,19 @@ class Bench:
         command = ["/usr/bin/time", "-f", "%M", self.program, "diagnose", log]
         peak = subprocess.run(command, env=self.env, cwd=self.folder, capture_output=True, text=True, check=True).stderr
         return statistics.median(times), int(peak) / 1024
+
+    def python_starts(self):
+        """The median milliseconds of Python's start with the hook and all its tasks, as a job meets it, and without."""
+        path = self.call("run", "--set", "device=cpu", "--", "sh", "-c", "echo $PYTHONPATH").strip()
+        tasks = "cpu_mode,memory_growth,stacks,scale,resume,cap"
+        plain = {name: value for name, value in self.env.items() if name != "PYTHONDONTWRITEBYTECODE"}
+        times = ([], [])
+        for _ in range(PYTHON_ROUNDS):
+            for env, kept in zip(({**plain, "PYTHONPATH": path, "TRAINCTL_HOOK": tasks}, plain), times):
+                began = time.perf_counter()
+                subprocess.run([sys.executable, "-c", "pass"], env=env, check=True)
+                kept.append((time.perf_counter() - began) * 1000)
+        return [statistics.median(kept) for kept in times]
 
     def write_log(self, block, size, end=b""):
         """`size` bytes of `block` over and over, then the error, then `end`."""
@@ -127,6 +141,12 @@ def measure(bench):
         milliseconds, peak = bench.diagnose(bench.write_log(block, size, end))
         yield f"diagnose {what}", milliseconds, "ms", milliseconds < most, f"under {most}"
         yield "  its peak memory", peak, "MiB", peak < 50, "under 50"
+
+    with_hook, without = bench.python_starts()
+    yield "the start-up hook's share of Python's start", with_hook - without, "ms", with_hook - without < 5, "under 5"
+
+    milliseconds = float(subprocess.check_output([bench.program.parent / "scheduling_pass"]))
+    yield "a scheduling pass with 10,000 jobs queued", milliseconds, "ms", milliseconds < 10, "under 10"
 
     for _ in range(1000):
         bench.call("submit", "--", "true")

@@ -32,13 +32,16 @@ grad_accum: 2
 workers: 0
 precision: bf16
 device: cuda:1
-resources: {memory: 32GiB}
+resources: {memory: 32GiB, cpus: 8, gpus: 2, gpu_memory: 10G}
+priority: -3
+after: [prepare, 7]
+sweep: {workers: [1, 2], lr: 1e-4}
 retry: {max_attempts: 5, backoff: 1s, cpu_fallback: false, keep_results: true, stall_timeout: 30m}
 knobs: {batch_size: --bs, workers: no}
 checkpoint: {glob: out/*.pt, args: "--resume {checkpoint}"}
 timeout: 12h
 stop: {signal: INT, grace: 5s}
-expect: out/{name}.pt
+expect: out/{name}{lr}{workers}.pt
 hook: false
 )";
 
@@ -66,12 +69,18 @@ TEST_CASE("every key is read, and written back the same") {
                       .device = "cuda:1",
                       .knobs = {{Setting::batch_size, "--bs"}, {Setting::workers, ""}},
                       .memory = 32 * gib,
+                      .cpus = 8,
+                      .gpus = 2,
+                      .gpu_memory = 10 * gib,
                       .retry = {5, 1s, CpuFallback::never, true, 30min},
                       .timeout = 12h,
                       .stop = {SIGINT, 5s},
-                      .expect = {"out/{name}.pt"},
+                      .expect = {"out/{name}{lr}{workers}.pt"},
                       .checkpoint = {true, {"out/*.pt"}, {"--resume", "{checkpoint}"}},
-                      .hook = Hook::off};
+                      .hook = Hook::off,
+                      .priority = -3,
+                      .after = {"prepare", "7"},
+                      .sweep = {{"workers", {"1", "2"}}, {"lr", {"1e-4"}}}};
   CHECK(load(full) == expected);
   CHECK(config::spec_from_json(config::job_document(expected), {}) == expected);
   const auto plain = load("command: x");
@@ -110,9 +119,8 @@ TEST_CASE("a mistake is told with its file, line and cure") {
 }
 
 TEST_CASE("a key whose feature is not built is refused") {
-  for (const char* line : {"priority: 1", "after: []", "sweep: {}", "notify: {}", "executor: slurm", "slurm: {}",
-                           "notebook: a.ipynb", "parameters: {}", "kernel: k", "output: o", "resources: {gpus: 1}",
-                           "resources: {gpu_memory: 1G}", "resources: {cpus: 1}", "resources: {nodes: 2}"}) {
+  for (const char* line : {"notify: {}", "executor: slurm", "slurm: {}", "notebook: a.ipynb", "parameters: {}",
+                           "kernel: k", "output: o", "resources: {nodes: 2}"}) {
     INFO(line);
     CHECK_CONTAINS(problem_with(line), "is not supported by this version");
   }

@@ -187,3 +187,23 @@ TEST_CASE("binary output does not hide the cause after it") {
   for (int i = 0; i < 2'000'000; ++i) noise += static_cast<char>(i % 251 * 7919 % 251);
   CHECK(cause_of(strf("{}\n{}", noise, oom)) == "gpu_oom");
 }
+
+TEST_CASE("a job that runs into its own cap has not found the card busy") {
+  const std::string message =
+      "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 1.00 GiB. GPU 0 has a total capacity of 24.00 GiB "
+      "of which 6.00 GiB is free. "
+      "Including non-PyTorch memory, this process has 4.00 GiB memory in use. Of the allocated memory 3.50 GiB is "
+      "allocated by PyTorch";
+  CHECK(diagnosis::diagnose(message, {.code = 1}).cause == Cause::gpu_busy);
+  CHECK(diagnosis::diagnose(message, {.code = 1}, {.gpu_memory = 4 * gib}).cause == Cause::gpu_oom);
+}
+
+TEST_CASE("where the message has no numbers, the driver tells whether others hold the card") {
+  const auto cause_with = [](Bytes foreign) {
+    return diagnosis::diagnose("RuntimeError: CUDA error: out of memory", {.code = 1},
+                               {.cards = {{.total = 16 * gib, .foreign = foreign}}})
+        .cause;
+  };
+  CHECK(cause_with(gib) == Cause::gpu_oom);
+  CHECK(cause_with(12 * gib) == Cause::gpu_busy);
+}

@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import UNSHARE, Trainctl, until
+from fake_gpus import FakeGpus
+from harness import BIN, UNSHARE, Trainctl, until
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # Many jobs here really abort.
 
@@ -25,6 +26,14 @@ def ctl(tmp_path):
 def linux():
     if sys.platform != "linux":
         pytest.skip("needs a Linux machine")
+
+
+@pytest.fixture
+def gpus(linux, ctl, tmp_path):
+    """A fake driver with no cards yet, which the daemon and its jobs will find."""
+    fake = FakeGpus(tmp_path / "gpus", BIN.parent / "fake_nvml")
+    ctl.env.update(fake.env)
+    return fake
 
 
 @pytest.fixture(scope="session")

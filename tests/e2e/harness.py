@@ -41,6 +41,11 @@ def until(condition):
     return value
 
 
+def takes(gib):
+    """A shell command that takes this much of its fake cards, or fails as PyTorch would."""
+    return f'{PYTHON} -c "import fake_gpus as g; g.allocate({gib} * g.GIB)"'
+
+
 def is_alive(pid):
     state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
     return state != "" and not state.startswith("Z")

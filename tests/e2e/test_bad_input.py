@@ -26,12 +26,14 @@ def busy(ctl):
     ("text", "message"),
     [
         ("command: x\nbatchsize: 3\n", "bad.yaml:2: unknown key `batchsize`; did you mean `batch_size`?"),
-        ("command: x\nsweep: {lr: [1]}\n", "bad.yaml:2: `sweep` is not supported"),
+        ("command: x\nsweep: {lr: [1]}\n", "bad.yaml:2: the sweep's `lr` is not used"),
+        ("command: x {lr}\nsweep: {lr: []}\n", "bad.yaml:2: `sweep.lr` needs at least one value"),
+        ("command: x\nexecutor: slurm\n", "bad.yaml:2: `executor` is not supported"),
         ("command: x\nworkdir: nowhere\n", "bad.yaml:2: the work folder"),
         ("command: [x\n", "not valid YAML"),
         ("#" * 1_100_000, "over the limit of 1 MiB"),
     ],
-    ids=["typo", "unbuilt", "workdir", "syntax", "size"],
+    ids=lambda value: value[:30],
 )
 def test_a_wrong_job_file(busy, text, message):
     (busy.folder / "bad.yaml").write_text(text)
@@ -54,8 +56,8 @@ def test_a_wrong_job_file(busy, text, message):
         ("submit train.py", "-- python train.py"),
         ("submit python train.py", "goes after `--`"),
         ("submit . ", "cannot be read"),
-        ("submit --gpus 1 -- true", "not supported"),
-        ("submit --hold -- true", "not supported"),
+        ("submit --gpus two -- true", "a whole number"),
+        ("hold", "name the jobs to hold, or give --all"),
         ("submit --batch-size many -- true", "--batch-size: "),
         ("submit -- echo {batch_size}", "{batch_size} has no value"),
         ("status 99", "no job 99"),

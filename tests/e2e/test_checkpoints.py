@@ -87,3 +87,10 @@ def test_arguments_that_the_program_refuses_cost_one_attempt(ctl):
     ctl.write({"train.py": "import argparse; argparse.ArgumentParser().parse_args()\n" + TRAIN})
     job = ctl.finish([PYTHON, "train.py"], checkpoint=CHECKPOINT, retry=QUICK)
     assert (job["state"], resumed_from(job)) == ("succeeded", [None, "4.pkl", None])
+
+
+def test_retry_of_a_job_with_a_bug_of_its_own_keeps_its_checkpoint(ctl):
+    failed = ctl.finish('[ -n "{checkpoint}" ] || date +%N > last; cat no-such-file', checkpoint="last")
+    saved = ctl.files()["last"]
+    again = ctl.wait(ctl("retry", failed["id"]).out.strip())
+    assert (again["state"], resumed_from(again), ctl.files()["last"]) == ("failed", ["last"], saved)

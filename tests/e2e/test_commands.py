@@ -187,6 +187,8 @@ def test_check_shows_knobs_and_remedies_and_starts_nothing(ctl):
         "allocator",
         "library_path",
         "op_fallback",
+        "other_gpu",
+        "wait",
         "retry",
     ]
     assert "put {batch_size} in the command" in ctl("check", "--", "true").out

@@ -79,10 +79,11 @@ def test_a_fatal_error_and_then_silence_gets_that_errors_cause(ctl):
 
 
 def test_frightening_text_does_not_end_a_job_that_is_computing_or_has_gone_on(ctl):
-    ctl.settings(silence_limit="1s", max_parallel=2)
-    error = f"echo 'RuntimeError: {CUDA_OOM}'"
-    jobs = [
-        ctl.submit(f"{error}; while ((SECONDS < 4)); do :; done"),
-        ctl.submit(f"{error}; echo step 1/9; echo step 2/9; echo step 3/9; sleep 4"),
+    ctl.settings(silence_limit="1s", max_parallel=3)
+    sequels = [
+        "while ((SECONDS < 4)); do :; done",
+        "seq -f 'step %g/9' 3; sleep 4",
+        "echo falling back to the CPU; sleep 4",
     ]
-    assert [column(ctl.wait(job), "cause") for job in jobs] == [["none"], ["none"]]
+    jobs = [ctl.submit(f"echo 'RuntimeError: {CUDA_OOM}'; {sequel}") for sequel in sequels]
+    assert [column(ctl.wait(job), "cause") for job in jobs] == [["none"]] * 3

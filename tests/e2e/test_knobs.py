@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import CUDA_OOM, PYTHON, column
+from harness import CUDA_OOM, METAL_ABORT, PYTHON, column
 
 # Fits a batch of 16, and prints what it was given.
 TRAIN = f"""
@@ -92,3 +92,11 @@ def test_users_extend_the_table_and_hear_of_a_broken_entry(ctl):
     done = ctl("run", "--", PYTHON, "train.py", "--rays", 32)
     assert done.out.endswith('["--rays", "16", "--chunks", "2"]\n')
     assert "lab.yaml:4: unknown key `dialects[1].bach_size`; did you mean `batch_size`?" in done.err
+
+
+def test_a_launcher_that_is_left_with_one_process_on_the_cpu_alters_the_effective_batch(ctl):
+    ctl.write({"accelerate": f"#!{PYTHON}\n{METAL_ABORT}print(*sys.argv[1:])\n"})
+    (ctl.folder / "accelerate").chmod(0o755)
+    job = ctl.finish("./accelerate launch --num_processes 2 train.py", retry={"cpu_fallback": True})
+    assert ctl.log(job) == "launch --cpu --mixed_precision no train.py\n"
+    assert sorted(job["altered"]) == ["device", "effective_batch"]

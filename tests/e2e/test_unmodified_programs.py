@@ -182,7 +182,12 @@ def test_hydra_with_the_batch_size_in_a_config_group(ctl):
 @pytest.mark.full
 def test_two_processes_under_torchrun(ctl, torch_python):
     set_up(ctl, "torchrun", torch_python)
-    job = run(ctl, "torchrun --standalone --nproc_per_node 2 train.py --batch-size 512", "--memory", "1500MiB")
+    job = run(
+        ctl,
+        "torchrun --standalone --nproc_per_node 2 train.py --batch-size 512 --grad-accum-steps 1",
+        "--memory",
+        "1500MiB",
+    )
     batches = 1024 // batch_after_rescue(job, 512)
     assert f"2 updates from {batches} batches in each of 2 processes" in ctl.log(job).splitlines()
 

@@ -1,4 +1,5 @@
 // Each framework's and launcher's flags, in commands of the shape that its documentation shows.
+#include "knobs/gpu_need.hpp"
 #include "knobs/job.hpp"
 
 using namespace trainctl;
@@ -79,6 +80,18 @@ TEST_CASE("Hydra's own files are read, and overridden") {
   CHECK(job.split_into(64, 4) ==
         "python src/train.py data=cifar data.batch_size=64 ++trainer.accumulate_grad_batches=4 --config-name train");
   CHECK(job.copies.empty());
+}
+
+TEST_CASE("Hydra's defaults count in their order") {
+  const auto batch_with = [](const std::string& defaults) {
+    return Surveyed("python t.py", {{"t.py", "@hydra.main('conf', 'main')"},
+                                    {"conf/main.yaml", strf("defaults:\n{}data: {{batch_size: 16}}\n", defaults)},
+                                    {"conf/data/a.yaml", "batch_size: 128"}})
+        .knobs();
+  };
+  CHECK(batch_with("- _self_\n- data: a\n") == "batch_size=128/config");
+  CHECK(batch_with("- data: a\n- _self_\n") == "batch_size=16/config");
+  CHECK(batch_with("- data@train_data: a\n") == "batch_size=128/config");
 }
 
 TEST_CASE("ultralytics") {
@@ -177,6 +190,8 @@ TEST_CASE("plain argparse") {
   CHECK(job.split_into(16, 8) ==
         "python main.py --batch-size 16 --test-batch-size 16 --batch-size 16 --accum=8 --device cuda:1 --cuda");
   CHECK(job.on_cpu().ends_with("--device cpu "));
+  CHECK(Surveyed("python t.py --use-gpu=True --use_cuda 1").on_cpu() == "python t.py --use-gpu=False --use_cuda 0");
+  CHECK_CONTAINS(Surveyed("python t.py --batch_size 256 --mini_batch_size 16").why_no_batch(), "unclear");
   CHECK(Surveyed("python main.py --batchSize 8 --precision 3 --device 0").knobs() == "batch_size=8/flag");
 }
 
@@ -212,4 +227,29 @@ TEST_CASE("launchers that would overrule CPU mode, or hide the output, are told 
   CHECK(Surveyed("torchrun --nproc_per_node=gpu t.py").on_cpu() == "torchrun --nproc_per_node=1 t.py");
   CHECK(Surveyed("conda run -n ml python t.py").with({.live_output = true}) ==
         "conda run --no-capture-output -n ml python t.py");
+}
+
+TEST_CASE("a job's own choice of cards gives way to those that it was placed on") {
+  const auto on = [](std::int64_t cards, const std::string& script) { return Surveyed(script).with({.cards = cards}); };
+  CHECK(on(1, "python t.py --device cuda:3 --gpu_id 2") == "python t.py --device cuda:0 --gpu_id 0");
+  CHECK(on(2, "python t.py --device cuda:1") == "python t.py --device cuda:1");
+  CHECK(on(2, "yolo train device=2,3") == "yolo train device=0,1");
+  CHECK(on(2, "python m.py fit --trainer.devices=[1,3]") == "python m.py fit \"${TRAINCTL_WORD_1}\"");
+  CHECK(on(2, "python m.py fit --trainer.devices 2") == "python m.py fit --trainer.devices 2");
+  CHECK(on(2, "deepspeed --include localhost:2,3 t.py") == "deepspeed   t.py");
+}
+
+TEST_CASE("how many cards a job needs") {
+  const auto need = [](const Spec& spec) {
+    const Surveyed job(spec, {{"a.yaml", "num_processes: 4"}});
+    return knobs::gpu_need(job.spec, job.survey);
+  };
+  CHECK(need({.command = {{"python t.py"}, true}}).count == 1);
+  CHECK(need({.command = {{"accelerate launch --config_file a.yaml t.py"}, true}}).count == 4);
+  CHECK(need({.command = {{"torchrun --nproc-per-node 4 t.py"}, true}, .gpus = 2}).count == 2);
+  const auto named =
+      need({.command = {{"CUDA_VISIBLE_DEVICES=2 python a.py & env CUDA_VISIBLE_DEVICES=3 python b.py"}, true},
+            .env = {{"CUDA_VISIBLE_DEVICES", "0"}}});
+  CHECK(named.count == GpuNeed::all);
+  CHECK(named.visible == Environment{{"CUDA_VISIBLE_DEVICES", "2,3"}});
 }

@@ -154,3 +154,26 @@ TEST_CASE("darknet keeps its batch, and gets more subdivisions") {
   CHECK(job.copies.at("cfg/yolov3.cfg") == replace_all(text, "=16", "=32"));
   CHECK(job.on_cpu().ends_with("conv.74   -nogpu"));
 }
+
+TEST_CASE("a file that the command writes before it trains is not copied") {
+  const test::Files files{{"run.yaml", "batch_size: 64\n"}};
+  for (const char* before : {"sed s/A/B/ t.yaml > run.yaml", "cp t.yaml run.yaml", "python make.py --out run.yaml"}) {
+    CHECK(Surveyed(strf("{}; python train.py -c run.yaml", before), files).knobs().empty());
+  }
+  CHECK(Surveyed("cp run.yaml kept/; python train.py -c run.yaml", files).knobs() == "batch_size=64/config");
+}
+
+TEST_CASE("an override written as KEY VALUE beats the file") {
+  const test::Files files{{"d.yaml", "SOLVER:\n  IMS_PER_BATCH: 16\n"}, {"e.yaml", "batch_size: 64\n"}};
+  CHECK(Surveyed("python train_net.py --config-file d.yaml SOLVER.IMS_PER_BATCH 2", files).split_into(1) ==
+        "python train_net.py --config-file d.yaml SOLVER.IMS_PER_BATCH 1");
+  CHECK(Surveyed("python t.py -c e.yaml --opts batch_size 16", files).knobs() == "batch_size=16/flag");
+}
+
+TEST_CASE("values are read as each format's writers leave them") {
+  for (const auto& [name, text] : test::Files{{"a.json", R"({"name": "\ud83d\ude80", "batch_size": 1024})"},
+                                              {"a.ini", "[train]\nbatch_size: 1024\n"},
+                                              {"a.toml", "batch_size = 1_024\n"}}) {
+    CHECK(Surveyed("python t.py " + name, {{name, text}}).knobs() == "batch_size=1024/config");
+  }
+}

@@ -36,6 +36,7 @@ TEST_CASE("a variable is read where it has one value") {
         "BS=64; python t.py --bs 8 --out run$BS");
   CHECK(Surveyed({.command = {{"python t.py --bs=${BS}"}, true}, .env = {{"BS", "32"}}}, {}).knobs() ==
         "batch_size=32/flag");
+  CHECK(Surveyed("python t.py --bs ${BS:-16}").knobs() == "batch_size=16/flag");
   for (const char* start : {"for BS in 1 2; do", "BS=1; BS=2;", "BS=$(pick);", ""}) {
     CHECK_CONTAINS(Surveyed(strf("{} python t.py --bs $BS", start)).why_no_batch(), "that trainctl can read");
   }
@@ -58,6 +59,37 @@ TEST_CASE("where it is unclear which value is meant, `knobs:` settles it") {
   CHECK(with("python t.py", "--rays").survey.doubts.size() == 1);
   CHECK(Surveyed({.command = {{"python t.py"}, true}, .batch_size = 8, .knobs = {{Setting::batch_size, "--rays"}}}, {})
             .split_into(8) == "python t.py --rays 8");
+}
+
+TEST_CASE("calls of one script change together where they agree, and a script named for training comes first") {
+  CHECK(Surveyed("python t.py --bs 32 --stage 1 && python t.py --bs 32 --stage 2").split_into(8) ==
+        "python t.py --bs 8 --stage 1 && python t.py --bs 8 --stage 2");
+  CHECK_CONTAINS(Surveyed("python t.py --bs 32 && python t.py --bs 16").why_no_batch(), "a job of its own");
+  CHECK(Surveyed("python prep.py --bs 1000 && python train.py").knobs().empty());
+}
+
+TEST_CASE("a program that runs more than once is not resumed") {
+  for (const char* script : {"for s in 1 2; do python m.py fit --data.seed $s; done",
+                             "python m.py fit --data.n 1; python m.py fit --data.n 2"}) {
+    CHECK_CONTAINS(Surveyed(script).survey.no_resume, "more than once");
+  }
+  CHECK(Surveyed("for f in a; do ls; done; python m.py fit --data.n 1; python m.py test --data.n 1")
+            .survey.no_resume.empty());
+}
+
+TEST_CASE("a framework's default is not assumed where the job may have another value") {
+  const std::string trainer = "python t.py --model_name_or_path g --do_train --output_dir o ";
+  for (const char* hidden : {"$ARGS", "\"${A[@]}\"", "@more.args"}) {
+    CHECK_CONTAINS(Surveyed("ARGS='--a 1'; " + trainer + hidden).why_no_batch(), "cannot see the flags");
+  }
+  const std::string own =
+      "class A(TrainingArguments):\n    per_device_train_batch_size: int = 2\n    gradient_accumulation_steps: int = "
+      "field(\n        default=16)\n";
+  CHECK(Surveyed(trainer, {{"t.py", own}}).knobs() == "batch_size=2/flag grad_accum=16/flag");
+  CHECK(Surveyed(trainer, {{"t.py", "args.gradient_accumulation_steps = 4"}}).knobs() == "batch_size=8/flag");
+  CHECK(Surveyed(trainer + "--deepspeed d.json",
+                 {{"d.json", R"({"train_micro_batch_size_per_gpu": "auto", "gradient_accumulation_steps": 4})"}})
+            .knobs() == "batch_size=8/flag grad_accum=4/flag");
 }
 
 TEST_CASE("a later evaluation is capped with the training") {

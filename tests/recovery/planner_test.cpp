@@ -258,15 +258,15 @@ TEST_CASE("whatever the failures, the planner keeps its promises") {
     if (pick(1) == 0) spec.precision = static_cast<Precision>(pick(2));
     Story job(spec);
     job.situation.library_folder = "/cuda";
+    if (pick(1) == 0) job.situation.cards = job.situation.free_cards = {{.total = 8 * gib}};
     const auto& history = job.situation.history;
     do {
       job.fail(any_failure());
-      const auto& [remedy, next, delay, text, skipped, failure] = job.last;
+      const auto& [remedy, next, delay, text, skipped, failure, patience] = job.last;
       seen.insert(remedy);
       INFO("round " << round << ", after " << name_of(failure.cause) << ": " << text);
-      REQUIRE(history.size() < 60);
-      if (remedy != Remedy::stop && remedy != Remedy::retry)
-        REQUIRE(std::ranges::count(history, next, &Attempt::settings) == 0);
+      REQUIRE(history.size() < 70);
+      if (remedy <= Remedy::cpu_mode) REQUIRE(std::ranges::count(history, next, &Attempt::settings) == 0);
       if (failure.cause >= Cause::disk_full) REQUIRE(remedy == Remedy::stop);
       if (failure.cause == Cause::host_oom) REQUIRE(remedy != Remedy::cpu_mode);
       if (spec.grad_accum) REQUIRE(next.effective_batch() == first_settings(spec).effective_batch());
@@ -313,7 +313,7 @@ TEST_CASE("a checkpoint that does not load gives way to the one before, and the 
   job.fail({.cause = Cause::gpu_oom, .trained = true});
   CHECK(job.last.next.checkpoint == "/2");
   const Diagnosis unreadable{
-      .cause = Cause::user_error, .evidence = "EOFError", .details = {{"exception", "EOFError"}}};
+      .cause = Cause::user_error, .evidence = "EOFError", .details = {{"exception", "EOFError"}}, .loading = true};
   CHECK(job.fail(unreadable) == "retry");
   CHECK(job.last.next.checkpoint == "/1");
   CHECK(job.fail(unreadable) == "retry");
@@ -329,6 +329,16 @@ TEST_CASE("a checkpoint that does not load gives way to the one before, and the 
     CHECK(job.fail(unreadable) == "cpu_mode");
     CHECK(job.last.next.checkpoint == "/2");
   }
+}
+
+TEST_CASE("a failure that does not speak of loading never leads to a fresh start") {
+  Story job({});
+  job.save("/1");
+  job.save("/2");
+  job.fail(Cause::lost);
+  CHECK(job.fail(Cause::user_error) == "retry");
+  CHECK(job.last.next.checkpoint == "/1");
+  CHECK(job.fail(Cause::user_error) == "stop");
 }
 
 TEST_CASE("a bug after a new checkpoint is the job's own") {
@@ -348,4 +358,22 @@ TEST_CASE("a new checkpoint resets the count of retries, but not of attempts") {
   }
   job.save("/last");
   CHECK(job.fail(Cause::crash) == "stop");
+}
+
+TEST_CASE("a larger card is taken only if the failed request can fit it, and never under a cap") {
+  const auto remedy = [](const Spec& spec, Bytes requested) {
+    Story job(spec);
+    job.situation.cards = {{.total = 8 * gib}};
+    job.situation.free_cards = {{.total = 8 * gib}, {.total = 24 * gib}};
+    return job.fail(oom(requested, 8 * gib));
+  };
+  CHECK(remedy({.batch_size = 64}, 9 * gib) == "other_gpu");
+  CHECK(remedy({.batch_size = 64}, 40 * gib) == "smaller_batch");
+  CHECK(remedy({.batch_size = 64, .gpu_memory = 4 * gib}, gib) == "smaller_batch");
+}
+
+TEST_CASE("a Metal assertion leads to the CPU even where another card is free") {
+  Story job({});
+  job.situation.cards = job.situation.free_cards = {{}};
+  CHECK(job.fail({.cause = Cause::gpu_fault, .rule = "metal-assertion", .useless = {Remedy::retry}}) == "cpu_mode");
 }

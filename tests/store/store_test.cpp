@@ -101,3 +101,21 @@ TEST_CASE("a newer or damaged database is refused untouched") {
     CHECK(folder.read(name) == before);
   }
 }
+
+TEST_CASE("a database of the first schema keeps its jobs, and gains lessons and notes") {
+  const test::TempFolder folder;
+  {
+    store::Database first(folder / "db");
+    store::migrate(first, {store::migrations().at(0)});
+    first.run("INSERT INTO jobs (name, record) VALUES (?, ?)", {"old", R"({"name": "old", "state": "queued"})"});
+  }
+  store::Store store(folder / "db");
+  CHECK(store.find(1)->name == "old");
+  store.learn("command", {1, "identity", "machine", {}, {.batch_size = 8}});
+  store.learn("command", {2, "identity", "machine", {}, {.batch_size = 4}});
+  CHECK(store.lessons("command").at(0).settings.batch_size == 4);
+  CHECK(store.forget("another") == 0);
+  CHECK(store.forget(std::nullopt) == 1);
+  store.set_note("key", "value");
+  CHECK(store.notes().at("key") == "value");
+}

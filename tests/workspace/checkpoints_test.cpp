@@ -98,3 +98,15 @@ TEST_CASE("Trainer's saved batch size is corrected for the new one") {
   CHECK(workspace::corrections_for(on_two_gpus, {.batch_size = 4}).begin()->second ==
         "{\n  \"train_batch_size\": 8,\n  \"x\": 1\n}");
 }
+
+TEST_CASE("where a framework's folder shows two runs at once, neither is taken for the job's") {
+  const Folder folder;
+  const std::vector<Writes> writes{
+      {.globs = {folder / "*/*/checkpoints/*.ckpt"}, .from = 10 * second, .to = 20 * second, .by_framework = true}};
+  folder.write_at(5, "logs/version_0/checkpoints/old.ckpt");
+  folder.write_at(15, "logs/version_1/checkpoints/a.ckpt");
+  folder.write_at(15, "data/cache/x");
+  CHECK(workspace::find_checkpoints(writes, "").complete.size() == 1);
+  folder.write_at(11, "logs/version_2/hparams.yaml");
+  CHECK(workspace::find_checkpoints(writes, "").complete.empty());
+}

@@ -115,11 +115,23 @@ TEST_CASE("a copy finds its neighbours, and what is written beside it ends up be
   CHECK(folder.read(beside + "a.yaml") == "new");
   CHECK(folder.read(beside + "../base.yaml") == "base");
 
+  std::filesystem::rename(folder / beside + "best.pt", folder / beside + "best.bak");
   folder.write(beside + "best.pt", "replaced");
   folder.write(beside + "../runs/log", "made");
   CHECK(workspace::dissolve_mirror(root).empty());
   CHECK(folder.read("project/conf/a.yaml") == "old");
   CHECK(folder.read("project/conf/best.pt") == "replaced");
+  CHECK(folder.read("project/conf/best.bak") == "old");
   CHECK(folder.read("project/runs/log") == "made");
   CHECK(platform::list_folder(folder / beside) == std::vector<std::string>{"a.yaml"});
+}
+
+TEST_CASE("a file that the job could not see is not written over") {
+  const test::TempFolder folder;
+  folder.write("conf/a.yaml", "");
+  workspace::build_mirror(folder / "mirror", {{folder / "conf/a.yaml", ""}});
+  folder.write("conf/results", "the user's");
+  folder.write("mirror" + folder / "conf/results", "the job's");
+  CHECK(workspace::dissolve_mirror(folder / "mirror").size() == 1);
+  CHECK(folder.read("conf/results") == "the user's");
 }

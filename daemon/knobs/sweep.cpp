@@ -1,0 +1,82 @@
+#include "knobs/sweep.hpp"
+
+#include <algorithm>
+
+#include "config/job_schema.hpp"
+#include "config/placeholders.hpp"
+#include "model/text.hpp"
+
+namespace trainctl::knobs {
+namespace {
+
+constexpr std::string_view name_characters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+
+/// Whether bash reads the value as text if it is written out here, where people and the knob table can see it.
+bool can_stand_in(std::string_view script, const config::Placeholder& place, const std::string& value) {
+  const auto before = script.substr(0, place.offset);
+  const auto after = script.substr(place.offset + place.length(), 1);
+  const bool continues_variable = before.substr(0, before.find_last_not_of(name_characters) + 1).ends_with('$');
+  return !value.empty() && value.find_first_not_of(std::string(name_characters) + ".+-/:") == std::string::npos &&
+         !continues_variable && after != "<" && after != ">" && after != "=";
+}
+
+}  // namespace
+
+std::vector<Values> combinations(const Spec& spec) {
+  std::vector<Values> all(1);
+  for (const auto& [key, values] : spec.sweep) {
+    std::vector<Values> longer;
+    for (const auto& start : all) {
+      for (const auto& value : values) longer.emplace_back(start)[key] = value;
+    }
+    all = std::move(longer);
+  }
+  return all;
+}
+
+Spec member_of(const Spec& sweep, const Values& values) {
+  Spec spec = sweep;
+  spec.sweep.clear();
+  std::vector<std::string> keys;
+  for (const auto& [key, value] : values) {
+    if (const auto setting = named<Setting>(key)) {
+      config::set_setting(spec, *setting, value);
+    } else {
+      keys.push_back(key);
+    }
+  }
+  if (keys.empty()) return spec;
+
+  const auto fill = [&](std::string& text) {
+    text =
+        splice(text, config::find_placeholders(text, keys), [&](const auto& place) { return values.at(place.name); });
+  };
+  for (auto& [name, value] : spec.env) fill(value);
+  for (auto* texts : {&spec.expect, &spec.checkpoint.globs, &spec.checkpoint.args}) {
+    for (auto& text : *texts) fill(text);
+  }
+  const auto script = script_among(spec.command);
+  for (std::size_t i = 0; i < spec.command.words.size(); ++i) {
+    auto& word = spec.command.words[i];
+    if (i != script) {
+      fill(word);
+      continue;
+    }
+    word = splice(word, config::find_shell_placeholders(word, keys), [&](const config::Placeholder& place) {
+      const auto& value = values.at(place.name);
+      if (can_stand_in(word, place, value)) return value;
+      const auto variable = strf("TRAINCTL_SWEEP_{}", std::ranges::find(keys, place.name) - keys.begin() + 1);
+      spec.env[variable] = value;
+      return reference_to(variable, value, place.quoting);
+    });
+  }
+  return spec;
+}
+
+Spec first_member_of(const Spec& spec) {
+  Values first;
+  for (const auto& [key, values] : spec.sweep) first[key] = values.at(0);
+  return member_of(spec, first);
+}
+
+}  // namespace trainctl::knobs

@@ -1,0 +1,36 @@
+// Which of the machine's cards a job may use, and whether the machine can ever run it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/job.hpp"
+#include "scheduling/placement.hpp"
+
+namespace trainctl::scheduling {
+
+struct Host {
+  Inventory inventory;
+  Bytes memory = 0;
+  std::int64_t cpus = 1;
+  std::optional<std::int64_t> max_parallel;
+  std::optional<std::vector<std::string>> gpus;  ///< The settings' own list, of indices and UUIDs.
+};
+
+/// The cards that a list in the manner of CUDA_VISIBLE_DEVICES names. It ends at an entry that names none.
+Cards cards_named(const std::vector<std::string>& list, const Inventory& inventory);
+
+/// Those that work, and that the settings and these device variables leave.
+Cards cards_in_sight(const Environment& visible, const Host& host);
+
+/// Those of `in_sight` that are large enough.
+Cards cards_for(const Job& job, const Spec& spec, Cards in_sight, const Host& host);
+
+/// How many cards the job's next attempt gets. A job that did not state it gets none where none is in sight.
+int count_for(const Job& job, const Spec& spec, Cards in_sight, const Host& host);
+
+/// Why this machine can never run the job.
+std::optional<std::string> refusal(const Job& job, const Spec& spec, const Host& host);
+
+}  // namespace trainctl::scheduling

@@ -1,0 +1,44 @@
+#include "supervisor/aftermath.hpp"
+
+#include <algorithm>
+
+#include "model/text.hpp"
+#include "recovery/lesson.hpp"
+#include "recovery/remedies.hpp"
+#include "supervisor/transitions.hpp"
+#include "workspace/identity.hpp"
+
+namespace trainctl::supervisor {
+
+void learn_from(const Job& job, store::Store& store) {
+  if (job.state != State::succeeded) return;
+  const auto command = workspace::command_key(job.command, job.workdir);
+  if (const auto settings = recovery::lesson_of(job); settings && !job.identity.empty()) {
+    for (const auto& machine : job.machines)
+      store.learn(command, {job.id, job.identity, machine, job.first, *settings});
+  } else if (job.fresh && job.attempts.size() == 1) {
+    store.forget(command);
+  }
+}
+
+void hold_hopeless_sweep(const Job& job, Jobs& jobs) {
+  constexpr std::int64_t trial = 3;
+  if (job.state != State::failed || job.sweep_size <= trial || job.sweep_place >= trial) return;
+  const auto cause = job.cause.value_or(Cause::unknown);
+  if (!recovery::remedies_for(cause).empty()) return;
+  auto rest = jobs.with_its_sweep(job.id);
+  const auto failed_so = std::ranges::count_if(rest, [&](JobId id) {
+    if (id >= job.id - job.sweep_place + trial) return false;
+    const auto member = jobs.get(id);
+    return member.state == State::failed && member.cause == cause;
+  });
+  if (failed_so < trial) return;
+  std::erase_if(rest, [&](JobId id) {
+    return !jobs.unfinished().contains(id) || jobs.unfinished().at(id).job.state != State::queued;
+  });
+  const auto why = strf("held, since the sweep's first three jobs all failed with {} (see `trainctl explain {}`)",
+                        name_of(cause), job.id);
+  jobs.change_all(rest, [&](Job& member) { hold(member, why); });
+}
+
+}  // namespace trainctl::supervisor

@@ -1,0 +1,117 @@
+#include "supervisor/dispatcher.hpp"
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "model/error.hpp"
+#include "model/text.hpp"
+#include "platform/system.hpp"
+#include "runtime/log.hpp"
+#include "supervisor/launching.hpp"
+#include "supervisor/transitions.hpp"
+
+namespace trainctl::supervisor {
+namespace {
+
+using runtime::now;
+
+constexpr Millis pause_after_trouble(1000);
+constexpr Millis shortest_poll(200);
+constexpr Millis longest_poll(5000);
+
+}  // namespace
+
+Dispatcher::Dispatcher(runtime::Loop& loop, Jobs& jobs, GpuWatch& gpus, LiveSettings& settings,
+                       std::function<void(JobId)> begun)
+    : loop_(&loop), jobs_(&jobs), gpus_(&gpus), settings_(&settings), begun_(std::move(begun)) {}
+
+scheduling::Host Dispatcher::host() {
+  static const std::int64_t cpus = std::max(std::thread::hardware_concurrency(), 1U);
+  const auto& settings = settings_->current();
+  return {gpus_->inventory(), platform::host_memory(), cpus, settings.max_parallel, settings.gpus};
+}
+
+scheduling::Pass Dispatcher::look() {
+  std::vector<scheduling::Member> members;
+  members.reserve(jobs_->unfinished().size());
+  for (const auto& [id, entry] : jobs_->unfinished()) {
+    if (entry.job.state == State::held) continue;
+    const auto passed = passed_.find(id);
+    members.push_back(
+        {&entry.job, &entry.spec, jobs_->awaited_by(entry), passed == passed_.end() ? 0 : passed->second});
+  }
+  return {std::move(members), host(), now()};
+}
+
+void Dispatcher::dispatch_soon() {
+  if (std::exchange(is_posted_, true)) return;
+  loop_->post([this] {
+    is_posted_ = false;
+    dispatch();
+  });
+}
+
+void Dispatcher::dispatch() {
+  try {
+    skip_the_doomed();
+    if (awaits_reading_) return;
+    const auto pass = look();
+    if (gpus_->was_ever_read() && !pass.wants_cards()) {
+      begin(pass);
+      return;
+    }
+    // Someone else may have taken a card at any time, so every placement rests on a reading made for it.
+    awaits_reading_ = true;
+    gpus_->when_read_since(gpus_->was_ever_read() ? GpuWatch::Clock::now() : GpuWatch::Clock::time_point(), [this] {
+      awaits_reading_ = false;
+      begin(look());
+    });
+  } catch (const Error& error) {
+    log::error(error.what());
+    wake_at(now() + pause_after_trouble);
+  }
+}
+
+void Dispatcher::skip_the_doomed() {
+  for (auto doomed = jobs_->doomed(); !doomed.empty(); doomed = jobs_->doomed()) {
+    jobs_->change_all(doomed, [&](Job& job) { skip(job, jobs_->unfinished().at(job.id).obstacle, now()); });
+  }
+}
+
+void Dispatcher::begin(const scheduling::Pass& pass) {
+  const auto starts = pass.starts();
+  if (const auto time = pass.wake()) wake_at(*time);
+  if (const auto time = gpus_->next_end_of_rest(); time && pass.wants_cards()) wake_at(*time);
+  poll_pause_ = pass.watches_cards() ? std::clamp(poll_pause_ * 5 / 4, shortest_poll, longest_poll) : Millis(0);
+  if (pass.watches_cards()) wake_at(now() + poll_pause_);
+  for (const JobId id : pass.passed()) ++passed_[id];
+  std::erase_if(passed_, [&](const auto& count) { return !jobs_->unfinished().contains(count.first); });
+
+  const auto inventory = gpus_->inventory();
+  for (const auto& placement : starts) {
+    try {
+      jobs_->change(placement.job, [&](Job& job) {
+        begin_attempt(job, inventory.with_ids(placement.gpus), new_token(), platform::boot_id(), now());
+      });
+    } catch (const Error& error) {
+      log::error(strf("job {}: {}", placement.job, error.what()));
+      wake_at(now() + pause_after_trouble);
+      return;
+    }
+    passed_.erase(placement.job);
+    begun_(placement.job);
+  }
+}
+
+void Dispatcher::wake_at(Time time) {
+  if (alarm_ && *alarm_ <= time) return;
+  alarm_ = time;
+  loop_->after(time - now(), [this, time] {
+    if (alarm_ != time) return;
+    alarm_.reset();
+    dispatch();
+  });
+}
+
+}  // namespace trainctl::supervisor

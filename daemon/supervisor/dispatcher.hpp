@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "runtime/loop.hpp"
+#include "scheduling/queue.hpp"
+#include "supervisor/gpu_watch.hpp"
+#include "supervisor/jobs.hpp"
+#include "supervisor/live_settings.hpp"
+
+namespace trainctl::supervisor {
+
+/// Decides when to look at the queue, and begins the attempts that the scheduler places. It polls the GPUs only while
+/// a job waits for memory that no job of its own holds.
+class Dispatcher {
+ public:
+  /// `begun` is told of each job whose new attempt has been stored.
+  Dispatcher(runtime::Loop& loop, Jobs& jobs, GpuWatch& gpus, LiveSettings& settings, std::function<void(JobId)> begun);
+
+  void dispatch();
+  void dispatch_soon();
+
+  scheduling::Host host();
+  /// By the last reading of the GPUs. It is valid until a job changes.
+  scheduling::Pass look();
+
+ private:
+  void skip_the_doomed();
+  void begin(const scheduling::Pass& pass);
+  void wake_at(Time time);
+
+  runtime::Loop* loop_;
+  Jobs* jobs_;
+  GpuWatch* gpus_;
+  LiveSettings* settings_;
+  std::function<void(JobId)> begun_;
+
+  std::map<JobId, int> passed_;
+  Millis poll_pause_{0};
+  bool is_posted_ = false;
+  bool awaits_reading_ = false;
+  std::optional<Time> alarm_;
+};
+
+}  // namespace trainctl::supervisor

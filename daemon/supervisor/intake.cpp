@@ -1,0 +1,149 @@
+#include "supervisor/intake.hpp"
+
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+
+#include "config/job_file.hpp"
+#include "knobs/gpu_need.hpp"
+#include "knobs/sweep.hpp"
+#include "model/error.hpp"
+#include "model/text.hpp"
+#include "runtime/log.hpp"
+#include "supervisor/transitions.hpp"
+#include "workspace/code.hpp"
+#include "workspace/inspection.hpp"
+
+namespace trainctl::supervisor {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr const char* draining_note = "draining";
+/// A driver that takes longer does not keep a submission waiting; the job is then not checked against the cards.
+constexpr Millis longest_wait_for_gpus = 2s;
+/// Cards come and go with their driver, but seldom.
+constexpr auto oldest_inventory = 60s;
+
+std::vector<Jobs::Entry> entries_for(const Spec& spec, const Job& model, const Submitter& submitter,
+                                     const std::string& knobs) {
+  const auto all = knobs::combinations(spec);
+  std::vector<Jobs::Entry> entries;
+  entries.reserve(all.size());
+  for (const auto& values : all) {
+    auto& [job, member, obstacle] = entries.emplace_back(Jobs::Entry{model, knobs::member_of(spec, values)});
+    describe_job(job, member);
+    job.need = knobs::gpu_need(member, workspace::inspect(member, submitter, knobs));
+    if (spec.sweep.empty()) continue;
+    job.sweep = values;
+    job.sweep_place = std::ssize(entries) - 1;
+    job.sweep_size = std::ssize(all);
+    // The client saw the command with its placeholders, which may stand in the names of scripts.
+    if (scripts_in(member.command) != scripts_in(spec.command)) job.code = workspace::fingerprint_code(member);
+  }
+  return entries;
+}
+
+}  // namespace
+
+Intake::Intake(runtime::Loop& loop, store::Store& store, Jobs& jobs, GpuWatch& gpus, Dispatcher& dispatcher,
+               LiveSettings& settings, platform::Paths paths)
+    : loop_(&loop),
+      store_(&store),
+      jobs_(&jobs),
+      gpus_(&gpus),
+      dispatcher_(&dispatcher),
+      settings_(&settings),
+      paths_(std::move(paths)),
+      draining_(store.notes().contains(draining_note)) {}
+
+std::optional<Intake::Receipt> Intake::earlier_receipt(const std::string& key) {
+  const auto known = store_->job_with_key(key);
+  return known ? std::optional(Receipt{jobs_->with_its_sweep(*known)}) : std::nullopt;
+}
+
+void Intake::submit(const Json& document, const Submitter& submitter, const Request& request, const Done& done) {
+  admit(config::spec_from_json(document, settings_->current().defaults), {}, submitter, request, done);
+}
+
+void Intake::retry(JobId old, const std::optional<Json>& document, bool restart, const Request& request,
+                   const Done& done) {
+  const auto spec = config::spec_from_json(document ? *document : decode(store_->spec_of(old)), {});
+  const auto before = jobs_->get(old);
+  auto submitter = store_->submitter_of(old);
+  if (spec.workdir != before.workdir) submitter.environment["PWD"] = spec.workdir;
+  Job model{.retry_of = old, .sweep = before.sweep};
+  if (!restart) model.inherited = writes_of(before);
+  admit(spec, model, submitter, request, done);
+}
+
+void Intake::admit(const Spec& spec, const Job& model, const Submitter& submitter, const Request& request,
+                   const Done& done) {
+  if (const auto receipt = earlier_receipt(request.key)) {
+    done([&] { return *receipt; });
+    return;
+  }
+  Job job = model;
+  job.code = request.code;
+  job.fresh = request.fresh;
+  for (const auto& reference : spec.after) {
+    try {
+      const auto ids = jobs_->resolve(reference);
+      job.after.push_back({ids.front(), ids.back()});
+    } catch (const Error& error) {
+      // What the first job waited for may have been cleaned away since it succeeded.
+      if (!model.retry_of) throw Error(error.fault(), strf("`after`: {}", error.what()));
+    }
+  }
+  const auto go_on = [=, this] {
+    loop_->offload([spec, job, submitter, knobs = paths_.knobs()] { return entries_for(spec, job, submitter, knobs); },
+                   [this, submitter, request, done](const auto& entries) {
+                     done([&] { return store_all(entries(), submitter, request); });
+                   });
+  };
+  gpus_->when_read_since(GpuWatch::Clock::now() - oldest_inventory, longest_wait_for_gpus, go_on);
+}
+
+Intake::Receipt Intake::store_all(std::vector<Jobs::Entry> entries, const Submitter& submitter,
+                                  const Request& request) {
+  if (auto receipt = earlier_receipt(request.key)) return std::move(*receipt);
+  const auto host = dispatcher_->host();
+  Receipt receipt;
+  const auto& first = entries.at(0).spec;
+  if (gpus_->was_ever_read() && host.inventory.gpus.empty() && (first.gpus > 0 || first.gpu_memory)) {
+    const auto& problem = gpus_->report().problem;
+    receipt.warnings.push_back(
+        {"no_gpu", strf("it asks for a GPU, and {}; it starts with the device variables that it was submitted with",
+                        problem.empty() ? "none was found here" : strf("none could be found ({})", problem))});
+  }
+  for (auto& [job, spec, obstacle] : entries) {
+    if (const auto why = scheduling::refusal(job, spec, host))
+      throw Error(Fault::impossible, strf("this machine can never run the job: {}", *why));
+    job.submitted = runtime::now();
+    job.warnings = receipt.warnings;
+    if (request.hold || draining_)
+      supervisor::hold(job, request.hold ? "held at submission" : "held, since the queue is draining");
+  }
+  receipt.ids = jobs_->add(std::move(entries), submitter, request.key);
+  log::info(receipt.ids.size() == 1 ? strf("job {}: queued", receipt.ids[0])
+                                    : strf("jobs {} to {}: queued", receipt.ids.front(), receipt.ids.back()));
+  dispatcher_->dispatch_soon();
+  return receipt;
+}
+
+void Intake::hold(const std::vector<JobId>& ids, const std::string& why) {
+  jobs_->change_all(ids, [&](Job& job) { supervisor::hold(job, why); });
+  dispatcher_->dispatch_soon();
+}
+
+void Intake::release(const std::vector<JobId>& ids) {
+  jobs_->change_all(ids, supervisor::release);
+  dispatcher_->dispatch_soon();
+}
+
+void Intake::set_draining(bool draining) {
+  store_->set_note(draining_note, draining ? std::optional<std::string>("yes") : std::nullopt);
+  draining_ = draining;
+}
+
+}  // namespace trainctl::supervisor

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/json.hpp"
+#include "platform/paths.hpp"
+#include "supervisor/dispatcher.hpp"
+
+namespace trainctl::supervisor {
+
+/// Turns submissions into queued jobs, and holds and releases those.
+class Intake {
+ public:
+  struct Request {
+    std::string key;   ///< One that was seen before gives that request's jobs again.
+    std::string code;  ///< As workspace::fingerprint_code found it; empty for none.
+    bool hold = false;
+    bool fresh = false;
+  };
+  struct Receipt {
+    std::vector<JobId> ids;
+    std::vector<Warning> warnings;
+  };
+  /// Takes a function that returns the receipt, or throws why nothing was queued.
+  using Done = std::function<void(const std::function<Receipt()>&)>;
+
+  Intake(runtime::Loop& loop, store::Store& store, Jobs& jobs, GpuWatch& gpus, Dispatcher& dispatcher,
+         LiveSettings& settings, platform::Paths paths);
+
+  /// `document` has the shape of a job file. These throw Error where they can tell at once that it is wrong.
+  void submit(const Json& document, const Submitter& submitter, const Request& request, const Done& done);
+  /// A new job from `document`, or else the old job's, with the old job's submitter. It resumes from the old job's
+  /// checkpoints unless told to `restart`.
+  void retry(JobId old, const std::optional<Json>& document, bool restart, const Request& request, const Done& done);
+
+  /// A job that is running finishes its attempt.
+  void hold(const std::vector<JobId>& ids, const std::string& why);
+  void release(const std::vector<JobId>& ids);
+  /// While the queue is draining, new jobs are held too.
+  void set_draining(bool draining);
+
+ private:
+  void admit(const Spec& spec, const Job& model, const Submitter& submitter, const Request& request, const Done& done);
+  Receipt store_all(std::vector<Jobs::Entry> entries, const Submitter& submitter, const Request& request);
+  std::optional<Receipt> earlier_receipt(const std::string& key);
+
+  runtime::Loop* loop_;
+  store::Store* store_;
+  Jobs* jobs_;
+  GpuWatch* gpus_;
+  Dispatcher* dispatcher_;
+  LiveSettings* settings_;
+  platform::Paths paths_;
+  bool draining_;
+};
+
+}  // namespace trainctl::supervisor
