@@ -163,12 +163,15 @@ Hook read_hook(const Field& field) {
 void read_knobs(const Field& field, std::map<Setting, std::string>& knobs) {
   if (const auto all = field.is(Node::Kind::scalar) ? parse_boolean(field.raw_text()) : std::nullopt) {
     knobs.clear();
-    for (std::size_t i = 0; i < names<Setting>.size() && !*all; ++i) knobs[static_cast<Setting>(i)] = "";
+    for (const Setting setting : all_settings) {
+      if (!*all) knobs[setting] = "";
+    }
     return;
   }
   std::vector<Field::Key> keys;
-  for (std::size_t i = 0; i < names<Setting>.size(); ++i) {
-    keys.push_back({names<Setting>[i], [&knobs, setting = static_cast<Setting>(i)](const Field& place) {
+  keys.reserve(all_settings.size());
+  for (const Setting setting : all_settings) {
+    keys.push_back({name_of(setting), [&knobs, setting](const Field& place) {
                       knobs.erase(setting);
                       const auto allowed = place.is_unset() ? std::optional(true) : parse_boolean(place.text());
                       if (allowed == true) return;

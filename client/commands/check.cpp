@@ -76,6 +76,7 @@ std::string resumption_of(const Spec& spec, const knobs::Survey& survey, const s
 std::string as_text(const recovery::Situation& situation, const std::string& resumption) {
   const auto& spec = situation.spec;
   std::vector<std::vector<std::string>> settings;
+  settings.reserve(all_settings.size());
   for (const auto& [setting, knob] : situation.knobs.found) {
     settings.push_back(
         {strf("  {}", name_of(setting)), knob.value.empty() ? "?" : knob.value, "through " + knob.where});

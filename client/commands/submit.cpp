@@ -155,6 +155,8 @@ Json narrate(Connection& daemon, JobId id, bool json) {
 std::vector<Job> jobs_to_retry(Connection& daemon, const Options& options) {
   if (options.jobs.empty() && !options.failed) throw Error(Fault::usage, "name the jobs to retry, or give --failed");
   auto jobs = jobs_in(daemon.call("job.list", {{"jobs", options.jobs}, {"all", true}}));
+  // So that a job is queued again before those that come after it.
+  std::ranges::sort(jobs, {}, &Job::id);
   std::set<JobId> retried;
   for (const auto& job : jobs) {
     if (job.retry_of && options.jobs.empty()) retried.insert(*job.retry_of);

@@ -119,7 +119,8 @@ class Splitter {
     if (const auto own = variables_.find(name); own != variables_.end()) return own->second;
     if (name == "PWD") return folders_.back().empty() ? std::nullopt : std::optional(folders_.back());
     const auto inherited = environment_->find(name);
-    if (inherited == environment_->end() || name.starts_with("TRAINCTL_")) return std::nullopt;
+    if (inherited == environment_->end() || (name.starts_with("TRAINCTL_") && !name.starts_with("TRAINCTL_SWEEP_")))
+      return std::nullopt;
     return inherited->second;
   }
 
@@ -160,14 +161,14 @@ class Splitter {
       for (const auto& word : words) assign(word);
       return;
     }
-    Environment devices;
+    decltype(Call::devices) devices;
     for (const char* variable : device_variables) {
-      if (const auto own = variables_.find(variable); own != variables_.end() && own->second)
-        devices[variable] = own->second.value_or("");
+      if (const auto own = variables_.find(variable); own != variables_.end()) devices[variable] = own->second;
     }
     for (auto word = words.begin(); word != program; ++word) {
       const auto variable = assigned_by(*word);
-      if (is_device_variable(variable) && word->literal) devices[variable] = word->text.substr(variable.size() + 1);
+      if (!is_device_variable(variable)) continue;
+      devices[variable] = word->literal ? std::optional(word->text.substr(variable.size() + 1)) : std::nullopt;
     }
     words.erase(words.begin(), program);
     const auto& name = words[0].text;

@@ -1,6 +1,7 @@
 // A command as the programs that it calls, each with its words and where they are written.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,7 +24,8 @@ struct Call {
   std::string folder;       ///< Where it runs; empty after a `cd` that cannot be followed.
   bool piped_into = false;
   bool repeats = false;  ///< It is in a loop.
-  Environment devices;   ///< The device variables that the script has assigned for it.
+  /// The device variables that the script has assigned for it; empty where only the run can tell the value.
+  std::map<std::string, std::optional<std::string>> devices;
 };
 
 /// In order, with `> FILE` as a call of `tee`. Command substitutions, here-documents and scripts in files are not

@@ -151,9 +151,8 @@ void Editor::copy_files(const std::string& root, std::map<std::string, std::stri
     if (changes == files_.end()) continue;
     const auto& document = program_->documents[number];
     auto text = document.file.text;
-    for (auto change = changes->second.rbegin(); change != changes->second.rend(); ++change) {
-      text.replace(change->first.first, change->first.second, change->second);
-    }
+    std::for_each(changes->second.rbegin(), changes->second.rend(),
+                  [&](const auto& change) { text.replace(change.first.first, change.first.second, change.second); });
     copies[document.file.path] = std::move(text);
     set(document.reference, root + document.file.path);
   }

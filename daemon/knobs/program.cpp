@@ -22,9 +22,8 @@ class Gatherer {
 
   void gather() {
     // From the last, since a key counts where it is first seen, and a later file beats an earlier one.
-    const auto flags = program_->entries;
-    for (auto flag = flags.rbegin(); flag != flags.rend(); ++flag) {
-      if (!has_word(flag->key, table_->output_words)) follow(*flag, {program_->call.folder});
+    for (const auto& flag : Entries(program_->entries.rbegin(), program_->entries.rend())) {
+      if (!has_word(flag.key, table_->output_words)) follow(flag, {program_->call.folder});
     }
   }
 

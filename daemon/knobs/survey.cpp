@@ -9,9 +9,6 @@
 namespace trainctl::knobs {
 namespace {
 
-constexpr std::array settings{Setting::batch_size, Setting::grad_accum, Setting::workers, Setting::precision,
-                              Setting::device};
-
 std::optional<std::string> stated(const Spec& spec, Setting setting) {
   const auto text = [](std::optional<std::int64_t> number) {
     return number ? std::optional(std::to_string(*number)) : std::nullopt;
@@ -67,7 +64,7 @@ class Surveyor {
 
   void run() {
     choose_trainer();
-    for (const Setting setting : settings) add_knob(setting);
+    for (const Setting setting : all_settings) add_knob(setting);
     if (!survey_->knobs.has(Setting::batch_size)) advise_on_batch();
     if (const auto* program = trainer()) {
       read_accumulation(*program);
@@ -141,7 +138,7 @@ class Surveyor {
       } else if (!agrees || value_of(Setting::grad_accum, program) != value_of(Setting::grad_accum, chosen)) {
         advice = "make each call a job of its own, or put {batch_size} in the place of the one to change";
       } else {
-        for (const Setting setting : settings) {
+        for (const Setting setting : all_settings) {
           auto site = look_for(setting, program).site;
           if (site && site->value == value_of(setting, chosen)) survey_->twins[index][setting] = std::move(*site);
         }

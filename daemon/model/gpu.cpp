@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/text.hpp"
+
 namespace trainctl {
 
 std::vector<Gpu> Inventory::with_ids(const std::vector<std::string>& ids) const {
@@ -9,6 +11,11 @@ std::vector<Gpu> Inventory::with_ids(const std::vector<std::string>& ids) const 
   std::ranges::copy_if(gpus, std::back_inserter(found),
                        [&](const Gpu& gpu) { return std::ranges::count(ids, gpu.id) > 0; });
   return found;
+}
+
+bool hides_all(std::string_view list) {
+  const auto word = lower(trim(list));
+  return word.empty() || word.starts_with('-') || word == "none" || word == "nodevfiles";
 }
 
 }  // namespace trainctl

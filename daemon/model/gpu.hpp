@@ -38,7 +38,11 @@ struct GpuNeed {
   static constexpr std::int64_t all = -1;
 
   std::int64_t count = 1;
-  Environment visible;  ///< CUDA_VISIBLE_DEVICES and its kin, as the job has them.
+  bool names_cards = false;  ///< Its command assigns `visible` itself, and so will use all of those.
+  Environment visible;       ///< CUDA_VISIBLE_DEVICES and its kin, as the job has them.
 };
+
+/// Whether this value of a device variable is one of the usual ways to say "no GPU".
+bool hides_all(std::string_view list);
 
 }  // namespace trainctl

@@ -126,6 +126,7 @@ struct Attempt {
   std::string earlier_failure;  ///< That of its checkpoint, which cannot be the checkpoint's fault if it comes again.
   bool checkpointed = false;    ///< It left a new, complete checkpoint.
   Bytes unaccounted = 0;        ///< What its cards held for no visible process when it began.
+  bool unplaced = false;        ///< No GPU was known when it began, so it may be using any that it can see.
 };
 
 struct Warning {
@@ -163,7 +164,8 @@ struct Job {
   std::string hold;  ///< Why no further attempt may start, if the user or its sweep said so.
 
   std::vector<JobRange> after;
-  std::int64_t sweep_place = 0;  ///< The jobs of a sweep have consecutive ids.
+  JobId sweep_first = 0;  ///< For a retry, which takes the place of the job that it repeats. See sweep_of.
+  std::int64_t sweep_place = 0;
   std::int64_t sweep_size = 0;
 
   GpuNeed need;
@@ -174,6 +176,12 @@ struct Job {
   std::string identity;  ///< As in Lesson; known from its second attempt on.
   std::vector<std::string> machines;
 };
+
+/// The ids that its sweep was given, which are consecutive.
+inline JobRange sweep_of(const Job& job) {
+  const JobId first = job.retry_of ? job.sweep_first : job.id - job.sweep_place;
+  return {first, first + job.sweep_size - 1};
+}
 
 /// Its own, and those that it inherited.
 std::vector<Writes> writes_of(const Job& job);

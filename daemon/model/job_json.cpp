@@ -95,6 +95,7 @@ void fields(auto& io, Is<Attempt> auto& attempt) {
   io.internal("writes", attempt.writes);
   io.internal("unaccounted", attempt.unaccounted);
   io.internal("earlier_failure", attempt.earlier_failure);
+  io.internal("unplaced", attempt.unplaced);
   io.internal("token", attempt.token);
   io.internal("boot", attempt.boot);
 }
@@ -106,6 +107,7 @@ void fields(auto& io, Is<JobRange> auto& range) {
 
 void fields(auto& io, Is<GpuNeed> auto& need) {
   io("count", need.count);
+  io("names_cards", need.names_cards);
   io("visible", need.visible);
 }
 
@@ -139,6 +141,7 @@ void fields(auto& io, Is<Job> auto& job) {
   io.internal("cancel", job.cancel);
   io.internal("hold", job.hold);
   io.internal("after", job.after);
+  io.internal("sweep_first", job.sweep_first);
   io.internal("sweep_place", job.sweep_place);
   io.internal("sweep_size", job.sweep_size);
   io.internal("need", job.need);

@@ -37,9 +37,9 @@ std::string what_is_in_sight(const Job& job, Cards in_sight, const Host& host) {
   std::vector<std::string> limits;
   for (const auto& [name, value] : job.need.visible) limits.push_back(strf("{}={}", name, shorten(value, 60)));
   if (host.gpus) limits.emplace_back("`gpus` in settings.yaml");
-  if (std::ranges::any_of(host.inventory.gpus, &Gpu::lost)) limits.emplace_back("a lost card");
-  return strf("only {} of this machine's {} can be used, because of {}", count, host.inventory.gpus.size(),
-              join(limits, " and "));
+  if (std::ranges::any_of(host.inventory.gpus, &Gpu::lost)) limits.emplace_back("a lost card (see `trainctl gpus`)");
+  return strf("{} of this machine's {} can be used, because of {}", count == 0 ? "none" : strf("only {}", count),
+              host.inventory.gpus.size(), join(limits, " and "));
 }
 
 }  // namespace
@@ -57,8 +57,7 @@ Cards cards_named(const std::vector<std::string>& list, const Inventory& invento
   return cards;
 }
 
-Cards cards_in_sight(const Environment& visible, const Host& host) {
-  const auto& inventory = host.inventory;
+Cards cards_named_by(const Environment& visible, const Inventory& inventory) {
   auto cards = cards_where(inventory, [](const Gpu&) { return true; });
   const auto own = visible.find(inventory.vendor == "amd" ? "ROCR_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES");
   if (own != visible.end() && inventory.vendor != "apple") cards = cards_named(split(own->second, ','), inventory);
@@ -67,6 +66,12 @@ Cards cards_in_sight(const Environment& visible, const Host& host) {
     cards = chosen_among(cards, visible.at(name));
     break;
   }
+  return cards;
+}
+
+Cards cards_in_sight(const Environment& visible, const Host& host) {
+  const auto& inventory = host.inventory;
+  auto cards = cards_named_by(visible, inventory);
   if (host.gpus) {
     Cards allowed = 0;
     for (const auto& entry : *host.gpus) allowed |= cards_named({entry}, inventory);
@@ -77,10 +82,14 @@ Cards cards_in_sight(const Environment& visible, const Host& host) {
 
 int count_for(const Job& job, const Spec& spec, Cards in_sight, const Host& host) {
   if (job.next.cpu_mode || host.inventory.gpus.empty()) return 0;
-  // Being told to use none is no reason to refuse a job; naming only cards that are not trainctl's to give is.
-  const bool has_none = in_sight == 0 && (!host.gpus || host.gpus->empty() || job.need.visible.empty() ||
-                                          cards_in_sight(job.need.visible, {host.inventory}) == 0);
-  if (has_none && !spec.gpus && !spec.gpu_memory) return 0;
+  const auto hides = [&](const auto& variable) {
+    const auto& vendor = host.inventory.vendor;
+    return hides_all(variable.second) &&
+           (vendor == "amd" || (vendor == "nvidia" && variable.first == "CUDA_VISIBLE_DEVICES"));
+  };
+  const bool is_told_to_use_none = (host.gpus && host.gpus->empty()) || std::ranges::any_of(job.need.visible, hides);
+  if (is_told_to_use_none && !spec.gpus && !spec.gpu_memory) return 0;
+  if (job.need.names_cards) return std::max(std::popcount(cards_named_by(job.need.visible, host.inventory)), 1);
   if (job.need.count == GpuNeed::all) return std::max(std::popcount(in_sight), 1);
   return static_cast<int>(job.need.count);
 }
@@ -95,6 +104,15 @@ Cards cards_for(const Job& job, const Spec& spec, Cards in_sight, const Host& ho
   return std::popcount(wished) >= job.need.count && wished != 0 ? wished : at_least(spec.gpu_memory.value_or(0));
 }
 
+Bytes largest_card(const Job& job, const Host& host) {
+  const auto in_sight = cards_in_sight(job.need.visible, host);
+  Bytes largest = 0;
+  for (std::size_t i = 0; i < most_cards; ++i) {
+    if ((in_sight >> i & 1U) != 0) largest = std::max(largest, host.inventory.gpus[i].total);
+  }
+  return largest;
+}
+
 std::optional<std::string> refusal(const Job& job, const Spec& spec, const Host& host) {
   if (host.memory > 0 && spec.memory > host.memory) {
     return strf("`resources.memory` is {}, and this machine has {}", format_size(spec.memory.value_or(0)),
@@ -106,7 +124,8 @@ std::optional<std::string> refusal(const Job& job, const Spec& spec, const Host&
   const auto count = count_for(job, spec, in_sight, host);
   if (count > std::popcount(in_sight)) {
     const auto what = what_is_in_sight(job, in_sight, host);
-    if (spec.gpus || count == 1) return strf("it asks for {}, and {}", count_of(count, "GPU"), what);
+    if (spec.gpus || count == 1 || job.need.names_cards)
+      return strf("it asks for {}, and {}", count_of(count, "GPU"), what);
     return strf("its command asks for {}, and {}; if it needs fewer, say how many with --gpus", count_of(count, "GPU"),
                 what);
   }

@@ -21,14 +21,21 @@ struct Host {
 /// The cards that a list in the manner of CUDA_VISIBLE_DEVICES names. It ends at an entry that names none.
 Cards cards_named(const std::vector<std::string>& list, const Inventory& inventory);
 
+/// The cards that these device variables leave.
+Cards cards_named_by(const Environment& visible, const Inventory& inventory);
+
 /// Those that work, and that the settings and these device variables leave.
 Cards cards_in_sight(const Environment& visible, const Host& host);
 
 /// Those of `in_sight` that are large enough.
 Cards cards_for(const Job& job, const Spec& spec, Cards in_sight, const Host& host);
 
-/// How many cards the job's next attempt gets. A job that did not state it gets none where none is in sight.
+/// How many cards the job's next attempt gets. A job that did not state it gets none where its device variables or the
+/// settings hide all.
 int count_for(const Job& job, const Spec& spec, Cards in_sight, const Host& host);
+
+/// The size of the largest card that the job may use.
+Bytes largest_card(const Job& job, const Host& host);
 
 /// Why this machine can never run the job.
 std::optional<std::string> refusal(const Job& job, const Spec& spec, const Host& host);

@@ -34,6 +34,11 @@ Cards Pass::cards_with(const std::vector<std::string>& ids) const {
   return cards;
 }
 
+Cards Pass::cards_held_by(const Job& job) const {
+  const auto& attempt = job.attempts.back();
+  return attempt.unplaced ? cards_named_by(job.need.visible, host_.inventory) : cards_with(attempt.settings.gpus);
+}
+
 void Pass::describe_machine() {
   const auto& gpus = host_.inventory.gpus;
   machine_ = {.memory = host_.memory > 0 ? host_.memory : INT64_MAX,
@@ -49,10 +54,11 @@ void Pass::describe_machine() {
                               .occupied = gpu.one_process && gpu.has_foreign_process,
                               .resting = gpu.resting});
   }
+  std::vector<Bytes> untaken(gpus.size());
   for (const auto& [job, spec, awaits, passed] : members_) {
     if (job->state != State::running) continue;
     const auto& attempt = job->attempts.back();
-    const auto cards = cards_with(attempt.settings.gpus);
+    const auto cards = cards_held_by(*job);
     for (std::size_t i = 0; i < gpus.size(); ++i) {
       if (!has(cards, i)) continue;
       const auto own = gpus[i].attempts.find(attempt.token);
@@ -60,9 +66,15 @@ void Pass::describe_machine() {
       // In a container the job's own processes cannot be told, so what a job has to itself counts as its own.
       machine_.cards[i].outside -= spec->gpu_memory ? std::min(held, *spec->gpu_memory) : held + gpus[i].unaccounted;
       machine_.cards[i].overdrawn += std::max<Bytes>(held - spec->gpu_memory.value_or(held), 0);
+      untaken[i] += std::max<Bytes>(spec->gpu_memory.value_or(0) - held, 0);
     }
   }
-  for (auto& card : machine_.cards) card.outside = std::max<Bytes>(card.outside, 0);
+  for (std::size_t i = 0; i < gpus.size(); ++i) {
+    auto& card = machine_.cards[i];
+    card.outside = std::max<Bytes>(card.outside, 0);
+    // What nobody is seen to hold may be the sharing jobs' own, and end with them. Their contexts come on top.
+    if (untaken[i] > 0) card.overdrawn += gpus[i].unaccounted;
+  }
 }
 
 bool Pass::awaits_release(const Job& job) const {
@@ -91,7 +103,7 @@ void Pass::add_entry(std::size_t member) {
               .gpu_memory = spec->gpu_memory.value_or(0),
               .passed = passed};
   if (entry.running) {
-    entry.cards = cards_with(job->attempts.back().settings.gpus);
+    entry.cards = cards_held_by(*job);
     entry.gpus = std::popcount(entry.cards);
   } else {
     if (awaits) return;
@@ -108,15 +120,15 @@ void Pass::add_entry(std::size_t member) {
     entry.crowds = job->crowds_from && *job->crowds_from <= now_;
     if (job->crowds_from > now_) note_wake(job->crowds_from.value_or(now_));
     wants_cards_ = wants_cards_ || entry.gpus > 0;
-    if (awaits_release(*job)) {
-      awaits_release_ = true;
+    if (entry.gpus > std::popcount(entry.cards) && std::ranges::any_of(host_.inventory.gpus, &Gpu::lost))
+      awaits_driver_ = true;
+    // A job that shares counts such memory as an outsider's, and starts if it fits beside that.
+    if (!spec->gpu_memory && awaits_release(*job)) {
+      awaits_driver_ = true;
       entry.cards &= ~cards_with(job->attempts.back().settings.gpus);
       // It keeps its cards meanwhile, or the next job would take them as soon as they looked free enough.
       if (std::popcount(entry.cards) < entry.gpus) {
-        entry = {.running = true,
-                 .gpu_memory = entry.gpu_memory,
-                 .gpus = entry.gpus,
-                 .cards = cards_with(job->attempts.back().settings.gpus)};
+        entry = {.running = true, .gpus = entry.gpus, .cards = cards_with(job->attempts.back().settings.gpus)};
       }
     }
   }
@@ -176,7 +188,9 @@ std::string Pass::describe(const Member& member, const Entry& entry, const Wait&
     case Wait::For::memory:
       return strf("waiting for {} of memory, which other jobs have asked for", format_size(entry.memory));
     case Wait::For::cpus: return strf("waiting for {}, which other jobs have asked for", count_of(entry.cpus, "CPU"));
-    case Wait::For::outsiders: return wanted + "; other processes hold too much (see `trainctl gpus`)";
+    case Wait::For::outsiders:
+      return wanted + "; other processes hold too much (see `trainctl gpus`)" +
+             (entry.gpu_memory > 0 ? "" : ", and without `resources.gpu_memory` it shares no card");
     case Wait::For::reservation:
       return strf("waiting, since the room is kept for job {}", members_[owners_[wait.behind]].job->id);
     case Wait::For::impossible:

@@ -35,8 +35,8 @@ class Pass {
   [[nodiscard]] std::optional<Time> wake() const { return wake_; }
   /// Whether any job is ready to take a card, so that the outcome depends on what the cards hold.
   [[nodiscard]] bool wants_cards() const { return wants_cards_; }
-  /// Whether it changes when memory is freed that no running job holds.
-  [[nodiscard]] bool watches_cards() const { return plan_.watches_outsiders || awaits_release_; }
+  /// Whether it changes when memory is freed that no running job holds, or a lost card comes back.
+  [[nodiscard]] bool watches_cards() const { return plan_.watches_outsiders || awaits_driver_; }
 
   /// What a queued job waits for, in words; nothing if it starts.
   [[nodiscard]] std::optional<std::string> reason(JobId id) const;
@@ -46,6 +46,7 @@ class Pass {
  private:
   [[nodiscard]] std::optional<std::size_t> place_of(JobId id) const;
   [[nodiscard]] Cards cards_with(const std::vector<std::string>& ids) const;
+  [[nodiscard]] Cards cards_held_by(const Job& job) const;
   [[nodiscard]] bool awaits_release(const Job& job) const;
   void describe_machine();
   void add_entry(std::size_t member);
@@ -62,7 +63,7 @@ class Pass {
   Plan plan_;
   std::optional<Time> wake_;
   bool wants_cards_ = false;
-  bool awaits_release_ = false;
+  bool awaits_driver_ = false;
 };
 
 }  // namespace trainctl::scheduling

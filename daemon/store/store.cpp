@@ -123,6 +123,14 @@ std::vector<JobId> Store::between(JobId first, JobId last) {
   return ids("SELECT id FROM jobs WHERE id BETWEEN ? AND ?", {first, last});
 }
 
+std::vector<JobId> Store::named_after(const std::string& name, JobId after) {
+  return ids("SELECT id FROM jobs WHERE name = ? AND id > ?", {name, after});
+}
+
+void Store::unlearn(const std::string& command, const std::string& identity, const std::string& machine) {
+  database_.run("DELETE FROM lessons WHERE command = ? AND identity = ? AND machine = ?", {command, identity, machine});
+}
+
 void Store::learn(const std::string& command, const Lesson& lesson) {
   together([&] {
     database_.run("INSERT OR REPLACE INTO lessons VALUES (?, ?, ?, ?, ?, ?)",

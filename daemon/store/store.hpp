@@ -33,11 +33,12 @@ class Store {
 
   std::optional<JobId> job_with_key(const std::string& key);
   std::optional<JobId> newest_named(const std::string& name);
-  /// Oldest first, as are the next three.
+  /// Oldest first, as are the next four.
   std::vector<JobId> unfinished();
   std::vector<JobId> last_ended(std::int64_t count);
   std::vector<JobId> ended_by(Time time);
   std::vector<JobId> between(JobId first, JobId last);
+  std::vector<JobId> named_after(const std::string& name, JobId after);
 
   /// Only the newest 10,000 are kept.
   void learn(const std::string& command, const Lesson& lesson);
@@ -45,6 +46,7 @@ class Store {
   std::vector<Lesson> lessons(const std::string& command);
   /// Those of one command, or all. Returns how many there were.
   std::int64_t forget(const std::optional<std::string>& command);
+  void unlearn(const std::string& command, const std::string& identity, const std::string& machine);
 
   std::map<std::string, std::string> notes();
   void set_note(const std::string& key, const std::optional<std::string>& value);

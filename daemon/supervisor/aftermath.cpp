@@ -17,18 +17,18 @@ void learn_from(const Job& job, store::Store& store) {
     for (const auto& machine : job.machines)
       store.learn(command, {job.id, job.identity, machine, job.first, *settings});
   } else if (job.fresh && job.attempts.size() == 1) {
-    store.forget(command);
+    for (const auto& machine : job.machines) store.unlearn(command, job.identity, machine);
   }
 }
 
 void hold_hopeless_sweep(const Job& job, Jobs& jobs) {
   constexpr std::int64_t trial = 3;
-  if (job.state != State::failed || job.sweep_size <= trial || job.sweep_place >= trial) return;
+  if (job.state != State::failed || job.retry_of || job.sweep_size <= trial || job.sweep_place >= trial) return;
   const auto cause = job.cause.value_or(Cause::unknown);
   if (!recovery::remedies_for(cause).empty()) return;
   auto rest = jobs.with_its_sweep(job.id);
   const auto failed_so = std::ranges::count_if(rest, [&](JobId id) {
-    if (id >= job.id - job.sweep_place + trial) return false;
+    if (id >= sweep_of(job).first + trial) return false;
     const auto member = jobs.get(id);
     return member.state == State::failed && member.cause == cause;
   });

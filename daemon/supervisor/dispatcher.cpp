@@ -57,7 +57,9 @@ void Dispatcher::dispatch() {
     skip_the_doomed();
     if (awaits_reading_) return;
     const auto pass = look();
-    if (gpus_->was_ever_read() && !pass.wants_cards()) {
+    // A driver that could not be asked, as just after a boot, may answer by now.
+    const bool may_have_cards = !gpus_->report().problem.empty() && !pass.starts().empty();
+    if (gpus_->was_ever_read() && !pass.wants_cards() && !may_have_cards) {
       begin(pass);
       return;
     }
@@ -93,6 +95,7 @@ void Dispatcher::begin(const scheduling::Pass& pass) {
     try {
       jobs_->change(placement.job, [&](Job& job) {
         begin_attempt(job, inventory.with_ids(placement.gpus), new_token(), platform::boot_id(), now());
+        job.attempts.back().unplaced = inventory.gpus.empty() && !job.next.cpu_mode && job.need.count != 0;
       });
     } catch (const Error& error) {
       log::error(strf("job {}: {}", placement.job, error.what()));

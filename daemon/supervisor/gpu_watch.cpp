@@ -15,6 +15,7 @@ using namespace std::chrono_literals;
 /// Without persistence mode, the driver takes about a second for each card.
 constexpr auto longest_reading = 12s;
 constexpr auto pause_after_a_hang = 60s;
+constexpr auto longest_memory = 10min;
 constexpr auto length_of_a_rest = 1h;
 constexpr std::string_view rest_prefix = "rest ";
 
@@ -76,13 +77,17 @@ void GpuWatch::take(platform::GpuReport report) {
   if (!report.problem.empty() && report.problem != report_.problem) log::error(report.problem);
   if (!report.gpus.empty() || report.problem.empty()) {
     report_ = std::move(report);
+    answered_at_ = Clock::now();
     return;
   }
-  // The cards are still there, and trainctl's own jobs can still be kept apart.
+  // The cards are still there, and trainctl's own jobs can still be kept apart. Others are taken to stay a while.
   report_.problem = std::move(report.problem);
+  const bool is_stale = Clock::now() - answered_at_ > longest_memory;
   for (auto& gpu : report_.gpus) {
+    std::erase_if(gpu.processes,
+                  [&](const auto& process) { return is_stale || !process.token.empty() || !process.alive; });
     gpu.used = 0;
-    gpu.processes.clear();
+    for (const auto& process : gpu.processes) gpu.used += process.memory.value_or(0);
   }
 }
 

@@ -52,6 +52,7 @@ class GpuWatch {
   std::function<std::string()> prober_;
   platform::GpuReport report_;
   std::optional<Clock::time_point> read_at_;
+  Clock::time_point answered_at_;
   Clock::time_point left_alone_until_;
   bool is_reading_ = false;
   std::vector<std::pair<Clock::time_point, std::function<void()>>> waiting_;

@@ -33,7 +33,7 @@ std::vector<Jobs::Entry> entries_for(const Spec& spec, const Job& model, const S
   for (const auto& values : all) {
     auto& [job, member, obstacle] = entries.emplace_back(Jobs::Entry{model, knobs::member_of(spec, values)});
     describe_job(job, member);
-    job.need = knobs::gpu_need(member, workspace::inspect(member, submitter, knobs));
+    job.need = knobs::gpu_need(member, workspace::inspect(member, submitter, knobs), job.warnings);
     if (spec.sweep.empty()) continue;
     job.sweep = values;
     job.sweep_place = std::ssize(entries) - 1;
@@ -42,6 +42,21 @@ std::vector<Jobs::Entry> entries_for(const Spec& spec, const Job& model, const S
     if (scripts_in(member.command) != scripts_in(spec.command)) job.code = workspace::fingerprint_code(member);
   }
   return entries;
+}
+
+std::vector<JobId> jobs_named(const Jobs& jobs, const std::string& reference) {
+  try {
+    return jobs.resolve(reference);
+  } catch (const Error& error) {
+    throw Error(error.fault(), strf("`after`: {}", error.what()));
+  }
+}
+
+void add_ranges(const std::vector<JobId>& ids, std::vector<JobRange>& ranges) {
+  for (const JobId id : ids) {
+    if (ranges.empty() || ranges.back().last + 1 != id) ranges.push_back({id, id});
+    ranges.back().last = id;
+  }
 }
 
 }  // namespace
@@ -59,42 +74,58 @@ Intake::Intake(runtime::Loop& loop, store::Store& store, Jobs& jobs, GpuWatch& g
 
 std::optional<Intake::Receipt> Intake::earlier_receipt(const std::string& key) {
   const auto known = store_->job_with_key(key);
-  return known ? std::optional(Receipt{jobs_->with_its_sweep(*known)}) : std::nullopt;
+  if (!known) return std::nullopt;
+  const auto job = jobs_->get(*known);
+  const bool began_sweep = job.sweep_size > 0 && !job.retry_of;
+  return Receipt{began_sweep ? store_->between(*known, sweep_of(job).last) : std::vector{*known}};
+}
+
+bool Intake::answer_again(const Request& request, const Done& done) {
+  const auto receipt = earlier_receipt(request.key);
+  if (receipt) done([&] { return *receipt; });
+  return receipt.has_value();
 }
 
 void Intake::submit(const Json& document, const Submitter& submitter, const Request& request, const Done& done) {
-  admit(config::spec_from_json(document, settings_->current().defaults), {}, submitter, request, done);
+  if (answer_again(request, done)) return;
+  const auto spec = config::spec_from_json(document, settings_->current().defaults);
+  Job model;
+  for (const auto& reference : spec.after) add_ranges(jobs_named(*jobs_, reference), model.after);
+  admit(spec, model, submitter, request, done);
 }
 
 void Intake::retry(JobId old, const std::optional<Json>& document, bool restart, const Request& request,
                    const Done& done) {
-  const auto spec = config::spec_from_json(document ? *document : decode(store_->spec_of(old)), {});
+  if (answer_again(request, done)) return;
+  const auto old_spec = decode(store_->spec_of(old));
+  const auto spec = config::spec_from_json(document.value_or(old_spec), {});
+  if (!spec.sweep.empty())
+    throw Error(Fault::usage, "a retry is one job, and cannot have a `sweep`; submit the sweep instead");
   const auto before = jobs_->get(old);
   auto submitter = store_->submitter_of(old);
   if (spec.workdir != before.workdir) submitter.environment["PWD"] = spec.workdir;
   Job model{.retry_of = old, .sweep = before.sweep};
   if (!restart) model.inherited = writes_of(before);
+  if (before.sweep_size > 0 && spec.name == before.name) {
+    model.sweep_first = sweep_of(before).first;
+    model.sweep_place = before.sweep_place;
+    model.sweep_size = before.sweep_size;
+  }
+  // What the old job had waited for with success is not waited for again, and may have been cleaned away.
+  const auto settled = before.attempts.empty() ? Json::array() : old_spec.value("after", Json::array());
+  for (const auto& reference : spec.after) {
+    if (std::find(settled.begin(), settled.end(), Json(reference)) != settled.end()) continue;
+    const auto ids = jobs_named(*jobs_, reference);
+    add_ranges(ids.size() == 1 ? std::vector{jobs_->newest_retry_of(ids[0])} : ids, model.after);
+  }
   admit(spec, model, submitter, request, done);
 }
 
 void Intake::admit(const Spec& spec, const Job& model, const Submitter& submitter, const Request& request,
                    const Done& done) {
-  if (const auto receipt = earlier_receipt(request.key)) {
-    done([&] { return *receipt; });
-    return;
-  }
   Job job = model;
   job.code = request.code;
   job.fresh = request.fresh;
-  for (const auto& reference : spec.after) {
-    try {
-      const auto ids = jobs_->resolve(reference);
-      job.after.push_back({ids.front(), ids.back()});
-    } catch (const Error& error) {
-      // What the first job waited for may have been cleaned away since it succeeded.
-      if (!model.retry_of) throw Error(error.fault(), strf("`after`: {}", error.what()));
-    }
-  }
   const auto go_on = [=, this] {
     loop_->offload([spec, job, submitter, knobs = paths_.knobs()] { return entries_for(spec, job, submitter, knobs); },
                    [this, submitter, request, done](const auto& entries) {
@@ -108,7 +139,8 @@ Intake::Receipt Intake::store_all(std::vector<Jobs::Entry> entries, const Submit
                                   const Request& request) {
   if (auto receipt = earlier_receipt(request.key)) return std::move(*receipt);
   const auto host = dispatcher_->host();
-  Receipt receipt;
+  // Doubts about its choice of cards are of no account without any.
+  Receipt receipt{.warnings = host.inventory.gpus.empty() ? std::vector<Warning>() : entries.at(0).job.warnings};
   const auto& first = entries.at(0).spec;
   if (gpus_->was_ever_read() && host.inventory.gpus.empty() && (first.gpus > 0 || first.gpu_memory)) {
     const auto& problem = gpus_->report().problem;

@@ -45,6 +45,8 @@ class Intake {
  private:
   void admit(const Spec& spec, const Job& model, const Submitter& submitter, const Request& request, const Done& done);
   Receipt store_all(std::vector<Jobs::Entry> entries, const Submitter& submitter, const Request& request);
+  /// Returns whether the request had been seen before.
+  bool answer_again(const Request& request, const Done& done);
   std::optional<Receipt> earlier_receipt(const std::string& key);
 
   runtime::Loop* loop_;

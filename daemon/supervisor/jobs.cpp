@@ -61,8 +61,26 @@ std::vector<JobId> Jobs::resolve(const std::string& reference) const {
 
 std::vector<JobId> Jobs::with_its_sweep(JobId id) const {
   const auto job = get(id);
-  return job.sweep_size == 0 ? std::vector{id}
-                             : store_->between(id - job.sweep_place, id - job.sweep_place + job.sweep_size - 1);
+  if (job.sweep_size == 0) return {id};
+  const auto [first, last] = sweep_of(job);
+  std::map<std::int64_t, JobId> places;
+  for (const JobId member : store_->between(first, last)) places[member - first] = member;
+  for (const JobId later : store_->named_after(job.name, last)) {
+    if (const auto retry = get(later); retry.sweep_first == first) places[retry.sweep_place] = later;
+  }
+  std::vector<JobId> ids;
+  ids.reserve(places.size());
+  for (const auto& [place, member] : places) ids.push_back(member);
+  std::ranges::sort(ids);
+  return ids;
+}
+
+JobId Jobs::newest_retry_of(JobId id) const {
+  std::set family{id};
+  for (const JobId later : store_->named_after(get(id).name, id)) {
+    if (family.contains(get(later).retry_of.value_or(0))) family.insert(later);
+  }
+  return *family.rbegin();
 }
 
 std::optional<JobId> Jobs::awaited_by(const Entry& entry) const {

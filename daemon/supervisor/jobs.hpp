@@ -32,7 +32,10 @@ class Jobs {
   [[nodiscard]] Job get(JobId id) const;
   /// An id, or a name for its newest job or all of that one's sweep. Never empty; throws Error(no_such_job).
   [[nodiscard]] std::vector<JobId> resolve(const std::string& reference) const;
+  /// The newest job for each of its sweep's combinations, in the order of their ids; or itself alone.
   [[nodiscard]] std::vector<JobId> with_its_sweep(JobId id) const;
+  /// Its last retry of the same name, or itself.
+  [[nodiscard]] JobId newest_retry_of(JobId id) const;
 
   /// One of its `after` that keeps it from starting.
   [[nodiscard]] std::optional<JobId> awaited_by(const Entry& entry) const;

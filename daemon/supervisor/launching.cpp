@@ -40,7 +40,8 @@ Preparation prepare_attempt(const platform::Paths& paths, const Knowledge& knowl
   const auto& [settings, inventory, lessons] = knowledge;
   auto cards = inventory.with_ids(attempt.settings.gpus);
   const auto machine = workspace::machine_key(cards, inventory.driver);
-  const auto identity = lessons.empty() && attempt.number == 1 ? "" : workspace::identity_of(spec, survey);
+  const auto identity =
+      lessons.empty() && attempt.number == 1 && !job.fresh ? "" : workspace::identity_of(spec, survey);
   for (const auto& lesson : lessons) {
     if (lesson.identity == identity && lesson.machine == machine) return {lesson};
   }

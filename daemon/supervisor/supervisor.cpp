@@ -178,6 +178,9 @@ void Supervisor::prepare(JobId id) {
   Knowledge knowledge{settings_.current(), gpus_.inventory()};
   if (const auto& job = current.job; job.attempts.size() == 1 && !job.fresh && !job.learned_from) {
     knowledge.lessons = store_->lessons(workspace::command_key(job.command, job.workdir));
+    std::erase_if(knowledge.lessons, [&](const Lesson& lesson) {
+      return lesson.settings.least_gpu_memory > scheduling::largest_card(job, dispatcher_.host());
+    });
   }
   loop_->offload(
       [current, knowledge, paths = paths_, submitter = store_->submitter_of(id)] {

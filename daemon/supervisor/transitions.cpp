@@ -218,7 +218,12 @@ void conclude_attempt(Job& job, const Findings& findings, Time now) {
     return;
   }
   enqueue(job);
+  const auto cause = findings.diagnosis.cause;
+  const bool lacked_room = cause == Cause::gpu_oom || cause == Cause::gpu_reservation;
   if (decision.remedy == Remedy::other_gpu) job.avoided_gpus = attempt.settings.gpus;
+  // What the job comes to elsewhere says nothing about a card that was only busy or faulty.
+  if (decision.remedy == Remedy::other_gpu && !lacked_room) job.machines.clear();
+  if (!lacked_room) job.crowds_from.reset();
   if (decision.patience) job.crowds_from = now + *decision.patience;
   job.next = decision.next;
   if (decision.delay > Millis(0)) job.not_before = now + decision.delay;

@@ -72,7 +72,7 @@ bool has_rival_run(const std::string& glob, const std::vector<std::string>& path
 std::vector<Checkpoint> written_during(const std::vector<Writes>& writes, std::string& shared) {
   std::set<std::string> globs;
   for (const auto& span : writes) globs.insert(span.globs.begin(), span.globs.end());
-  std::map<std::string, Checkpoint> found;
+  std::map<std::string, Checkpoint, std::greater<>> found;
   for (const auto& glob : globs) {
     const auto paths = platform::expand("", glob);
     std::map<const Writes*, bool> rivals;
@@ -92,7 +92,8 @@ std::vector<Checkpoint> written_during(const std::vector<Writes>& writes, std::s
     }
   }
   std::vector<Checkpoint> ordered;
-  for (auto entry = found.rbegin(); entry != found.rend(); ++entry) ordered.push_back(entry->second);
+  ordered.reserve(found.size());
+  for (const auto& [name, checkpoint] : found) ordered.push_back(checkpoint);
   std::ranges::stable_sort(ordered, std::greater(), &Checkpoint::written);
   return ordered;
 }

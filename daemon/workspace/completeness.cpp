@@ -22,8 +22,8 @@ constexpr Bytes longest_json = 32 * mib;
 
 std::uint64_t little_endian(std::string_view bytes) {
   std::uint64_t number = 0;
-  for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte)
-    number = (number << 8U) | static_cast<unsigned char>(*byte);
+  for (auto place = bytes.size(); place > 0; --place)
+    number = (number << 8U) | static_cast<unsigned char>(bytes[place - 1]);
   return number;
 }
 

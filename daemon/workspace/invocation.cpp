@@ -59,7 +59,8 @@ knobs::Wish wish_for(const Spec& spec, const knobs::Survey& survey, const Occasi
       .resume = occasion.checkpoint.has_value(),
       .live_output = spec.retry.stall_timeout.has_value()};
   if (settings.cpu_mode || spec.device.value_or("auto") != "auto") wish.device = device_for(spec, {}, occasion);
-  if (occasion.vendor != "apple" && knobs::devices_in_command(survey).empty()) wish.cards = std::ssize(occasion.cards);
+  if (!occasion.cards.empty() && occasion.vendor != "apple" && knobs::devices_in_command(survey).empty())
+    wish.cards = std::ssize(occasion.cards);
   const auto site = survey.sites.find(Setting::batch_size);
   const auto in_job = site == survey.sites.end() ? std::nullopt : parse_integer(site->second.value);
   if (wish.batch_size && wish.batch_size < std::max(in_job, occasion.first.batch_size))

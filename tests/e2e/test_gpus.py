@@ -55,6 +55,9 @@ def test_the_submitter_the_settings_and_the_command_limit_the_choice(ctl, gpus):
     assert cards_of(ctl.finish("true", submitter={"CUDA_VISIBLE_DEVICES": "0,2"})) == [cards[2]]
     assert ctl.log(ctl.finish(SHOW, submitter={"CUDA_VISIBLE_DEVICES": ""})) == "[]\n"
     assert cards_of(ctl.finish("CUDA_VISIBLE_DEVICES=1,3 /bin/sh -c :")) == [cards[1], cards[3]]
+    assert "`gpus` in settings.yaml" in ctl("submit", "--", "env", "CUDA_VISIBLE_DEVICES=0,1", "./t", status=2).err
+    ctl("run", "--name", "swept", "--set", 'sweep.g=["2,3"]', "--", "sh", "-c", "CUDA_VISIBLE_DEVICES={g} /bin/sh -c :")
+    assert cards_of(ctl.job("swept")) == cards[2:]
     ctl.write({"torchrun": f"#!/bin/sh\n{SHOW}\n"})
     (ctl.folder / "torchrun").chmod(0o755)
     assert ctl.log(ctl.finish("./torchrun --nproc_per_node 3 train.py")) == f"[{','.join(cards[1:])}]\n"
@@ -74,6 +77,7 @@ def test_a_script_that_picks_a_card_stays_on_its_own(ctl, gpus):
         ("--set resources.gpu_memory=17G -- true", "those that it may use have 16 GiB, 16 GiB"),
         ("-- torchrun --nproc_per_node 4 t.py", "its command asks for 4 GPUs"),
         ("--gpus 2 --set env.CUDA_VISIBLE_DEVICES=1 -- true", "because of CUDA_VISIBLE_DEVICES=1"),
+        ("--set env.CUDA_VISIBLE_DEVICES=2 -- true", "none of this machine's 2 can be used"),
         ("--memory 9000T -- true", "`resources.memory` is"),
         ("--set resources.cpus=99999 -- true", "`resources.cpus` is 99999"),
     ],
@@ -209,6 +213,47 @@ def test_without_a_working_driver_jobs_run_as_they_were_submitted(ctl, gpus):
     assert "reboot" in ctl.json("gpus")["problem"].lower()
     done = ctl("run", "--gpus", 1, "--", "sh", "-c", SHOW, env={"CUDA_VISIBLE_DEVICES": "7"})
     assert done.out == "[7]\n" and "none could be found" in done.err
+
+
+def test_a_job_waits_for_a_lost_card_to_come_back(ctl, gpus):
+    card = gpus.add_card()
+    job = int(ctl("submit", "--hold", "--", "true").out)
+    gpus.set_card(card, lost=True)
+    ctl("release", job)
+    waits_for(ctl, job, "a lost card")
+    gpus.set_card(card, lost=None)
+    assert cards_of(ctl.wait(job)) == [card]
+
+
+def test_a_driver_that_comes_up_late_is_asked_again(ctl, gpus):
+    card = gpus.add_card()
+    gpus.set_driver(init=18)
+    running(ctl, ctl.submit(GATE))
+    second = ctl.submit("true")
+    gpus.set_driver(init=None)
+    open_gate(ctl)
+    assert cards_of(ctl.wait(second)) == [card]
+
+
+def test_a_failed_reading_does_not_make_a_busy_card_look_free(ctl, gpus):
+    gpus.hold(gpus.add_card(), 15 * GIB)
+    job = ctl.submit("true")
+    waits_for(ctl, job, "other processes hold too much")
+    gpus.set_driver(init=999)
+    assert ctl.json("gpus")["problem"]
+    waits_for(ctl, job, "other processes hold too much")
+
+
+def test_nothing_is_learned_of_a_card_that_was_only_busy(ctl, gpus):
+    big, small = gpus.add_card(24 * GIB), gpus.add_card(8 * GIB)
+    command = f"{GATE}; {takes('{batch_size}')}"
+    job = ctl.submit(command, batch_size=16, grad_accum=1)
+    running(ctl, job)
+    held = gpus.hold(big, 20 * GIB)
+    open_gate(ctl)
+    assert column(ctl.wait(job), "gpus") == [[big], [small], [small]]
+    gpus.release(held)
+    assert column(ctl.finish(command, batch_size=16, grad_accum=1), "batch_size") == [16]
 
 
 def test_a_driver_that_hangs_holds_up_no_client_and_no_job_for_good(ctl, gpus):

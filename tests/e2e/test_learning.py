@@ -50,6 +50,11 @@ def test_it_starts_as_submitted_after_a_change(ctl, gpus, rescued, change):
     assert (job["learned_from"], column(job, "batch_size")) == (None, [32, 8])
 
 
+def test_a_fresh_start_of_another_job_leaves_the_lesson(ctl, rescued):
+    ctl("run", "--fresh", "--batch-size", 2, "--", *COMMAND)
+    assert ctl.finish(COMMAND)["learned_from"] == rescued["id"]
+
+
 def test_a_changed_effective_batch_is_not_carried_over(ctl, rescued):
     jobs = [ctl.finish(COMMAND[:4]) for _ in range(2)]
     assert jobs[0]["altered"] == ["effective_batch"]

@@ -86,6 +86,26 @@ def test_a_sweep_that_cannot_work_is_held_after_three_jobs(ctl):
     ctl("wait", *ids[3:])
 
 
+def test_a_retry_takes_its_jobs_place_in_the_sweep(ctl):
+    sweep(ctl, "command: test {n} = 1 -o -e fixed{n}\nsweep: {n: [1, 2, 3]}")
+    for fixed, status in [("nothing", 1), ("fixed3", 1), ("fixed2", 0)]:
+        ctl("wait", status=None)
+        (ctl.folder / fixed).touch()
+        ctl("retry", "sweep", "--failed")
+        assert len(ctl.json("wait", "sweep", status=status)["jobs"]) == 3
+    assert ctl.finish("true", after="sweep")["state"] == "succeeded"
+
+
+def test_a_retry_waits_for_the_retry_of_what_it_came_after(ctl):
+    first = ctl.finish("test -e fixed", name="first")["id"]
+    second = ctl.finish("true", after=first)["id"]
+    ctl("retry", second, "--set", "after=nobody", status=2)
+    (ctl.folder / "fixed").touch()
+    ctl("wait", *ctl("retry", second, first).out.split())
+    ctl("clean", first)
+    assert f"`after`: there is no job {first}" in ctl("retry", second, status=2).err
+
+
 def test_a_sweep_with_one_success_among_its_first_three_goes_on(ctl):
     sweep(ctl, "command: test {n} = 2\nsweep: {n: [1, 2, 3, 4, 5]}")
     assert ctl("wait", "sweep", status=1).out.count(" failed") >= 4

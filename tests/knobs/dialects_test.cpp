@@ -6,7 +6,7 @@ using namespace trainctl;
 using test::Surveyed;
 using Texts = std::vector<std::string>;
 
-TEST_CASE("the built-in table has no broken entry") { CHECK(config::built_in_knobs().problems == Texts{}); }
+TEST_CASE("the built-in table has no broken entry") { CHECK(join(config::built_in_knobs().problems, "\n").empty()); }
 
 TEST_CASE("Trainer") {
   const std::string start = "python run_clm.py --model_name_or_path gpt2 --do_train --output_dir /tmp/clm ";
@@ -240,16 +240,27 @@ TEST_CASE("a job's own choice of cards gives way to those that it was placed on"
 }
 
 TEST_CASE("how many cards a job needs") {
-  const auto need = [](const Spec& spec) {
-    const Surveyed job(spec, {{"a.yaml", "num_processes: 4"}});
-    return knobs::gpu_need(job.spec, job.survey);
+  std::vector<Warning> doubts;
+  const auto need = [&](const char* script, std::optional<std::int64_t> gpus = {}) {
+    const Surveyed job({.command = {{script}, true}, .gpus = gpus},
+                       {{"a.yaml", "num_processes: 4"},
+                        {"two.sh", "torchrun --nproc_per_node 2 t.py"},
+                        {"pin.sh", "export CUDA_VISIBLE_DEVICES=3\npython t.py"}});
+    return knobs::gpu_need(job.spec, job.survey, doubts);
   };
-  CHECK(need({.command = {{"python t.py"}, true}}).count == 1);
-  CHECK(need({.command = {{"accelerate launch --config_file a.yaml t.py"}, true}}).count == 4);
-  CHECK(need({.command = {{"torchrun --nproc-per-node 4 t.py"}, true}, .gpus = 2}).count == 2);
-  const auto named =
-      need({.command = {{"CUDA_VISIBLE_DEVICES=2 python a.py & env CUDA_VISIBLE_DEVICES=3 python b.py"}, true},
-            .env = {{"CUDA_VISIBLE_DEVICES", "0"}}});
-  CHECK(named.count == GpuNeed::all);
-  CHECK(named.visible == Environment{{"CUDA_VISIBLE_DEVICES", "2,3"}});
+  const auto named = [&](const char* script) {
+    return need(script).names_cards ? need(script).visible.at("CUDA_VISIBLE_DEVICES") : "(none)";
+  };
+  CHECK(need("python t.py").count == 1);
+  CHECK(need("accelerate launch --config_file a.yaml t.py").count == 4);
+  CHECK(need("torchrun --nproc-per-node 4 t.py", 2).count == 2);
+  CHECK(need("bash two.sh").count == 2);
+  CHECK(named("./pin.sh") == "3");
+  CHECK(named("CUDA_VISIBLE_DEVICES=2 python a.py & env CUDA_VISIBLE_DEVICES=3 python b.py") == "2,3");
+  CHECK(named("CUDA_VISIBLE_DEVICES=-1 ./a; CUDA_VISIBLE_DEVICES=1 ./b") == "1");
+  CHECK(named("CUDA_VISIBLE_DEVICES= ./prep; ./train") == "(none)");
+  CHECK(named("CUDA_VISIBLE_DEVICES=-1 ./a").empty());
+  CHECK(doubts.empty());
+  CHECK(named("CUDA_VISIBLE_DEVICES=$(pick) ./a") == "(none)");
+  CHECK(doubts.size() == 1);
 }

@@ -29,6 +29,7 @@ struct Surveyed {
   /// As "batch_size=64/flag workers=4/config".
   [[nodiscard]] std::string knobs() const {
     std::vector<std::string> parts;
+    parts.reserve(all_settings.size());
     for (const auto& [setting, knob] : survey.knobs.found)
       parts.push_back(strf("{}={}/{}", name_of(setting), knob.value, name_of(knob.via)));
     return join(parts, " ");

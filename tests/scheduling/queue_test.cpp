@@ -92,6 +92,23 @@ TEST_CASE("the cards are not polled for a job that waits for trainctl's own, eve
   CHECK_FALSE(queue.look().watches_cards());
 }
 
+TEST_CASE("a job that needs a whole card waits for the sharing jobs, also where their memory cannot be told") {
+  Queue queue{.host = {cards("nvidia", 1)}};
+  queue.run_on("GPU-000", {.gpu_memory = 4 * gib});
+  queue.host.inventory.gpus[0].unaccounted = 4 * gib;
+  queue.add();
+  queue.add({.gpu_memory = 4 * gib});
+  CHECK(queue.look().passed() == Ids{2});
+}
+
+TEST_CASE("a job that began before the cards were known may be using any of them") {
+  Queue queue{.host = {cards("nvidia", 2)}};
+  queue.run_on("");
+  queue.jobs[0].attempts[0].unplaced = true;
+  queue.add();
+  CHECK(queue.starts().empty());
+}
+
 TEST_CASE("device variables are read as the drivers read them") {
   const auto in_sight = [](const char* vendor, const Environment& visible) {
     return scheduling::cards_in_sight(visible, {cards(vendor, 4)});
