@@ -1,6 +1,7 @@
 #include "knobs/sites.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "model/text.hpp"
 

@@ -66,13 +66,13 @@ def test_a_job_that_enters_a_cgroup_of_its_own_is_seen_to_be_killed_there(ctl, i
 
 def test_a_neighbours_kill_is_not_blamed_on_a_job(ctl, in_memory_cgroup):
     ctl.settings(max_parallel=2)
-    ctl("daemon", "start", wrapper=in_memory_cgroup(150))
+    ctl("daemon", "start", wrapper=in_memory_cgroup(600))  # The kernel must not pick a sanitized daemon instead.
     script = (
         "import os, time\nprint('ready')\nwhile not os.path.exists('go'): time.sleep(0.02)\ntime.sleep(2); os._exit(1)"
     )
     bystander = ctl.submit([PYTHON, "-c", script], batch_size=64)
     ctl.until_logged(bystander, "ready")
-    assert ctl.finish([PYTHON, "-c", HOLD, "400", "0"])["cause"] == "host_oom"
+    assert ctl.finish([PYTHON, "-c", HOLD, "1200", "0"])["cause"] == "host_oom"
     (ctl.folder / "go").touch()
     assert column(ctl.wait(bystander), "cause") == ["unknown"]
 
