@@ -76,13 +76,12 @@ std::size_t unwrap(Program& program, const config::KnobTable& table) {
     }
     auto stage = launcher_at(words, at, table);
     if (!stage) break;
-    auto next = program_after(words, stage->name_end + 1, table);
-    // With nothing that looks like a program, the last word before the flags will do.
-    if (next == words.size()) next = stage->name_end;
-    stage->flags = flags_in(words, stage->name_end + 1, next);
-    const bool found = next > stage->name_end;
+    const auto next = program_after(words, stage->name_end + 1, table);
+    const bool found = next < words.size();
+    if (found) stage->flags = flags_in(words, stage->name_end + 1, next);
+    // With nothing after it that looks like a program, the launcher is taken for one.
+    at = found ? next : stage->name_end;
     program.launchers.push_back(std::move(*stage));
-    at = next;
     if (!found) break;
   }
   const auto& text = words[at].text;

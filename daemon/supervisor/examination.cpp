@@ -121,7 +121,8 @@ class Examiner {
 
   /// Also adds to the findings what only a failure needs to know.
   recovery::Situation situation() {
-    note_findings(job_, findings_);
+    auto& last = job_.attempts.back();
+    last.diagnosis = findings_.diagnosis;  // It may name a flag that the survey must leave out.
     auto survey = workspace::inspect(*spec_, *submitter_, paths_->knobs(), recovery::refused_keys(job_.attempts));
     fill_in(findings_.seen, first_settings(*spec_, survey.knobs));
     note_findings(job_, findings_);
@@ -131,13 +132,13 @@ class Examiner {
     findings_.checkpointed = !checkpoints.complete.empty() &&
                              checkpoints.complete[0].written >= findings_.writes.from &&
                              checkpoints.complete[0].written < findings_.writes.to;
-    note_findings(job_, findings_);
+    last.checkpointed = findings_.checkpointed;
     if (!checkpoints.shared.empty()) {
       warn("checkpoint_shared", strf("it does not resume from {}, since a run beside it keeps its checkpoints there "
                                      "too; give each run a folder of its own",
                                      checkpoints.shared));
     }
-    if (!survey.no_resume.empty() || job_.attempts.back().writes.globs.empty() ||
+    if (!survey.no_resume.empty() || last.writes.globs.empty() ||
         (spec_->checkpoint.globs.empty() && survey.checkpoints.empty())) {
       checkpoints = {};
     }
