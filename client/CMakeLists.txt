@@ -1,7 +1,10 @@
 trainctl_layer(client
-  SOURCES command_line.cpp connection.cpp daemon_start.cpp explanation.cpp follow.cpp job_input.cpp terminal.cpp views.cpp
-          commands/check.cpp commands/daemon.cpp commands/diagnose.cpp commands/gpus.cpp commands/inspect.cpp
-          commands/logs.cpp commands/manage.cpp commands/submit.cpp
-  USES model config platform protocol
+  USES model config output platform protocol
   HIDES attempt diagnosis knobs recovery workspace dep::cli11 Threads::Threads)
 trainctl_program(trainctl main.cpp client)
+
+# A subfolder says in its own file what else it needs.
+file(GLOB parts CONFIGURE_DEPENDS */part.cmake)
+foreach(part IN LISTS parts)
+  include("${part}")
+endforeach()

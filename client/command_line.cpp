@@ -1,7 +1,6 @@
 #include "client/command_line.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
@@ -28,10 +27,6 @@ JOB is an id, or a name for its newest job or sweep. `trainctl COMMAND --help` t
 Exit status: 0 done; 1 a job did not succeed; 2 bad usage, a bad job file or no such job;
 3 the daemon cannot be reached or cannot store; 124 `wait --timeout`.)";
 
-[[noreturn]] void unsupported(std::string_view what) {
-  throw Error(Fault::usage, strf("`{}` is not supported by this version of trainctl", what));
-}
-
 class CommandLine {
  public:
   explicit CommandLine(Options& options) : options_(&options), app_(overview, "trainctl") {
@@ -43,6 +38,7 @@ class CommandLine {
     add_watching_commands();
     add_managing_commands();
     add_daemon_commands();
+    add_set_up_commands();
   }
 
   Action parse(std::vector<std::string> arguments) {
@@ -75,7 +71,8 @@ class CommandLine {
     if (chosen_ == nullptr) {
       throw Error(Fault::usage, name.empty()
                                     ? "name a command, such as `trainctl run -- python train.py`; see `trainctl --help`"
-                                    : "`trainctl daemon` takes start, stop or status");
+                                    : strf("`trainctl {}` takes {} or status", name,
+                                           name == "daemon" ? "start, stop" : "install, uninstall"));
     }
     return chosen_;
   }
@@ -86,8 +83,6 @@ class CommandLine {
     for (const auto* command : app_.get_subcommands([](CLI::App*) { return true; }))
       known.push_back(command->get_name());
     if (std::ranges::count(known, name) > 0) return;
-    constexpr auto later = std::to_array<std::string_view>({"top", "report", "doctor", "service", "completions"});
-    if (std::ranges::count(later, name) > 0) unsupported("trainctl " + name);
     const auto near = nearest(name, known);
     throw Error(Fault::usage, strf("there is no command `{}`; {}", shorten(name, 60),
                                    near ? strf("did you mean `{}`?", *near) : "see `trainctl --help`"));
@@ -114,7 +109,7 @@ class CommandLine {
   }
 
   void add_job_options(CLI::App& command) {
-    command.add_option("FILE", options_->file, "A job file (YAML or JSON); or give a command after --");
+    command.add_option("FILE", options_->file, "A job file (YAML or JSON) or a notebook; or give a command after --");
     const auto shorthand = [&](const std::string& option, const std::string& key, const char* type, const char* help) {
       const auto add_one = [this, option, key](const std::string& value) {
         options_->overrides.push_back({strf("{}={}", key, value), option});
@@ -198,6 +193,16 @@ class CommandLine {
     add(app_, "gpus", "Show each GPU's memory, who holds it, and its health", gpus,
         "trainctl gpus\ntrainctl gpus --json");
 
+    add(app_, "top", "Watch the queue, the GPUs and a job's output live", top, "trainctl top");
+
+    auto& reporting = add(app_, "report", "Write the story of jobs as one HTML file", report,
+                          "trainctl report 7 -o resnet.html\ntrainctl report --all -o week.html");
+    add_jobs(reporting, "These jobs (default: those that `status` lists)");
+    reporting.add_flag("-a,--all", options_->all, "Every job that has not been cleaned");
+    reporting.add_option("-o,--output", options_->file, "The file to write; - is standard output")
+        ->type_name("FILE")
+        ->required();
+
     auto& reading = add(app_, "diagnose", "Name the cause of a failure from any log; needs no daemon", diagnose,
                         "trainctl diagnose slurm-1234.out\ntrainctl diagnose crash.log --signal ABRT\n"
                         "python train.py 2>&1 | trainctl diagnose");
@@ -251,6 +256,26 @@ class CommandLine {
     add(daemon, "stop", "Stop it; running attempts go on, and the next daemon takes them over", daemon_stop,
         "trainctl daemon stop");
     add(daemon, "status", "Tell whether it runs; starts nothing", daemon_status, "trainctl daemon status --json");
+  }
+
+  void add_set_up_commands() {
+    add(app_, "doctor", "Check the set-up, and give the fix for each fault", doctor, "trainctl doctor");
+
+    auto& service = *app_.add_subcommand("service", "Run the daemon as a systemd user unit or a launchd agent");
+    service.footer("Examples:\n  trainctl service install\n  trainctl service status");
+    service.add_flag("--json", options_->json)->group("");
+    service.require_subcommand(0, 1);
+    auto& install = add(service, "install", "Set it up and start it; running jobs go on", service_install,
+                        "trainctl service install\ntrainctl service install --print launchd");
+    install.add_flag("--print", options_->print, "Only print the unit or the agent");
+    install.add_option("MANAGER", options_->kind, "With --print: systemd or launchd (default: this system's)");
+    add(service, "uninstall", "Undo that; running jobs go on", service_uninstall, "trainctl service uninstall");
+    add(service, "status", "Tell whether it is installed and running", service_status, "trainctl service status");
+
+    add(app_, "completions", "Print the completion script for a shell", completions,
+        "source <(trainctl completions bash)\ntrainctl completions fish | source")
+        .add_option("SHELL", options_->kind, "bash, zsh or fish")
+        ->required();
   }
 
   Options* options_;

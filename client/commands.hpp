@@ -34,5 +34,12 @@ int diagnose(const Options& options);
 int daemon_start(const Options& options);
 int daemon_stop(const Options& options);
 int daemon_status(const Options& options);
+int top(const Options& options);
+int report(const Options& options);
+int doctor(const Options& options);
+int service_install(const Options& options);
+int service_uninstall(const Options& options);
+int service_status(const Options& options);
+int completions(const Options& options);
 
 }  // namespace trainctl::client

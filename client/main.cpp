@@ -13,7 +13,7 @@ namespace trainctl::client {
 namespace {
 
 /// Works from the raw arguments, since the failure may be that they could not be parsed.
-int report(const std::exception& error, const std::vector<std::string>& arguments) {
+int report_failure(const std::exception& error, const std::vector<std::string>& arguments) {
   const auto* known = dynamic_cast<const Error*>(&error);
   const auto fault = known == nullptr ? Fault::internal : known->fault();
   const auto own_end = std::ranges::find(arguments, "--");
@@ -35,7 +35,7 @@ int run_command(const std::vector<std::string>& arguments) {
     const Action action = parse_command_line(arguments, options);
     return action == nullptr ? exit_status::done : action(options);
   } catch (const std::exception& error) {
-    return report(error, arguments);
+    return report_failure(error, arguments);
   }
 }
 

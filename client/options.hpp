@@ -21,6 +21,9 @@ struct Options {
   std::optional<std::vector<std::string>> command;  ///< What followed `--`.
   std::vector<Override> overrides;
 
+  std::string kind;  ///< Which shell, or which service manager.
+
+  bool print = false;
   bool all = false;
   bool follow = false;
   bool now = false;

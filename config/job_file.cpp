@@ -173,6 +173,8 @@ Spec SpecBuilder::finish() const {
   if (!spec_.workdir.starts_with('/')) refuse(origin_of("workdir"), "`workdir` must be an absolute path");
   if (spec_.gpus == 0 && spec_.gpu_memory)
     refuse(origin_of("resources"), "`resources.gpu_memory` needs a GPU, and `resources.gpus` is 0");
+  if (spec_.nodes > 1 && !spec_.on_slurm())
+    refuse(origin_of("resources"), "`resources.nodes` above 1 needs `executor: slurm`");
   check_sweep();
   if (spec_.batch_size && spec_.min_batch_size > *spec_.batch_size) {
     refuse(origin_of("batch_size"),

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "config/placeholders.hpp"
+#include "config/site_schema.hpp"
 #include "model/signals.hpp"
 #include "model/text.hpp"
 
@@ -31,18 +32,6 @@ std::string read_name(const Field& field) {
   }
   if (name.size() > 1000) field.fail("is over the limit of 1000 bytes");
   return name;
-}
-
-Command read_command(const Field& field) {
-  if (!field.is(Node::Kind::list)) {
-    if (field.is(Node::Kind::null)) field.fail("cannot be empty");
-    return {{field.text()}, true};
-  }
-  Command command;
-  for (const auto& word : field.elements())
-    command.words.push_back(command.words.empty() ? word.text() : word.raw_text());
-  if (command.words.empty()) field.fail("cannot be empty");
-  return command;
 }
 
 void read_env(const Field& field, Environment& env) {
@@ -77,13 +66,6 @@ std::string read_device(const Field& field) {
   return lowered == "auto" || lowered == "cpu" ? lowered : device;
 }
 
-std::vector<std::string> read_paths(const Field& field) {
-  std::vector<std::string> paths;
-  if (field.is_unset()) return paths;
-  for (const auto& element : field.elements()) paths.push_back(element.text());
-  return paths;
-}
-
 Millis read_timeout(const Field& field) { return field.period(); }
 
 void read_setting(const Field& field, Setting setting, Spec& spec) {
@@ -99,9 +81,7 @@ void read_resources(const Field& field, Spec& spec) {
               {"gpus", optional(spec.gpus, at_least(0))},
               {"gpu_memory", optional(spec.gpu_memory, [](const Field& memory) { return memory.size(mib); })},
               {"cpus", optional(spec.cpus, at_least(1))},
-              {"nodes", [](const Field& nodes) {
-                 if (nodes.integer(1) > 1) nodes.fail_unsupported("resources.nodes above 1");
-               }}});
+              {"nodes", [&](const Field& nodes) { spec.nodes = nodes.integer(1); }}});
 }
 
 /// A map, or a list of maps where the order must survive JSON.
@@ -186,25 +166,15 @@ void read_knobs(const Field& field, std::map<Setting, std::string>& knobs) {
   field.read(keys);
 }
 
-/// A list, or one string of words.
-std::vector<std::string> read_arguments(const Field& field) {
-  auto words = read_paths(field);
-  if (field.is(Node::Kind::list) || words.empty()) return words;
-  if (words[0].find_first_of("'\"\\$") != std::string::npos) field.fail("must be a list where a word needs quoting");
-  words = split(replace_all(words[0], "\t", " "), ' ');
-  std::erase(words, "");
-  return words;
-}
-
 void read_checkpoint(const Field& field, CheckpointPolicy& checkpoint) {
   if (field.is(Node::Kind::map)) {
     checkpoint.enabled = true;
-    field.read({{"glob", [&](const Field& value) { checkpoint.globs = read_paths(value); }},
+    field.read({{"glob", [&](const Field& value) { checkpoint.globs = read_texts(value); }},
                 {"args", [&](const Field& value) { checkpoint.args = read_arguments(value); }}});
   } else if (const auto enabled = field.is(Node::Kind::list) ? std::nullopt : parse_boolean(field.raw_text())) {
     checkpoint = {.enabled = *enabled};
   } else {
-    checkpoint = {.globs = read_paths(field)};
+    checkpoint = {.globs = read_texts(field)};
   }
 }
 
@@ -217,13 +187,45 @@ Json or_null(const std::optional<Value>& value) {
 
 }  // namespace
 
+Command read_command(const Field& field) {
+  if (!field.is(Node::Kind::list)) {
+    if (field.is(Node::Kind::null)) field.fail("cannot be empty");
+    return {{field.text()}, true};
+  }
+  Command command;
+  for (const auto& word : field.elements())
+    command.words.push_back(command.words.empty() ? word.text() : word.raw_text());
+  if (command.words.empty()) field.fail("cannot be empty");
+  return command;
+}
+
+std::vector<std::string> read_texts(const Field& field) {
+  std::vector<std::string> texts;
+  if (field.is_unset()) return texts;
+  for (const auto& element : field.elements()) texts.push_back(element.text());
+  return texts;
+}
+
+std::vector<std::string> read_arguments(const Field& field) {
+  auto words = read_texts(field);
+  if (field.is(Node::Kind::list) || words.empty()) return words;
+  if (words[0].find_first_of("'\"\\$") != std::string::npos) field.fail("must be a list where a word needs quoting");
+  words = split(replace_all(words[0], "\t", " "), ' ');
+  std::erase(words, "");
+  return words;
+}
+
+Json command_document(const Command& command) {
+  return command.shell ? Json(command.words.at(0)) : Json(command.words);
+}
+
 std::vector<Field::Key> defaultable_keys(Spec& spec) {
   return {{"retry", [&](const Field& field) { read_retry(field, spec.retry); }},
           {"stop", [&](const Field& field) { read_stop(field, spec.stop); }},
           {"hook", [&](const Field& field) { spec.hook = read_hook(field); }},
-          {"notify", nullptr},
-          {"executor", nullptr},
-          {"slurm", nullptr}};
+          {"notify", [&](const Field& field) { read_notify(field, spec.notify); }},
+          {"executor", [&](const Field& field) { spec.executor = field.choice<Where>(); }},
+          {"slurm", [&](const Field& field) { read_slurm(field, spec.slurm); }}};
 }
 
 void read_job(const Field& document, Spec& spec) {
@@ -238,11 +240,11 @@ void read_job(const Field& document, Spec& spec) {
       {"precision", optional(spec.precision, read_precision)},
       {"device", optional(spec.device, read_device)},
       {"resources", [&](const Field& field) { read_resources(field, spec); }},
-      {"expect", [&](const Field& field) { spec.expect = read_paths(field); }},
+      {"expect", [&](const Field& field) { spec.expect = read_texts(field); }},
       {"knobs", [&](const Field& field) { read_knobs(field, spec.knobs); }},
       {"checkpoint", [&](const Field& field) { read_checkpoint(field, spec.checkpoint); }},
       {"priority", [&](const Field& field) { spec.priority = field.integer(-1'000'000'000); }},
-      {"after", [&](const Field& field) { spec.after = read_paths(field); }},
+      {"after", [&](const Field& field) { spec.after = read_texts(field); }},
       {"sweep", [&](const Field& field) { read_sweep(field, spec); }},
       {"timeout", optional(spec.timeout, read_timeout)},
   };
@@ -250,9 +252,12 @@ void read_job(const Field& document, Spec& spec) {
   for (const char* name : {"notebook", "parameters", "kernel", "output"}) {
     keys.push_back({name, nullptr});
   }
-  document.read(keys, {"resources.memory", "resources.gpus", "resources.gpu_memory", "resources.cpus",
-                       "retry.max_attempts", "retry.backoff", "retry.cpu_fallback", "retry.keep_results",
-                       "retry.stall_timeout", "checkpoint.glob", "stop.signal", "stop.grace", "batch_size.min"});
+  document.read(keys, {"resources.memory",    "resources.gpus",  "resources.gpu_memory", "resources.cpus",
+                       "retry.max_attempts",  "retry.backoff",   "retry.cpu_fallback",   "retry.keep_results",
+                       "retry.stall_timeout", "checkpoint.glob", "stop.signal",          "stop.grace",
+                       "batch_size.min",      "resources.nodes", "slurm.partition",      "slurm.account",
+                       "slurm.time",          "slurm.qos",       "slurm.setup",          "notify.webhook",
+                       "notify.desktop"});
 }
 
 void set_setting(Spec& spec, Setting setting, const std::string& value) {
@@ -270,7 +275,7 @@ Json job_document(const Spec& spec) {
   }
   return {
       {"name", spec.name},
-      {"command", spec.command.shell ? Json(spec.command.words.at(0)) : Json(spec.command.words)},
+      {"command", command_document(spec.command)},
       {"workdir", spec.workdir},
       {"env", spec.env},
       {"batch_size", {{"start", or_null(spec.batch_size)}, {"min", spec.min_batch_size}}},
@@ -282,7 +287,8 @@ Json job_document(const Spec& spec) {
        {{"memory", or_null(spec.memory)},
         {"cpus", or_null(spec.cpus)},
         {"gpus", or_null(spec.gpus)},
-        {"gpu_memory", or_null(spec.gpu_memory)}}},
+        {"gpu_memory", or_null(spec.gpu_memory)},
+        {"nodes", spec.nodes}}},
       {"priority", spec.priority},
       {"after", spec.after},
       {"sweep", std::move(sweep)},
@@ -300,6 +306,9 @@ Json job_document(const Spec& spec) {
       {"knobs", std::move(knobs)},
       {"checkpoint", checkpoint.enabled ? Json{{"glob", checkpoint.globs}, {"args", checkpoint.args}} : Json(false)},
       {"hook", spec.hook == Hook::scale ? Json("scale") : Json(spec.hook == Hook::on)},
+      {"notify", notify_document(spec.notify)},
+      {"executor", name_of(spec.executor)},
+      {"slurm", slurm_document(spec.slurm)},
   };
 }
 

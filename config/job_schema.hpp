@@ -21,4 +21,12 @@ void set_setting(Spec& spec, Setting setting, const std::string& value);
 /// A document that `read_job` reads back as `spec`, over any defaults.
 Json job_document(const Spec& spec);
 
+// Kinds of value that several keys take.
+Command read_command(const Field& field);
+Json command_document(const Command& command);
+/// A list of texts, one text, or nothing.
+std::vector<std::string> read_texts(const Field& field);
+/// A list, or one string of words.
+std::vector<std::string> read_arguments(const Field& field);
+
 }  // namespace trainctl::config

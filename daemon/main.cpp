@@ -1,4 +1,4 @@
-// trainctld: puts the daemon's parts together and runs them.
+// trainctld: sets up the daemon's process.
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,15 +9,14 @@
 #include <string>
 #include <vector>
 
-#include "api/methods.hpp"
-#include "api/server.hpp"
-#include "execution/local.hpp"
+#include "api/serve.hpp"
 #include "model/text.hpp"
 #include "platform/cgroup.hpp"
 #include "platform/lock.hpp"
 #include "platform/paths.hpp"
 #include "platform/system.hpp"
 #include "platform/traits.hpp"
+#include "protocol/version.hpp"
 #include "runtime/log.hpp"
 
 namespace trainctl {
@@ -49,22 +48,10 @@ int serve(bool detached) {
   log::open(paths.daemon_log(), !detached);
   platform::CgroupTree().make_room();
 
-  runtime::Loop loop;
-  store::Store store(paths.database());
-  execution::ShimProgram shim_program(shim, paths.state + "/trainctl-shim");
-  execution::LocalExecutor executor(loop, shim_program);
-  supervisor::Supervisor supervisor(loop, store, executor, paths, [&] { return shim_program.path(); });
-  api::Methods methods(loop, supervisor, paths.socket());
-  api::Server server(loop, methods, paths.socket());
-  loop.on_signals({SIGTERM, SIGINT}, [&](int) { loop.stop(); });
-  // A client sends this when the lock is held and the socket is missing.
-  loop.on_signals({SIGUSR1}, [&](int) { server.restore(); });
-
-  log::info(strf("trainctld {} (pid {}) is listening on {}", protocol::product_version(), ::getpid(), paths.socket()));
-  if (detached) platform::silence(STDERR_FILENO);
-  supervisor.resume([&] { server.start(); });
-  loop.run();
-  log::info("stopping; running attempts go on");
+  const auto listening = [detached] {
+    if (detached) platform::silence(STDERR_FILENO);
+  };
+  api::serve(paths, shim, {.listening = listening, .ready = [] {}});
   return 0;
 }
 

@@ -3,20 +3,10 @@ find_package(Catch2 CONFIG REQUIRED)
 add_subdirectory(fake_nvml)
 trainctl_program(scheduling_pass bench/scheduling_pass.cpp scheduling)
 
-add_executable(unit_tests
-  attempt/log_test.cpp attempt/records_test.cpp
-  config/job_file_test.cpp config/yaml_test.cpp
-  diagnosis/diagnose_test.cpp diagnosis/rules_test.cpp
-  knobs/dialects_test.cpp knobs/documents_test.cpp knobs/survey_test.cpp
-  model/json_test.cpp model/units_test.cpp
-  output/lines_test.cpp
-  platform/cgroup_test.cpp platform/gpus_test.cpp platform/system_test.cpp
-  recovery/planner_test.cpp
-  scheduling/placement_test.cpp scheduling/queue_test.cpp
-  store/store_test.cpp
-  workspace/checkpoints_test.cpp workspace/workspace_test.cpp)
+file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
+add_executable(unit_tests ${sources})
 target_include_directories(unit_tests PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(unit_tests PRIVATE attempt config diagnosis knobs platform recovery scheduling store workspace)
+target_link_libraries(unit_tests PRIVATE attempt client diagnosis knobs supervisor workspace)
 target_compile_options(unit_tests PRIVATE -O0) # Halves the time to compile them.
 set_source_files_properties(diagnosis/rules_test.cpp PROPERTIES
                             COMPILE_DEFINITIONS TRAINCTL_RULES="${PROJECT_SOURCE_DIR}/config/rules")

@@ -59,11 +59,11 @@ install_boost() {
 
 install_build_tools() {
   if is_macos; then
-    install_packages cmake ninja ccache pkgconf python boost spdlog fmt nlohmann-json re2 sqlite yaml-cpp cli11 catch2
+    install_packages cmake ninja ccache pkgconf python boost spdlog fmt nlohmann-json re2 sqlite yaml-cpp cli11 catch2 ncurses
     return
   fi
   install_packages g++ cmake ninja-build ccache pkg-config git ca-certificates python3 python3-venv libspdlog-dev \
-    libfmt-dev nlohmann-json3-dev libre2-dev libsqlite3-dev libyaml-cpp-dev libcli11-dev catch2
+    libfmt-dev nlohmann-json3-dev libre2-dev libsqlite3-dev libyaml-cpp-dev libcli11-dev libncurses-dev catch2
   install_boost
 }
 
@@ -113,8 +113,10 @@ site_packages_of() { "$1/bin/python" -c 'import sysconfig; print(sysconfig.get_p
 
 install_demo_python() { provide demo with_pip scikit-learn; }
 install_test_python() {
-  is_macos || install_packages procps util-linux mount
-  provide test with_pip 'pytest>=8' scikit-learn
+  install_packages tmux fish
+  is_macos || install_packages procps util-linux mount iproute2 curl zsh bash-completion man-db file dpkg-dev ruby \
+    systemd dbus dbus-user-session chromium slurmctld slurmd slurm-client munge
+  provide test with_pip 'pytest>=8' scikit-learn papermill ipykernel cloudpickle jsonschema build pyyaml tqdm
 }
 
 install_zig() {

@@ -3,6 +3,7 @@
 
 #include "client/commands.hpp"
 #include "client/connection.hpp"
+#include "client/progress.hpp"
 #include "client/terminal.hpp"
 #include "client/views.hpp"
 #include "model/error.hpp"
@@ -77,7 +78,8 @@ int wait_for_jobs(const Options& options) {
   auto wanted = jobs_in(daemon.call("job.list", {{"jobs", options.jobs}}));
   if (options.jobs.empty()) std::erase_if(wanted, [](const Job& job) { return has_ended(job.state); });
 
-  const auto result = await(daemon, ids_of(wanted), timeout);
+  auto result = await(daemon, ids_of(wanted), timeout);
+  if (options.json) add_progress(result);
   if (options.json) print_json(result);
   int status = exit_status::done;
   for (const auto& job : jobs_in(result)) {

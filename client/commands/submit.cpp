@@ -15,6 +15,7 @@
 #include "client/explanation.hpp"
 #include "client/follow.hpp"
 #include "client/job_input.hpp"
+#include "client/progress.hpp"
 #include "client/terminal.hpp"
 #include "client/views.hpp"
 #include "config/job_schema.hpp"
@@ -122,6 +123,7 @@ Json narrate(Connection& daemon, JobId id, bool json) {
                          {.on_output = [&](const Attempt&, std::string_view bytes) { narrator.output(bytes); },
                           .on_attempt_end = [&](const Attempt& attempt) { narrator.attempt_ended(attempt); },
                           .on_change = [&](const Job& job) { narrator.job_changed(job); }});
+    add_progress(result);
     narrator.job_ended(job_from_json(result));
     return result;
   } catch (const std::system_error& error) {

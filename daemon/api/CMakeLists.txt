@@ -1,1 +1,1 @@
-trainctl_layer(api SOURCES gpu_view.cpp methods.cpp server.cpp waiters.cpp USES protocol supervisor platform HIDES dep::asio)
+trainctl_layer(api USES protocol supervisor platform HIDES dep::asio)

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "api/gpu_view.hpp"
+#include "model/brief.hpp"
 #include "model/job_json.hpp"
 #include "model/text.hpp"
 
@@ -109,7 +110,9 @@ void Methods::call(const protocol::Request& request, const Caller& caller) {
   } else if (method == "job.cancel") {
     answer(cancel(params));
   } else if (method == "job.list") {
-    answer(list(params));
+    answer(show(listed_jobs(params)));
+  } else if (method == "job.overview") {
+    answer(overview(params));
   } else if (method == "job.spec") {
     answer({{"spec", decode(supervisor_->store().spec_of(resolve(required(params, "job"))))}});
   } else if (method == "job.watch") {
@@ -171,14 +174,24 @@ Json Methods::cancel(const Json& params) {
   return show(ids);
 }
 
-Json Methods::list(const Json& params) {
+std::vector<JobId> Methods::listed_jobs(const Json& params) {
   auto ids = named_jobs(params);
-  if (ids.empty()) {
-    ids = supervisor_->store().last_ended(flag(params, "all") ? INT64_MAX : recent_jobs);
-    for (const auto& [id, entry] : supervisor_->jobs().unfinished()) ids.push_back(id);
-    std::ranges::sort(ids);
+  if (!ids.empty()) return ids;
+  ids = supervisor_->store().last_ended(flag(params, "all") ? INT64_MAX : recent_jobs);
+  for (const auto& [id, entry] : supervisor_->jobs().unfinished()) ids.push_back(id);
+  std::ranges::sort(ids);
+  return ids;
+}
+
+Json Methods::overview(const Json& params) {
+  Json result{{"generation", strf("{}.{}", ::getpid(), supervisor_->store().changes())}};
+  if (params.value("since", Json()) == result["generation"]) return result;
+  result["briefs"] = result["running"] = Json::array();
+  for (const auto& job : supervisor_->view(listed_jobs(params))) {
+    result["briefs"].push_back(brief_to_json(brief_of(job)));
+    if (job.state == State::running) result["running"].push_back(job_to_json(job));
   }
-  return show(ids);
+  return result;
 }
 
 void Methods::watch(const Json& params, const Caller& caller) {

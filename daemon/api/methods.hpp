@@ -33,7 +33,7 @@ class Methods {
   void retry(const Json& params, const Caller& caller);
   Json hold_or_release(const Json& params, bool hold);
   Json cancel(const Json& params);
-  Json list(const Json& params);
+  Json overview(const Json& params);
   void watch(const Json& params, const Caller& caller);
   void wait(const Json& params, const Caller& caller);
   void clean(const Json& params, const Caller& caller);
@@ -43,6 +43,8 @@ class Methods {
   JobId resolve(const Json& reference) { return resolve_all(reference).back(); }
   /// The jobs that `params.jobs` names, each once.
   std::vector<JobId> named_jobs(const Json& params);
+  /// The same, or without any: the unfinished jobs, and the recent or `all` that have ended.
+  std::vector<JobId> listed_jobs(const Json& params);
   void require_ended(JobId id, std::string_view verb);
   Json show(const std::vector<JobId>& ids);
 

@@ -1,1 +1,1 @@
-trainctl_layer(attempt SOURCES fields.cpp log.cpp records.cpp USES platform)
+trainctl_layer(attempt USES platform)

@@ -8,9 +8,6 @@ file(GLOB rule_files CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/config/rules/*.yam
 add_custom_command(OUTPUT rules.inc COMMAND compile-rules rules.inc "${PROJECT_SOURCE_DIR}/config/rules"
                    DEPENDS compile-rules ${rule_files} VERBATIM)
 
-trainctl_layer(diagnosis
-  SOURCES diagnose.cpp evidence.cpp matcher.cpp needles.cpp numbers.cpp rule_book.cpp verdicts.cpp
-          "${CMAKE_CURRENT_BINARY_DIR}/rules.inc"
-  USES model config output
-  HIDES dep::re2)
+trainctl_layer(diagnosis WITHOUT "^compile_rules" USES model config output HIDES dep::re2)
+target_sources(diagnosis PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/rules.inc")
 target_include_directories(diagnosis PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

@@ -180,10 +180,6 @@ Diagnosis judge(const Reading& reading, const Exit& exit, const Circumstances& c
   return by_status;
 }
 
-bool mentions_any(std::string_view text, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts, [lowered = lower(text)](std::string_view part) { return contains(lowered, part); });
-}
-
 /// In its last traceback, or else its last line. A job that resumes says so before that in any case.
 bool speaks_of_loading(std::string_view output) {
   const auto end = output::last_part(output, glance.bytes, glance.lines);

@@ -1,3 +1,1 @@
-trainctl_layer(model
-  SOURCES gpu.cpp job.cpp job_json.cpp json.cpp signals.cpp spec.cpp text.cpp units.cpp
-  USES dep::fmt nlohmann_json::nlohmann_json)
+trainctl_layer(model USES dep::fmt nlohmann_json::nlohmann_json)

@@ -58,8 +58,9 @@ struct Exit {
   std::optional<std::int64_t> oom_kills;  ///< By the kernel's counters; empty where there are none to ask.
   Bytes peak_memory = 0;
   Millis duration{0};
-  Millis silence{0};  ///< For a stall: how long it had been silent.
-  bool idle = false;  ///< For a stall: whether it had stopped computing, too.
+  Millis silence{0};        ///< For a stall: how long it had been silent.
+  bool idle = false;        ///< For a stall: whether it had stopped computing, too.
+  std::string slurm_state;  ///< Where it was Slurm that ended or refused it: TIMEOUT, NODE_FAIL, REFUSED and so on.
 
   [[nodiscard]] bool succeeded() const { return by == EndedBy::job && code == 0; }
   /// As a shell reports it: 128+n for signal n.

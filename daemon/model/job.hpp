@@ -108,6 +108,15 @@ struct Checkpoint {
   std::string failure;
 };
 
+/// An attempt, as Slurm knows it.
+struct SlurmJob {
+  std::optional<std::int64_t> id;
+  std::string waiting;  ///< Why it has not started, in Slurm's words; empty once it has.
+  std::string nodes;    ///< As a Slurm host list, as is the next.
+  std::string faulty_nodes;
+  bool operator==(const SlurmJob&) const = default;
+};
+
 struct Attempt {
   int number = 0;
   std::string token;  ///< Random: names the attempt's folder and marks its processes.
@@ -127,6 +136,7 @@ struct Attempt {
   bool checkpointed = false;    ///< It left a new, complete checkpoint.
   Bytes unaccounted = 0;        ///< What its cards held for no visible process when it began.
   bool unplaced = false;        ///< No GPU was known when it began, so it may be using any that it can see.
+  std::optional<SlurmJob> slurm;
 };
 
 struct Warning {
@@ -151,6 +161,7 @@ struct Job {
   std::optional<JobId> learned_from;
   std::int64_t priority = 0;
   std::map<std::string, std::string> sweep;  ///< Its own values.
+  std::optional<std::string> output;         ///< Where the executed copy of its notebook goes.
   std::vector<std::string> altered;
   std::vector<Warning> warnings;
   std::vector<Attempt> attempts;

@@ -42,6 +42,7 @@ void fields(auto& io, Is<Exit> auto& exit) {
   io.internal("start_error", exit.start_error);
   io.internal("silence_ms", exit.silence);
   io.internal("idle", exit.idle);
+  io.internal("slurm_state", exit.slurm_state);
 }
 
 void fields(auto& io, Is<Diagnosis> auto& diagnosis) {
@@ -79,6 +80,13 @@ void fields(auto& io, Is<Writes> auto& writes) {
   io("failure", writes.failure);
 }
 
+void fields(auto& io, Is<SlurmJob> auto& job) {
+  io("id", job.id);
+  io("waiting", job.waiting);
+  io("nodes", job.nodes);
+  io("faulty_nodes", job.faulty_nodes);
+}
+
 void fields(auto& io, Is<Attempt> auto& attempt) {
   io("number", attempt.number);
   io("log", attempt.log);
@@ -91,6 +99,7 @@ void fields(auto& io, Is<Attempt> auto& attempt) {
   io("decision", attempt.decision);
   io("skipped", attempt.skipped);
   io("checkpointed", attempt.checkpointed);
+  io("slurm", attempt.slurm);
   io.internal("added", attempt.added);
   io.internal("writes", attempt.writes);
   io.internal("unaccounted", attempt.unaccounted);
@@ -130,7 +139,7 @@ void fields(auto& io, Is<Job> auto& job) {
   io("attempts", job.attempts);
   io("priority", job.priority);
   io("sweep", job.sweep);
-  io.constant("output", nullptr);
+  io("output", job.output);
   io("learned_from", job.learned_from);
   io.constant("progress", nullptr);
   io.internal("code", job.code);
@@ -174,7 +183,7 @@ struct Writer {
   void internal(const char* key, const auto& value) {
     if (audience == Audience::store) (*this)(key, value);
   }
-  /// A field of the contract that no job has a value for.
+  /// A field that the client fills in.
   void constant(const char* key, Json value) {
     if (audience == Audience::client) object[key] = std::move(value);
   }
@@ -200,8 +209,9 @@ struct Reader {
 };
 
 template <typename T>
-constexpr bool is_record = Is<T, Settings> || Is<T, Exit> || Is<T, Diagnosis> || Is<T, Skipped> || Is<T, Warning> ||
-                           Is<T, Writes> || Is<T, Attempt> || Is<T, JobRange> || Is<T, GpuNeed> || Is<T, Job>;
+constexpr bool is_record =
+    Is<T, Settings> || Is<T, Exit> || Is<T, Diagnosis> || Is<T, Skipped> || Is<T, Warning> || Is<T, Writes> ||
+    Is<T, SlurmJob> || Is<T, Attempt> || Is<T, JobRange> || Is<T, GpuNeed> || Is<T, Job>;
 
 template <typename T>
 Json write(const T& value, [[maybe_unused]] Audience audience) {

@@ -15,9 +15,9 @@ inline constexpr auto names<Setting> = spelled("batch_size", "grad_accum", "work
 inline constexpr std::array all_settings{Setting::batch_size, Setting::grad_accum, Setting::workers, Setting::precision,
                                          Setting::device};
 
-enum class Via : std::uint8_t { placeholder, flag, config, hook, env };
+enum class Via : std::uint8_t { placeholder, flag, config, hook, env, parameter };
 template <>
-inline constexpr auto names<Via> = spelled("placeholder", "flag", "config", "hook", "env");
+inline constexpr auto names<Via> = spelled("placeholder", "flag", "config", "hook", "env", "parameter");
 
 /// A way to change one setting of one job.
 struct Knob {

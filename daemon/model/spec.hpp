@@ -72,11 +72,47 @@ enum class Hook : std::uint8_t { off, on, scale };
 template <>
 inline constexpr auto names<Hook> = spelled("false", "true", "scale");
 
+struct Notebook {
+  std::string path;                               ///< Absolute, as is `output`.
+  std::map<std::string, std::string> parameters;  ///< Each value as JSON text.
+  std::string kernel;
+  std::string output;  ///< Empty for NAME.job<ID>.ipynb beside it.
+  bool operator==(const Notebook&) const = default;
+};
+
+/// What a job's owner can be told of.
+enum class Event : std::uint8_t { failed, succeeded, cpu_mode, stalled, cancelled, skipped, retried };
+template <>
+inline constexpr auto names<Event> =
+    spelled("failed", "succeeded", "cpu_mode", "stalled", "cancelled", "skipped", "retried");
+
+struct NotifyPolicy {
+  std::vector<Event> when{Event::failed, Event::succeeded, Event::cpu_mode, Event::stalled};
+  std::optional<Command> command;
+  std::string webhook;  ///< A secret: never log or show it.
+  bool desktop = false;
+
+  [[nodiscard]] bool has_channel() const { return command || !webhook.empty() || desktop; }
+  bool operator==(const NotifyPolicy&) const = default;
+};
+
+enum class Where : std::uint8_t { local, slurm };
+template <>
+inline constexpr auto names<Where> = spelled("local", "slurm");
+
+struct SlurmOptions {
+  std::map<std::string, std::string> options;  ///< By the names of sbatch's long options.
+  std::vector<std::string> setup;              ///< Lines of bash that run before the command.
+  std::vector<std::string> args;               ///< Further words for sbatch.
+  bool operator==(const SlurmOptions&) const = default;
+};
+
 struct Spec {
   std::string name;
   Command command;
   std::string workdir;  ///< Absolute.
   Environment env;
+  std::optional<Notebook> notebook;
 
   std::optional<std::int64_t> batch_size;
   std::int64_t min_batch_size = 1;
@@ -90,18 +126,23 @@ struct Spec {
   std::optional<std::int64_t> cpus;
   std::optional<std::int64_t> gpus;
   std::optional<Bytes> gpu_memory;  ///< On each card.
+  std::int64_t nodes = 1;           ///< The resources above are for each.
   RetryPolicy retry;
   std::optional<Millis> timeout;
   StopPolicy stop;
   std::vector<std::string> expect;
   CheckpointPolicy checkpoint;
   Hook hook = Hook::on;
+  NotifyPolicy notify;
+  Where executor = Where::local;
+  SlurmOptions slurm;
 
   std::int64_t priority = 0;
   std::vector<std::string> after;  ///< Ids and names, as written.
   /// In the order written. A stored job is one combination, and has none.
   std::vector<std::pair<std::string, std::vector<std::string>>> sweep;
 
+  [[nodiscard]] bool on_slurm() const { return executor == Where::slurm; }
   bool operator==(const Spec&) const = default;
 };
 

@@ -53,6 +53,10 @@ std::string upper(std::string_view text) { return shift_letters(text, 'a', 'A');
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
+bool mentions_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [lowered = lower(text)](std::string_view part) { return contains(lowered, part); });
+}
+
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
   std::string result;
   for (auto at = text.find(from); at != std::string_view::npos; at = text.find(from)) {

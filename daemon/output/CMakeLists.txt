@@ -1,1 +1,1 @@
-trainctl_layer(output SOURCES clean.cpp excerpt.cpp lines.cpp HIDES dep::re2)
+trainctl_layer(output HIDES dep::re2)

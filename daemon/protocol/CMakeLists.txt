@@ -1,2 +1,2 @@
-trainctl_layer(protocol SOURCES messages.cpp USES model)
+trainctl_layer(protocol USES model)
 target_compile_definitions(protocol PRIVATE TRAINCTL_VERSION="${PROJECT_VERSION}")

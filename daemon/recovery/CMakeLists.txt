@@ -1,1 +1,1 @@
-trainctl_layer(recovery SOURCES allocator.cpp batch.cpp cards.cpp lesson.cpp planner.cpp remedies.cpp resumption.cpp USES model)
+trainctl_layer(recovery USES model)

@@ -10,10 +10,6 @@ namespace {
 
 constexpr std::size_t most_failed_loads = 3;
 
-bool mentions_any(const std::string& text, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts, [&](std::string_view part) { return contains(text, part); });
-}
-
 bool is_unexplained(Cause cause) { return cause == Cause::unknown || cause == Cause::user_error; }
 
 /// The failure of an attempt that shows no sign of having trained.

@@ -1,1 +1,1 @@
-trainctl_layer(runtime SOURCES log.cpp loop.cpp USES model platform HIDES dep::asio dep::spdlog)
+trainctl_layer(runtime USES model platform HIDES dep::asio dep::spdlog)

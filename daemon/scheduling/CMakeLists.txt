@@ -1,1 +1,1 @@
-trainctl_layer(scheduling SOURCES needs.cpp placement.cpp queue.cpp USES model)
+trainctl_layer(scheduling USES model)

@@ -1,1 +1,1 @@
-trainctl_layer(store SOURCES database.cpp migrations.cpp store.cpp USES model HIDES dep::sqlite)
+trainctl_layer(store USES model HIDES dep::sqlite)

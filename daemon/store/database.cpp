@@ -81,5 +81,6 @@ void Database::transaction(const std::function<void()>& work) {
 }
 
 std::int64_t Database::last_id() const { return sqlite3_last_insert_rowid(handle_.get()); }
+std::int64_t Database::changes() const { return sqlite3_total_changes(handle_.get()); }
 
 }  // namespace trainctl::store

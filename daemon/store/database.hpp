@@ -43,6 +43,8 @@ class Database {
   void transaction(const std::function<void()>& work);
 
   [[nodiscard]] std::int64_t last_id() const;
+  /// How many rows have been changed since it was opened.
+  [[nodiscard]] std::int64_t changes() const;
 
  private:
   struct Close {

@@ -20,6 +20,9 @@ class Store {
   /// Makes all the changes of `work`, or none, with one sync.
   void together(const std::function<void()>& work);
 
+  /// Differs after each change.
+  [[nodiscard]] std::int64_t changes() const { return database_.changes(); }
+
   /// Gives the job its id. `key` may be empty.
   void insert(Job& job, const std::string& spec, const Submitter& submitter, const std::string& key);
   void update(const Job& job);

@@ -140,9 +140,12 @@ Intake::Receipt Intake::store_all(std::vector<Jobs::Entry> entries, const Submit
   if (auto receipt = earlier_receipt(request.key)) return std::move(*receipt);
   const auto host = dispatcher_->host();
   // Doubts about its choice of cards are of no account without any.
-  Receipt receipt{.warnings = host.inventory.gpus.empty() ? std::vector<Warning>() : entries.at(0).job.warnings};
+  Receipt receipt{.warnings = host.inventory.gpus.empty() || entries.at(0).spec.on_slurm()
+                                  ? std::vector<Warning>()
+                                  : entries.at(0).job.warnings};
   const auto& first = entries.at(0).spec;
-  if (gpus_->was_ever_read() && host.inventory.gpus.empty() && (first.gpus > 0 || first.gpu_memory)) {
+  if (gpus_->was_ever_read() && host.inventory.gpus.empty() && !first.on_slurm() &&
+      (first.gpus > 0 || first.gpu_memory)) {
     const auto& problem = gpus_->report().problem;
     receipt.warnings.push_back(
         {"no_gpu", strf("it asks for a GPU, and {}; it starts with the device variables that it was submitted with",

@@ -54,7 +54,10 @@ Preparation prepare_attempt(const platform::Paths& paths, const Knowledge& knowl
                                .mirror = folder.mirror(),
                                .hook_notes = folder.hook_notes(),
                                .vendor = inventory.vendor,
-                               .cards = std::move(cards)};
+                               .cards = std::move(cards),
+                               .job_folder = folder_of(paths, job.id),
+                               .attempt_folder = folder.path,
+                               .record = &job};
   occasion.settings = is_as_submitted ? occasion.first : attempt.settings;
   occasion.settings.gpus = attempt.settings.gpus;
   if (occasion.first.batch_size) workspace::complete_hook_knobs(spec, occasion.first, survey.knobs);

@@ -47,7 +47,8 @@ Supervisor::Supervisor(runtime::Loop& loop, store::Store& store, execution::Exec
       jobs_(store),
       gpus_(loop, store, std::move(gpu_prober)),
       dispatcher_(loop, jobs_, gpus_, settings_, [this](JobId id) { step(id, [this, id] { prepare(id); }); }),
-      intake_(loop, store, jobs_, gpus_, dispatcher_, settings_, paths_) {}
+      intake_(loop, store, jobs_, gpus_, dispatcher_, settings_, paths_),
+      notices_(loop, store, jobs_, paths_) {}
 
 void Supervisor::resume(std::function<void()> ready) {
   std::vector<JobId> midway;

@@ -14,6 +14,7 @@
 #include "supervisor/jobs.hpp"
 #include "supervisor/launching.hpp"
 #include "supervisor/live_settings.hpp"
+#include "supervisor/notices.hpp"
 #include "supervisor/transitions.hpp"
 
 namespace trainctl::supervisor {
@@ -73,6 +74,7 @@ class Supervisor {
   GpuWatch gpus_;
   Dispatcher dispatcher_;
   Intake intake_;
+  Notices notices_;
   std::set<JobId> behind_;  ///< What `ready_` waits for.
   std::set<JobId> preparing_;
   std::function<void()> ready_;

@@ -30,6 +30,8 @@ Spec as_it_trains(Spec spec) {
   spec.after.clear();
   spec.timeout.reset();
   spec.stop = {};
+  spec.notify = {};
+  spec.slurm.options.erase("time");
   spec.retry = {.cpu_fallback = spec.retry.cpu_fallback, .keep_results = spec.retry.keep_results};
   return spec;
 }

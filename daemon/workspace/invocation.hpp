@@ -29,6 +29,9 @@ struct Occasion {
   std::string hook_notes;
   std::string vendor;      ///< Empty where no GPU was discovered.
   std::vector<Gpu> cards;  ///< Those that `settings` names.
+  std::string job_folder;  ///< trainctl's own for the job, which holds the attempts' folders.
+  std::string attempt_folder;
+  const Job* record = nullptr;  ///< The job, with this attempt as its last. Null where nothing is to run.
 };
 
 Invocation compose(const Spec& spec, const Submitter& submitter, const knobs::Survey& survey, const Occasion& occasion);

@@ -119,8 +119,7 @@ TEST_CASE("a mistake is told with its file, line and cure") {
 }
 
 TEST_CASE("a key whose feature is not built is refused") {
-  for (const char* line : {"notify: {}", "executor: slurm", "slurm: {}", "notebook: a.ipynb", "parameters: {}",
-                           "kernel: k", "output: o", "resources: {nodes: 2}"}) {
+  for (const char* line : {"notebook: a.ipynb", "parameters: {}", "kernel: k", "output: o"}) {
     INFO(line);
     CHECK_CONTAINS(problem_with(line), "is not supported by this version");
   }

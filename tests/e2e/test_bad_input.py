@@ -28,7 +28,7 @@ def busy(ctl):
         ("command: x\nbatchsize: 3\n", "bad.yaml:2: unknown key `batchsize`; did you mean `batch_size`?"),
         ("command: x\nsweep: {lr: [1]}\n", "bad.yaml:2: the sweep's `lr` is not used"),
         ("command: x {lr}\nsweep: {lr: []}\n", "bad.yaml:2: `sweep.lr` needs at least one value"),
-        ("command: x\nexecutor: slurm\n", "bad.yaml:2: `executor` is not supported"),
+        ("command: x\nexecutor: slrum\n", "bad.yaml:2: `executor` must be one of local, slurm"),
         ("command: x\nworkdir: nowhere\n", "bad.yaml:2: the work folder"),
         ("command: [x\n", "not valid YAML"),
         ("#" * 1_100_000, "over the limit of 1 MiB"),

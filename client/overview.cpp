@@ -1,0 +1,20 @@
+#include "client/overview.hpp"
+
+#include "model/job_json.hpp"
+
+namespace trainctl::client {
+
+std::optional<Overview> fetch_overview_since(Connection& daemon, bool all, const std::string& generation) {
+  const auto result = daemon.call("job.overview", {{"all", all}, {"since", generation}});
+  if (!result.contains("briefs")) return std::nullopt;
+  Overview overview{.generation = result.at("generation")};
+  for (const auto& brief : result.at("briefs")) overview.briefs.push_back(brief_from_json(brief));
+  for (const auto& job : result.at("running")) overview.running.emplace(job.at("id"), job_from_json(job));
+  return overview;
+}
+
+Overview fetch_overview(Connection& daemon, bool all) {
+  return fetch_overview_since(daemon, all, "").value_or(Overview{});
+}
+
+}  // namespace trainctl::client

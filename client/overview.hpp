@@ -1,0 +1,25 @@
+// The queue at a glance, for listings: cheap for both sides, however many jobs there are.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/connection.hpp"
+#include "model/brief.hpp"
+
+namespace trainctl::client {
+
+struct Overview {
+  std::string generation;        ///< Differs after any job has been added, changed or removed.
+  std::vector<Brief> briefs;     ///< In the order of their ids.
+  std::map<JobId, Job> running;  ///< Those of them that are running, in full.
+};
+
+/// The unfinished jobs, and the recent or `all` that have ended.
+Overview fetch_overview(Connection& daemon, bool all);
+/// The same, or nothing if `generation` is still the daemon's.
+std::optional<Overview> fetch_overview_since(Connection& daemon, bool all, const std::string& generation);
+
+}  // namespace trainctl::client

@@ -1,0 +1,34 @@
+// How far a job has come. The client reads it from the end of the log, so that it costs the daemon nothing.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/job.hpp"
+#include "model/json.hpp"
+
+namespace trainctl::client {
+
+struct Progress {
+  std::optional<std::int64_t> step;  ///< Within the epoch, where the job counts so.
+  std::optional<std::int64_t> total;
+  std::optional<double> epoch;
+  std::optional<std::int64_t> epochs;
+  std::optional<double> fraction;  ///< Of the whole run, from 0 to 1.
+  std::optional<double> rate;      ///< Steps a second; epochs, where it counts no steps.
+  std::optional<Millis> left;
+  std::map<std::string, double> metrics;
+  std::optional<double> slowdown;  ///< After a fall back to the CPU: how many times slower than before.
+  std::vector<Warning> warnings;   ///< `nan_loss`.
+};
+
+/// Of its last attempt. Reads a bounded part of its files; nothing if they show no progress.
+std::optional<Progress> read_progress(const Job& job, Time now);
+
+/// Fills in `progress`, and adds its warnings, in a job's JSON or in that of each of {"jobs": [...]}.
+void add_progress(Json& jobs);
+
+}  // namespace trainctl::client

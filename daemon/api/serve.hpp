@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "platform/paths.hpp"
+
+namespace trainctl::api {
+
+struct Milestones {
+  std::function<void()> listening;  ///< Clients can connect, and nothing can keep the daemon from starting any more.
+  std::function<void()> ready;      ///< They are answered.
+};
+
+/// Puts the daemon's parts together, and runs them until it is told to stop. The caller holds the daemon's lock.
+void serve(const platform::Paths& paths, const std::string& shim, const Milestones& milestones);
+
+}  // namespace trainctl::api
