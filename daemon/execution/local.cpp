@@ -15,6 +15,7 @@
 #include "execution/spawn.hpp"
 #include "model/text.hpp"
 #include "platform/lock.hpp"
+#include "platform/run.hpp"
 #include "platform/system.hpp"
 
 namespace trainctl::execution {
@@ -73,7 +74,7 @@ void send(const Handle& handle, char request) {
 }  // namespace
 
 LocalExecutor::LocalExecutor(runtime::Loop& loop, ShimProgram& shim) : loop_(&loop), shim_(&shim) {
-  loop.on_signals({SIGCHLD}, [](int) { reap_children(); });
+  loop.on_signals({SIGCHLD}, [](int) { platform::reap_children(); });
 }
 
 void LocalExecutor::start(const Handle& handle, const Launch& launch, Listener listener) {

@@ -2,7 +2,6 @@
 #include "execution/spawn.hpp"
 
 #include <fcntl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
@@ -89,11 +88,6 @@ std::string spawn_detached(const std::string& program, const std::vector<std::st
     return "";
   } catch (const std::exception& error) {
     return error.what();
-  }
-}
-
-void reap_children() {
-  while (::waitpid(-1, nullptr, WNOHANG) > 0) {
   }
 }
 

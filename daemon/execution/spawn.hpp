@@ -10,7 +10,4 @@ namespace trainctl::execution {
 std::string spawn_detached(const std::string& program, const std::vector<std::string>& arguments,
                            const std::vector<int>& fds);
 
-/// Collects the exit statuses of all children that have ended.
-void reap_children();
-
 }  // namespace trainctl::execution

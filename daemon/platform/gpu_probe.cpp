@@ -4,9 +4,6 @@
 #include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
-#ifdef __linux__
-#include <sys/syscall.h>
-#endif
 
 #include <algorithm>
 #include <array>
@@ -18,6 +15,7 @@
 #include "platform/file.hpp"
 #include "platform/gpus.hpp"
 #include "platform/process.hpp"
+#include "platform/spawn.hpp"
 #include "platform/system.hpp"
 #include "platform/traits.hpp"
 
@@ -70,14 +68,6 @@ struct Launch {
   std::string failure;  ///< The report to print if the program cannot be run.
 };
 
-void close_other_fds() {
-#ifdef SYS_close_range
-  if (::syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0) == 0) return;
-#endif
-  const auto limit = std::clamp(::sysconf(_SC_OPEN_MAX), 1024L, 65536L);
-  for (int fd = STDERR_FILENO + 1; fd < limit; ++fd) ::close(fd);
-}
-
 /// Has the kernel kill this process and its group once nothing can write to its standard input, which is also what
 /// the death of its parent brings about. The alarm is for systems that cannot do that.
 void arm_own_death(unsigned seconds) {
@@ -92,12 +82,9 @@ void arm_own_death(unsigned seconds) {
 
 [[noreturn]] void become_child(const Launch& launch) {
   ::setsid();
-  // Copied out of the way first, in case either has the number of a standard descriptor.
-  const int lifeline = ::fcntl(launch.lifeline, F_DUPFD, STDERR_FILENO + 1);
-  const int output = ::fcntl(launch.output, F_DUPFD, STDERR_FILENO + 1);
-  if (::dup2(lifeline, STDIN_FILENO) < 0 || ::dup2(output, STDOUT_FILENO) < 0) ::_exit(1);
+  std::array fds{launch.lifeline, launch.output};
+  keep_as_first_fds(fds);
   silence(STDERR_FILENO);
-  close_other_fds();
   reset_signals();
   // A driver that crashes does so each time that it is asked.
   const rlimit no_core{0, 0};
@@ -106,22 +93,6 @@ void arm_own_death(unsigned seconds) {
   ::execve(launch.arguments[0], const_cast<char* const*>(launch.arguments.data()), environment_entries());
   write_all(STDOUT_FILENO, launch.failure);
   ::_exit(1);
-}
-
-/// Not by posix_spawn, which waits for the exec, however long a dead network disk makes that.
-pid_t start_child(const Launch& launch) {
-  // The daemon's handlers must not run in the child.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  ::pthread_sigmask(SIG_SETMASK, &all, &before);
-  const pid_t pid = ::fork();
-  if (pid == 0) become_child(launch);
-  const int error = errno;
-  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  errno = error;
-  if (pid < 0) throw_errno("start a process");
-  return pid;
 }
 
 /// Does not wait for the end of the output, which something that the driver started may hold open.
@@ -149,8 +120,9 @@ GpuReport probe(const std::string& program, std::chrono::milliseconds patience) 
   Pipe output = make_pipe();
   const GpuReport failure{.problem = "Cannot run " + program + " to look for GPUs. Install trainctl again."};
   const auto seconds = static_cast<unsigned>(std::chrono::ceil<std::chrono::seconds>(patience).count()) + 1;
-  const pid_t pid = start_child(
-      {{program.c_str(), "--gpus", nullptr}, lifeline.read.get(), output.write.get(), seconds, failure.serialize()});
+  const Launch launch{
+      {program.c_str(), "--gpus", nullptr}, lifeline.read.get(), output.write.get(), seconds, failure.serialize()};
+  const pid_t pid = fork_quietly([&] { become_child(launch); });
   lifeline.read.reset();
   output.write.reset();
   children.add(pid, deadline);
