@@ -1,2 +1,2 @@
 trainctl_layer(protocol USES model)
-target_compile_definitions(protocol PRIVATE TRAINCTL_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS TRAINCTL_VERSION="${PROJECT_VERSION}")

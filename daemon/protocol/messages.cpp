@@ -10,9 +10,25 @@ std::string line_of(Json message) {
   return encode(std::move(message)) + '\n';
 }
 
-}  // namespace
+std::string answer_line(Json answer) {
+  answer["protocol"] = version;
+  return line_of(std::move(answer));
+}
 
-std::string_view product_version() { return TRAINCTL_VERSION; }
+std::string advice_to_restart(std::string_view daemon) {
+  return strf(
+      "the running daemon{} is older than this client; run `trainctl daemon stop`, which leaves jobs running, and try "
+      "again",
+      daemon);
+}
+
+/// The key that a daemon has refused. The client's own parser wrote the job, so the key is one that it knows.
+std::optional<std::string> refused_key(const std::string& message) {
+  if (!contains(message, "unknown key `") && !contains(message, "` is not supported by this version")) return {};
+  return split(message, '`').at(1);
+}
+
+}  // namespace
 
 void read_request(std::string_view line, Request& request) {
   Json message;
@@ -33,20 +49,18 @@ void read_request(std::string_view line, Request& request) {
     throw BadRequest(Code::invalid_params, "`params` must be an object");
   }
   if (const auto needed = message["protocol"]; needed.is_number() && needed > version) {
-    throw BadRequest(Code::invalid_request,
-                     strf("the running daemon ({}) is older than this client; run `trainctl daemon stop`, which leaves "
-                          "jobs running, and try again",
-                          product_version()));
+    throw BadRequest(Code::invalid_request, advice_to_restart(strf(" ({})", product_version())));
   }
 }
 
 std::string request_line(std::int64_t id, const std::string& method, Json params) {
-  // Stopping must work across all versions, since it is the cure for a mismatch.
-  const int needed = method.starts_with("daemon.") ? 1 : version;
-  return line_of({{"id", id}, {"method", method}, {"params", std::move(params)}, {"protocol", needed}});
+  return line_of(
+      {{"id", id}, {"method", method}, {"params", std::move(params)}, {"protocol", version_needed_by(method)}});
 }
 
-std::string result_line(const Json& id, Json result) { return line_of({{"id", id}, {"result", std::move(result)}}); }
+std::string result_line(const Json& id, Json result) {
+  return answer_line({{"id", id}, {"result", std::move(result)}});
+}
 
 std::string error_line(const Json& id, const std::exception& error) {
   auto code = Code::refused;
@@ -55,17 +69,30 @@ std::string error_line(const Json& id, const std::exception& error) {
   if (dynamic_cast<const Json::exception*>(&error) != nullptr) fault = Fault::bad_request;
   if (fault == Fault::bad_request) code = Code::invalid_params;
   if (const auto* bad = dynamic_cast<const BadRequest*>(&error)) code = bad->code();
-  return line_of(
+  return answer_line(
       {{"id", id},
        {"error", {{"code", static_cast<int>(code)}, {"message", error.what()}, {"data", {{"code", name_of(fault)}}}}}});
 }
 
 Json read_result(std::string_view line) {
   Json message = decode(line);
-  if (!message.contains("error")) return std::move(message.at("result"));
+  if (!message.contains("error")) {
+    // Such a job is to be changed and sent back, which takes a client that knows all its keys.
+    if (message.value("protocol", 1) > version && message.at("result").contains("spec")) {
+      throw Error(Fault::bad_request, strf("the running daemon is newer than this client ({}); use the trainctl that "
+                                           "was installed with it, or upgrade this one",
+                                           product_version()));
+    }
+    return std::move(message.at("result"));
+  }
   const Json& error = message["error"];
   const auto fault = named<Fault>(error.at("data").at("code").get<std::string>());
-  throw Error(fault.value_or(Fault::internal), error.at("message").get<std::string>());
+  const auto text = error.at("message").get<std::string>();
+  if (const auto key = fault == Fault::bad_file ? refused_key(text) : std::nullopt)
+    throw Error(Fault::bad_request, strf("`{}` needs a newer daemon: {}", *key, advice_to_restart("")));
+  if (error.value("code", 0) == static_cast<int>(Code::unknown_method))
+    throw Error(Fault::bad_request, advice_to_restart(""));
+  throw Error(fault.value_or(Fault::internal), text);
 }
 
 }  // namespace trainctl::protocol
