@@ -5,6 +5,8 @@
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
+#include "client/completion/complete.hpp"
+#include "client/completion/outline.hpp"
 #include "model/error.hpp"
 #include "model/json.hpp"
 #include "model/text.hpp"
@@ -27,6 +29,29 @@ JOB is an id, or a name for its newest job or sweep. `trainctl COMMAND --help` t
 Exit status: 0 done; 1 a job did not succeed; 2 bad usage, a bad job file or no such job;
 3 the daemon cannot be reached or cannot store; 124 `wait --timeout`.)";
 
+bool takes_command(const std::string& name) { return name == "submit" || name == "run" || name == "check"; }
+
+CommandOutline outline_of(const CLI::App& app) {
+  CommandOutline outline{.name = app.get_name(),
+                         .summary = app.get_description(),
+                         .footer = app.get_footer(),
+                         .takes_command = takes_command(app.get_name())};
+  for (const auto* option : app.get_options()) {
+    if (option->get_group().empty()) continue;
+    ArgumentOutline argument{.help = option->get_description(),
+                             .required = option->get_required(),
+                             .repeats = option->get_expected_max() > 1};
+    for (const auto& name : option->get_snames()) argument.flags.push_back("-" + name);
+    for (const auto& name : option->get_lnames()) argument.flags.push_back("--" + name);
+    const bool positional = argument.flags.empty();
+    if (option->get_expected_min() > 0) argument.value = positional ? option->get_name() : option->get_type_name();
+    (positional ? outline.positionals : outline.options).push_back(std::move(argument));
+  }
+  std::ranges::transform(app.get_subcommands([](const CLI::App*) { return true; }),
+                         std::back_inserter(outline.commands), [](const CLI::App* next) { return outline_of(*next); });
+  return outline;
+}
+
 class CommandLine {
  public:
   explicit CommandLine(Options& options) : options_(&options), app_(overview, "trainctl") {
@@ -41,6 +66,8 @@ class CommandLine {
     add_set_up_commands();
   }
 
+  [[nodiscard]] CommandOutline outline() const { return outline_of(app_); }
+
   Action parse(std::vector<std::string> arguments) {
     const auto first = std::ranges::find_if(arguments, [](const auto& word) { return !word.starts_with('-'); });
     const std::string name = first == arguments.end() ? "" : *first;
@@ -51,7 +78,7 @@ class CommandLine {
       check_command(name);
     }
     const auto dashes = std::ranges::find(arguments, "--");
-    if (dashes != arguments.end() && (name == "submit" || name == "run" || name == "check")) {
+    if (dashes != arguments.end() && takes_command(name)) {
       options_->command.emplace(dashes + 1, arguments.end());
       arguments.erase(dashes, arguments.end());
     }
@@ -62,8 +89,7 @@ class CommandLine {
       app_.exit(request);
       return nullptr;
     } catch (const CLI::ParseError& error) {
-      const bool takes_command = name == "submit" || name == "run" || name == "check";
-      const bool stray = takes_command && dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr;
+      const bool stray = takes_command(name) && dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr;
       throw Error(Fault::usage,
                   strf("{}; {}see `trainctl {}--help`", error.what(), stray ? "a command to run goes after `--`; " : "",
                        name.empty() ? "" : name + " "));
@@ -286,7 +312,16 @@ class CommandLine {
 }  // namespace
 
 Action parse_command_line(std::vector<std::string> arguments, Options& options) {
+  if (!arguments.empty() && arguments[0] == "__complete") {
+    options.command.emplace(arguments.begin() + 1, arguments.end());
+    return complete;
+  }
   return CommandLine(options).parse(std::move(arguments));
+}
+
+CommandOutline outline_of_trainctl() {
+  Options unused;
+  return CommandLine(unused).outline();
 }
 
 }  // namespace trainctl::client

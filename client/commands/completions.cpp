@@ -1,10 +1,41 @@
+#include <nlohmann/json.hpp>
+
 #include "client/commands.hpp"
+#include "client/terminal.hpp"
 #include "model/error.hpp"
+#include "model/text.hpp"
 
 namespace trainctl::client {
+namespace {
 
-int completions(const Options& /*options*/) {
-  throw Error(Fault::usage, "`completions` is not supported by this version of trainctl");
+constexpr const char* bash_script =
+#include "completion_bash.inc"
+    ;
+constexpr const char* zsh_script =
+#include "completion_zsh.inc"
+    ;
+constexpr const char* fish_script =
+#include "completion_fish.inc"
+    ;
+
+const char* script_for(const std::string& shell) {
+  if (shell == "bash") return bash_script;
+  if (shell == "zsh") return zsh_script;
+  if (shell == "fish") return fish_script;
+  throw Error(Fault::usage, strf("there are no completions for `{}`; name bash, zsh or fish", shorten(shell, 60)));
+}
+
+}  // namespace
+
+int completions(const Options& options) {
+  // So that "$SHELL" will do.
+  const auto shell = base_name(options.kind);
+  if (options.json) {
+    print_json({{"shell", shell}, {"script", script_for(shell)}});
+  } else {
+    print_raw(script_for(shell));
+  }
+  return exit_status::done;
 }
 
 }  // namespace trainctl::client
