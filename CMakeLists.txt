@@ -20,11 +20,8 @@ include(cmake/Layers.cmake)
 add_subdirectory(config)
 add_subdirectory(daemon)
 add_subdirectory(client)
+add_subdirectory(packaging)
 if(TRAINCTL_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
-
-# The three programs find each other in their own folder.
-include(GNUInstallDirs)
-install(TARGETS trainctl trainctld trainctl-shim)
