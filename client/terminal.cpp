@@ -4,11 +4,48 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 
+#include "client/characters.hpp"
 #include "model/text.hpp"
 #include "platform/file.hpp"
 
 namespace trainctl::client {
+namespace {
+
+constexpr std::size_t usual_width = 80;
+
+bool is_control(char32_t c) {
+  const bool steers_line =
+      c == 0x061C || c == 0x200E || c == 0x200F || (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+  return c < ' ' || (c >= 0x7F && c <= 0x9F) || steers_line;
+}
+
+/// `escape` is given each control character, and each byte that is not UTF-8.
+std::string with_escapes(std::string_view text, std::string (*escape)(unsigned)) {
+  if (is_plain(text)) return std::string(text);
+  std::string shown;
+  shown.reserve(text.size());
+  while (!text.empty()) {
+    const auto plain = std::ranges::find_if(text, [](char byte) { return byte < ' ' || byte > '~'; }) - text.begin();
+    const auto length = plain > 0 ? static_cast<std::size_t>(plain) : utf8_length(text);
+    const auto piece = text.substr(0, std::max<std::size_t>(length, 1));
+    if (plain == 0 && (length == 0 || is_control(code_point(piece)))) {
+      shown += escape(code_point(piece));
+    } else {
+      shown += piece;
+    }
+    text.remove_prefix(piece.size());
+  }
+  return shown;
+}
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+}  // namespace
 
 void print_raw(std::string_view bytes) {
   if (platform::write_all(STDOUT_FILENO, bytes) != bytes.size()) platform::throw_errno("write the output");
@@ -16,35 +53,35 @@ void print_raw(std::string_view bytes) {
 
 void print_line(std::string_view line) { print_raw(std::string(line) + '\n'); }
 
-void print_json(const Json& value) { print_line(to_display_json(value)); }
+void print_json(const Json& value) {
+  // JSON itself escapes only what is below the space, so any such byte that is left is its layout.
+  print_line(with_escapes(to_display_json(value), [](unsigned c) {
+    return c < ' ' ? std::string(1, static_cast<char>(c)) : strf("\\u{:04x}", c);
+  }));
+}
 
 void remark(std::string_view text) { platform::write_all(STDERR_FILENO, strf("trainctl: {}\n", printable(text))); }
 
 std::string printable(std::string_view text) {
-  std::string shown;
-  while (!text.empty()) {
-    const auto character = text.substr(0, utf8_length(text));
-    const bool is_c1_control = character >= "\xC2\x80" && character <= "\xC2\x9F";
-    if (character == "\n" || character == "\t") {
-      shown += character == "\n" ? "\\n" : "\\t";
-    } else if (character < " " || character == "\x7F" || is_c1_control) {
-      shown += strf("\\x{:02x}", static_cast<unsigned char>(character.empty() ? text[0] : character.back()));
-    } else {
-      shown += character;
-    }
-    text.remove_prefix(std::max<std::size_t>(character.size(), 1));
-  }
-  return shown;
+  return with_escapes(text, [](unsigned c) -> std::string {
+    if (c == '\n' || c == '\t') return c == '\n' ? "\\n" : "\\t";
+    return c > 0xFF ? strf("\\u{:04x}", c) : strf("\\x{:02x}", c);
+  });
 }
 
-std::size_t width_of(std::string_view text) {
-  return static_cast<std::size_t>(std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }));
-}
+std::size_t width_of(std::string_view text) { return fitting(text, SIZE_MAX).columns; }
+
+bool prints_to_terminal() { return ::isatty(STDOUT_FILENO) == 1; }
 
 std::optional<std::size_t> terminal_width() {
+  if (const auto columns = parse_integer(variable("COLUMNS")); columns && *columns > 0) {
+    return static_cast<std::size_t>(*columns);
+  }
   winsize size{};
-  if (::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0) return std::nullopt;
-  return size.ws_col;
+  if (::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) return std::nullopt;
+  return size.ws_col == 0 ? usual_width : size.ws_col;
 }
+
+bool wants_colour() { return variable("NO_COLOR").empty() && variable("TERM") != "dumb" && prints_to_terminal(); }
 
 }  // namespace trainctl::client

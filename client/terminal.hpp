@@ -17,12 +17,17 @@ void print_json(const Json& value);
 /// "trainctl: ..." on stderr, made printable.
 void remark(std::string_view text);
 
-/// With control characters and bytes that are not UTF-8 written as \xNN, so that a job's text cannot drive a terminal.
+/// With control characters and bytes that are not UTF-8 written as \xNN, and the marks that reorder or break a line
+/// as \uNNNN, so that a job's text cannot drive a terminal.
 std::string printable(std::string_view text);
 
-/// In characters, each counted as one column.
+/// The columns that printable text takes.
 std::size_t width_of(std::string_view text);
-/// Empty where stdout is not a terminal.
+
+bool prints_to_terminal();
+/// COLUMNS, or else the width of stdout's terminal. Empty where there is neither.
 std::optional<std::size_t> terminal_width();
+/// On a terminal, unless NO_COLOR is set or TERM is dumb.
+bool wants_colour();
 
 }  // namespace trainctl::client

@@ -11,17 +11,10 @@ namespace {
 constexpr std::size_t longest_name = 40;
 constexpr std::size_t narrowest_last_column = 30;
 
-std::string running_time(const Job& job, Time now) {
-  if (job.attempts.empty()) return "-";
-  const auto& last = job.attempts.back();
-  const bool alive = !last.exit && job.state == State::running;
-  return format_duration(time_used(job.attempts) + (alive ? std::max(now - last.started, Millis(0)) : Millis(0)));
-}
-
-std::string name_with_values(const Job& job, std::string_view separator) {
+std::string name_with_values(const Job& job) {
   std::vector parts{job.name};
   for (const auto& [key, value] : job.sweep) parts.push_back(strf("{}={}", key, shorten(value, longest_name)));
-  return join(parts, separator);
+  return join(parts, ", ");
 }
 
 }  // namespace
@@ -46,21 +39,6 @@ std::string table(const std::vector<std::vector<std::string>>& rows, std::option
   return text;
 }
 
-std::string status_table(const std::vector<Job>& jobs, Time now, std::optional<std::size_t> width) {
-  std::vector<std::vector<std::string>> rows{{"ID", "NAME", "STATE", "ATTEMPTS", "TIME", "NOTE"}};
-  for (const auto& job : jobs) {
-    auto warnings = job.warnings.empty() ? "" : strf(" ({})", count_of(std::ssize(job.warnings), "warning"));
-    // The one that asks for a decision now.
-    if (const auto silent = std::ranges::find(job.warnings, "silent", &Warning::code); silent != job.warnings.end()) {
-      warnings = "; warning: " + silent->text;
-    }
-    rows.push_back({std::to_string(job.id), shorten(name_with_values(job, " "), longest_name),
-                    std::string(name_of(job.state)), std::to_string(job.attempts.size()), running_time(job, now),
-                    job.reason + warnings});
-  }
-  return table(rows, width);
-}
-
 std::string headline(const Job& job) {
   const auto state = name_of(job.state);
   std::string_view verb = "is ";
@@ -72,6 +50,6 @@ std::string headline(const Job& job) {
   return printable(strf("{} {}{}", title_of(job), verb, rest));
 }
 
-std::string title_of(const Job& job) { return strf("job {} ({})", job.id, name_with_values(job, ", ")); }
+std::string title_of(const Job& job) { return strf("job {} ({})", job.id, name_with_values(job)); }
 
 }  // namespace trainctl::client

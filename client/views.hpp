@@ -12,8 +12,6 @@ namespace trainctl::client {
 /// Aligned columns. With a `width`, the last column is cut to fit.
 std::string table(const std::vector<std::vector<std::string>>& rows, std::optional<std::size_t> width = std::nullopt);
 
-std::string status_table(const std::vector<Job>& jobs, Time now, std::optional<std::size_t> width);
-
 /// "job 7 (resnet) failed: ...".
 std::string headline(const Job& job);
 /// "job 7 (resnet)", or for one of a sweep, "job 7 (resnet, lr=0.1)".

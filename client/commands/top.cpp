@@ -1,8 +1,56 @@
+#include <csignal>
+#include <cstdlib>
+
 #include "client/commands.hpp"
+#include "client/daemon_start.hpp"
+#include "client/terminal.hpp"
+#include "client/top/feed.hpp"
+#include "client/top/screen.hpp"
+#include "client/top/view.hpp"
 #include "model/error.hpp"
 
 namespace trainctl::client {
+namespace {
 
-int top(const Options& /*options*/) { throw Error(Fault::usage, "`top` is not supported by this version of trainctl"); }
+/// The feed wakes the screen sooner, unless it is stuck.
+constexpr Millis longest_wait(1500);
+constexpr Millis order_patience(3000);
+
+/// Returns the signal that ended it, or 0.
+int watch(Feed& feed) {
+  Screen screen;
+  feed.start();
+  View view;
+  Input input;
+  while (input.signal == 0 && !view.has_quit()) {
+    view.update(feed.take(), current_time());
+    screen.draw(view.render(screen.size()));
+    feed.set_focus(view.focus());
+    input = screen.wait(feed.fd(), longest_wait);
+    // On the queue as it was drawn, so that a key means the job that the user saw.
+    for (const int code : input.keys) {
+      if (const auto order = view.press(code)) feed.give(*order);
+    }
+  }
+  return input.signal;
+}
+
+}  // namespace
+
+int top(const Options& options) {
+  if (options.json) throw Error(Fault::usage, "`top` has no JSON; use `trainctl status --json`");
+  Screen::require_terminal();
+  const auto paths = platform::Paths::locate();
+  // A daemon that cannot start is told of in full, not in the screen's last line.
+  connect_or_start(paths);
+  Feed feed(paths);
+  const int signal = watch(feed);
+  if (!feed.finish_orders(order_patience)) remark("the daemon has not answered the last key; see `trainctl status`");
+  if (signal != 0) {
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  }
+  std::_Exit(exit_status::done);
+}
 
 }  // namespace trainctl::client

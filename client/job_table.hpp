@@ -1,0 +1,59 @@
+// The table of jobs that `status` prints and `top` scrolls through.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/glance.hpp"
+#include "client/line.hpp"
+#include "model/brief.hpp"
+
+namespace trainctl::client {
+
+/// One job, or several of a sweep. It points into the brief and the glances that it was made from.
+struct Row {
+  Row(const Brief& job, const Glances& glances, Time now);
+
+  const Brief* brief;
+  const Glance* glance = nullptr;
+  std::string id;
+  std::string time;
+  std::string count;  ///< "(40 jobs)", which takes the place of the sweep's values.
+};
+
+/// With `fold`, a sweep's many jobs that are in one state for one reason share a row.
+std::vector<Row> rows_of(const std::vector<Brief>& briefs, const Glances& glances, Time now, bool fold);
+
+/// Where each column starts. A narrow table gives up ATTEMPTS, then TIME, then NOTE.
+class Columns {
+ public:
+  Columns(const std::vector<Row>& rows, std::size_t width);
+
+  void add_header(Line& line) const;
+  /// All but the note, which the line is then ready for. Returns whether nothing was cut or left out.
+  bool add_cells(Line& line, const Row& row) const;
+  [[nodiscard]] std::size_t indent() const { return name_; }
+
+ private:
+  std::size_t name_ = 0;
+  std::size_t state_ = 0;
+  std::size_t attempts_ = 0;
+  std::size_t time_ = 0;
+  std::size_t note_ = 0;
+  std::string_view attempts_title_ = "ATTEMPTS";
+};
+
+/// What matters most first, for a row that has one line only: warnings in a word, the progress, the reason.
+void add_short_note(Line& line, const Row& row);
+
+struct TableFormat {
+  std::optional<std::size_t> width;
+  bool colour = false;
+  bool whole = false;  ///< Text that is too long goes on in further lines, and every warning is spelled out.
+};
+
+/// Without a width each row is one line. With one, the progress and the warnings that do not fit go below their row.
+std::string status_table(const std::vector<Row>& rows, const TableFormat& format);
+
+}  // namespace trainctl::client
