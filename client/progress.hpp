@@ -28,6 +28,21 @@ struct Progress {
 /// Of its last attempt. Reads a bounded part of its files; nothing if they show no progress.
 std::optional<Progress> read_progress(const Job& job, Time now);
 
+/// The job's warnings and those of its progress, with the slowdown and the time left in the text of `cpu_mode`.
+std::vector<Warning> warnings_of(const Job& job, const std::optional<Progress>& progress);
+
+/// One line of an attempt's samples.
+struct Sample {
+  double seconds = 0;
+  std::int64_t offset = 0;
+  Bytes memory = 0;
+};
+
+std::vector<Sample> read_samples(const Attempt& attempt);
+
+/// When the output reached this offset, in seconds since the attempt began.
+double time_of(const std::vector<Sample>& samples, std::int64_t offset);
+
 /// Fills in `progress`, and adds its warnings, in a job's JSON or in that of each of {"jobs": [...]}.
 void add_progress(Json& jobs);
 
