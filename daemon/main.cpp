@@ -2,11 +2,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "api/serve.hpp"
@@ -14,6 +16,7 @@
 #include "platform/cgroup.hpp"
 #include "platform/lock.hpp"
 #include "platform/paths.hpp"
+#include "platform/session.hpp"
 #include "platform/system.hpp"
 #include "platform/traits.hpp"
 #include "protocol/version.hpp"
@@ -30,6 +33,30 @@ it by hand: `trainctl` starts one when it needs it. SIGTERM stops it, and leaves
 TRAINCTL_HOME, if set, is the folder for its settings, database and logs.
 )";
 
+/// Removes it too, so that no child takes it for its own.
+std::string take_variable(const char* name) {
+  const char* value = std::getenv(name);
+  std::string text = value == nullptr ? "" : value;
+  ::unsetenv(name);
+  return text;
+}
+
+/// Stops whichever daemon holds the lock, and the next too if a waiting client is quicker to start one.
+platform::Fd take_over(const std::string& path) {
+  using namespace std::chrono_literals;
+  const auto deadline = std::chrono::steady_clock::now() + 20s;
+  for (pid_t asked = 0;; std::this_thread::sleep_for(2ms)) {
+    if (auto lock = platform::try_process_lock(path)) return lock;
+    const pid_t holder = platform::process_lock_holder(path).value_or(0);
+    if (holder > 0 && holder != asked) ::kill(holder, SIGTERM);
+    asked = holder;
+    if (std::chrono::steady_clock::now() > deadline) {
+      throw std::runtime_error(strf("another daemon ({}) does not stop; kill it, which leaves its jobs running",
+                                    holder > 0 ? strf("pid {}", holder) : "in a container"));
+    }
+  }
+}
+
 /// With `detached`, a client is reading stderr: it is closed once the socket listens, or says why that never will be.
 int serve(bool detached) {
   platform::reset_signals();
@@ -38,20 +65,23 @@ int serve(bool detached) {
   platform::keep_heap_small();
   ::umask(077);
 
+  const bool as_service = !take_variable(platform::service_variable).empty();
+  const auto manager = take_variable("NOTIFY_SOCKET");
   const auto paths = platform::Paths::locate();
   const auto shim = platform::parent_of(platform::executable_path()) + "/trainctl-shim";
   if (::chdir("/") != 0) platform::throw_errno("enter", "/");
   platform::claim_folder(paths.state);
-  const auto lock = platform::try_process_lock(paths.daemon_lock());
+  const auto lock = as_service ? take_over(paths.daemon_lock()) : platform::try_process_lock(paths.daemon_lock());
   if (!lock && detached) return 0;
   if (!lock) throw std::runtime_error("a daemon is already running for this user; `trainctl daemon stop` stops it");
   log::open(paths.daemon_log(), !detached);
+  if (detached && !platform::is_in_allocation(paths.state)) platform::leave_login();
   platform::CgroupTree().make_room();
 
   const auto listening = [detached] {
     if (detached) platform::silence(STDERR_FILENO);
   };
-  api::serve(paths, shim, {.listening = listening, .ready = [] {}});
+  api::serve(paths, shim, {.listening = listening, .ready = [&manager] { platform::notify_ready(manager); }});
   return 0;
 }
 

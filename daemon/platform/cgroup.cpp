@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "platform/file.hpp"
+#include "platform/session.hpp"
 
 namespace trainctl::platform {
 namespace {
@@ -25,6 +26,16 @@ bool put(const std::string& path, std::string_view value) {
 bool lists_memory(std::string_view list) { return std::ranges::count(pieces(list, ", \n"), "memory") > 0; }
 
 bool make_group(const std::string& path) { return ::mkdir(path.c_str(), 0755) == 0 || errno == EEXIST; }
+
+bool is_service(const Cgroup& group) { return group.path().ends_with(".service"); }
+
+bool is_own_service(const Cgroup& group) {
+  return group.path().ends_with("/trainctl.service") && group.path().find("/user@") != std::string::npos;
+}
+
+std::string home_of_attempts(const Cgroup& own) {
+  return own.path().ends_with(supervisor_leaf) ? parent_of(own.path()) : own.path();
+}
 
 }  // namespace
 
@@ -112,15 +123,28 @@ std::optional<Cgroup> CgroupTree::group_of(pid_t pid) const {
 }
 
 std::optional<Cgroup> CgroupTree::create_limited(const std::string& name, std::int64_t bytes) const {
-  const auto own = group_of(::getpid());
+  auto own = group_of(::getpid());
+  if (own && v2_ && is_own_service(*own) && enter_scope("trainctl-job-" + name)) {
+    make_room();
+    own = group_of(::getpid());
+  }
   if (!own) return std::nullopt;
-  const std::string parent = own->path().ends_with(supervisor_leaf) ? parent_of(own->path()) : own->path();
+  const auto parent = home_of_attempts(*own);
   if (v2_ && !lists_memory(content_of(parent + "/cgroup.subtree_control"))) return std::nullopt;
   Cgroup group(parent + std::string(attempt_prefix) + name);
   if (!make_group(group.path())) return std::nullopt;
   if (group.set_limit(bytes)) return group;
   group.remove();
   return std::nullopt;
+}
+
+bool CgroupTree::can_limit(pid_t daemon) const {
+  const auto own = group_of(daemon);
+  if (!own) return false;
+  const auto parent = home_of_attempts(*own);
+  if (::access(parent.c_str(), W_OK) != 0) return false;
+  return !v2_ ||
+         lists_memory(content_of(parent + (is_own_service(*own) ? "/cgroup.controllers" : "/cgroup.subtree_control")));
 }
 
 void CgroupTree::make_room() const {
@@ -130,7 +154,7 @@ void CgroupTree::make_room() const {
   const auto parent = parent_of(own->path());
   const bool in_attempt = std::string_view(own->path()).substr(parent.size()).starts_with(attempt_prefix);
   if (in_attempt && Cgroup(v2_ ? parent + std::string(supervisor_leaf) : parent).join()) return;
-  if (!v2_ || own->path().ends_with(supervisor_leaf)) return;
+  if (!v2_ || own->path().ends_with(supervisor_leaf) || is_service(*own)) return;
   if (own->members() != std::vector{::getpid()} || !lists_memory(content_of(own->path() + "/cgroup.controllers")))
     return;
   const Cgroup leaf(own->path() + std::string(supervisor_leaf));

@@ -45,11 +45,17 @@ class CgroupTree {
   [[nodiscard]] std::optional<Cgroup> group_of(pid_t pid) const;
 
   /// A new group with a memory limit, inside this process's own so that the limits on that one still bind.
-  /// Empty where this process may not make one.
+  /// Empty where this process may not make one. Under version 2, a process of trainctl's user service first moves to
+  /// a scope of its own: see `make_room`.
   [[nodiscard]] std::optional<Cgroup> create_limited(const std::string& name, std::int64_t bytes) const;
+
+  /// Whether the shims of this daemon can expect `create_limited` to work.
+  [[nodiscard]] bool can_limit(pid_t daemon) const;
 
   /// Version 2 gives the memory controller only to the children of a group without processes. Where this process is
   /// alone in a group that it may write to, this moves it into a leaf, which makes `create_limited` possible.
+  /// A service's group is left undivided: systemd starts the next daemon in it, which the kernel would refuse for as
+  /// long as a job lived below.
   void make_room() const;
 
  private:

@@ -78,23 +78,6 @@ void keep_heap_small() {
 #endif
 }
 
-bool logout_ends_processes(const std::string& root) {
-  if (try_read_file(root + "/proc/self/cgroup").value_or("").find("/session-") == std::string::npos) return false;
-  const std::string main = root + "/etc/systemd/logind.conf";
-  auto overrides = list_folder(main + ".d");
-  std::ranges::sort(overrides);
-  std::string settings = try_read_file(main).value_or("");
-  for (const auto& name : overrides)
-    settings.append("\n").append(try_read_file((main + ".d/").append(name)).value_or(""));
-  bool ends = false;
-  for (const auto line : pieces(settings, "\n")) {
-    const auto words = pieces(line, "= \t\r");
-    if (words.size() != 2 || words[0] != "KillUserProcesses") continue;
-    ends = words[1] == "yes" || words[1] == "true" || words[1] == "on" || words[1] == "1";
-  }
-  return ends;
-}
-
 bool fifo_reports_end() { return true; }
 
 std::vector<int> cpu_affinity() {

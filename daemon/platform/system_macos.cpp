@@ -71,8 +71,6 @@ std::optional<uid_t> peer_uid(int socket) {
 void release_free_memory() {}
 void keep_heap_small() {}
 
-bool logout_ends_processes(const std::string& /*root*/) { return false; }
-
 bool fifo_reports_end() { return false; }
 
 std::vector<int> cpu_affinity() { return {}; }

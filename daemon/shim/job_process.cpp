@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "platform/process.hpp"
+#include "platform/session.hpp"
 #include "platform/traits.hpp"
 
 namespace trainctl::shim {
@@ -101,6 +102,7 @@ JobProcess start_job(attempt::LaunchRecord launch, const attempt::Folder& folder
   const attempt::StartRecord record{marks, cgroup ? cgroup->path() : ""};
   platform::replace_file(folder.start_record(), record.serialize());
   platform::write_all(go.write.get(), "g");
+  platform::stay_awake();
   platform::set_nonblocking(output.read.get());
   platform::set_nonblocking(report.read.get());
   return {marks, std::move(output.read), std::move(report.read)};

@@ -41,6 +41,7 @@ struct FakeMachine : test::TempFolder {
 
 TEST_CASE("no group is made where the memory controller is not handed down") {
   const FakeMachine machine;
+  CHECK_FALSE(machine.tree().can_limit(::getpid()));
   CHECK_FALSE(machine.tree().create_limited("job", 1 << 20));
   CHECK_FALSE(platform::exists(machine / "cgroup/unit/trainctl-attempt-job"));
 }
@@ -60,6 +61,7 @@ TEST_CASE("a daemon that is alone in its group makes room, and limits jobs besid
   machine.write("cgroup/unit/cgroup.subtree_control", "memory\n");
   machine.place(::getpid(), "/unit/trainctl-supervisor");
   machine.add_group("unit/trainctl-attempt-job");
+  CHECK(machine.tree().can_limit(::getpid()));
   const auto group = machine.tree().create_limited("job", 1 << 20);
   REQUIRE(group);
   CHECK(group->path() == machine / "cgroup/unit/trainctl-attempt-job");
@@ -71,6 +73,20 @@ TEST_CASE("a daemon that is alone in its group makes room, and limits jobs besid
   CHECK_FALSE(group->killed_at_limit());
   machine.set_events("unit/trainctl-attempt-job", 1, 1);
   CHECK(group->killed_at_limit());
+}
+
+TEST_CASE("a service's group is left undivided, so that its next daemon can start in it") {
+  const FakeMachine machine;
+  const std::string unit = "user@1000.service/trainctl.service";
+  machine.add_group(unit);
+  machine.add_group(unit + "/trainctl-supervisor");
+  machine.write("cgroup/" + unit + "/cgroup.procs", strf("{}\n", ::getpid()));
+  machine.place(::getpid(), "/" + unit);
+  machine.tree().make_room();
+  CHECK(machine.read("cgroup/" + unit + "/cgroup.subtree_control").empty());
+  CHECK(machine.tree().can_limit(::getpid()));
+  machine.write("cgroup/" + unit + "/cgroup.controllers", "pids\n");
+  CHECK_FALSE(machine.tree().can_limit(::getpid()));
 }
 
 TEST_CASE("a container's mount of part of the hierarchy is followed") {

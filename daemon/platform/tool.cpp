@@ -1,0 +1,36 @@
+#include "platform/tool.hpp"
+
+#include <csignal>
+#include <cstdlib>
+
+#include "platform/process.hpp"
+#include "platform/run.hpp"
+#include "platform/system.hpp"
+
+namespace trainctl::platform {
+
+std::string find_tool(const std::string& name) {
+  const char* path = std::getenv("PATH");
+  return find_program(name, path == nullptr ? "" : path, ".").value_or("");
+}
+
+ToolResult run_tool(std::vector<std::string> words, std::chrono::milliseconds patience,
+                    std::map<std::string, std::string> defaults) {
+  Errand errand{.arguments = std::move(words), .environment = std::move(defaults), .folder = ".", .limit = patience};
+  for (char** entry = environment_entries(); *entry != nullptr; ++entry) {
+    const std::string text = *entry;
+    const auto equals = text.find('=');
+    if (equals != std::string::npos) errand.environment[text.substr(0, equals)] = text.substr(equals + 1);
+  }
+  // An ignored SIGCHLD is inherited, and would discard the tool's status.
+  if (struct sigaction action{}; ::sigaction(SIGCHLD, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) {
+    std::signal(SIGCHLD, SIG_DFL);
+  }
+  const auto ran = run_program(errand);
+  ToolResult result{ran.succeeded(), ran.timed_out, ran.output + ran.errors};
+  if (ran.timed_out) result.output = errand.arguments[0] + " did not answer in time";
+  while (result.output.ends_with('\n')) result.output.pop_back();
+  return result;
+}
+
+}  // namespace trainctl::platform
