@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "client/service/manager.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "platform/lock.hpp"
@@ -25,6 +26,9 @@ constexpr auto patience = 20s;
 constexpr auto pause = 5ms;
 constexpr int pauses_between_nudges = 40;
 constexpr int max_starts = 10;
+/// A manager that has yet to notice its daemon's end reports success and starts nothing, so it is asked again.
+constexpr int max_service_starts = 4;
+constexpr auto service_pause = 50ms;
 
 platform::Fd try_connect(const std::string& path) {
   platform::Fd socket(::socket(AF_UNIX, SOCK_STREAM, 0));
@@ -41,24 +45,6 @@ platform::Fd try_connect(const std::string& path) {
     throw Error(Fault::unreachable, strf("{} belongs to another user's process", path));
   }
   return socket;
-}
-
-/// Only what tells the daemon where its files are, and what steers the loader and the GPU driver: it has no use
-/// for the secrets of whoever starts it.
-std::vector<std::string> daemon_environment(const platform::Paths& paths) {
-  std::vector<std::string> entries{platform::supervisor_tag};
-  for (const char* name : {"HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "TZ", "LD_LIBRARY_PATH"}) {
-    if (const char* value = std::getenv(name)) entries.push_back(strf("{}={}", name, value));
-  }
-  for (char** entry = platform::environment_entries(); *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    const auto name = text.substr(0, text.find('='));
-    if (contains(name, "NVML") || contains(name, "NVIDIA") || contains(name, "GPU")) entries.emplace_back(text);
-  }
-  if (const char* home = std::getenv("TRAINCTL_HOME"); home != nullptr && *home != '\0') {
-    entries.push_back("TRAINCTL_HOME=" + paths.config);
-  }
-  return entries;
 }
 
 /// Returns once the daemon listens, or has found that another holds the lock.
@@ -95,6 +81,23 @@ void start_daemon(const platform::Paths& paths) {
 
 }  // namespace
 
+std::vector<std::string> daemon_environment(const platform::Paths& paths) {
+  std::vector<std::string> entries{platform::supervisor_tag};
+  for (const char* name : {"HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "TZ", "LD_LIBRARY_PATH"}) {
+    if (const char* value = std::getenv(name)) entries.push_back(strf("{}={}", name, value));
+  }
+  for (char** entry = platform::environment_entries(); *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const auto name = text.substr(0, text.find('='));
+    const bool for_driver = contains(name, "NVML") || contains(name, "NVIDIA") || contains(name, "GPU");
+    if (for_driver || name.starts_with("TRAINCTL_ALLOCATION")) entries.emplace_back(text);
+  }
+  if (const char* home = std::getenv("TRAINCTL_HOME"); home != nullptr && *home != '\0') {
+    entries.push_back("TRAINCTL_HOME=" + paths.config);
+  }
+  return entries;
+}
+
 platform::Fd connect_if_running(const platform::Paths& paths) {
   const auto path = paths.socket();
   const auto deadline = std::chrono::steady_clock::now() + patience;
@@ -112,9 +115,12 @@ platform::Fd connect_if_running(const platform::Paths& paths) {
 }
 
 platform::Fd connect_or_start(const platform::Paths& paths) {
+  bool by_service = true;
   for (int starts = 0; starts < max_starts; ++starts) {
     if (auto socket = connect_if_running(paths)) return socket;
-    start_daemon(paths);
+    if (by_service && starts > 0) std::this_thread::sleep_for(service_pause * starts);
+    by_service = by_service && starts < max_service_starts && service::start_if_installed(paths);
+    if (!by_service) start_daemon(paths);
   }
   throw Error(Fault::unreachable, strf("the daemon keeps ending as it starts; see {}", paths.daemon_log()));
 }

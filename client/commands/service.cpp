@@ -1,18 +1,185 @@
+#include <algorithm>
+#include <system_error>
+#include <thread>
+
 #include "client/commands.hpp"
+#include "client/connection.hpp"
+#include "client/overview.hpp"
+#include "client/service/manager.hpp"
+#include "client/terminal.hpp"
 #include "model/error.hpp"
+#include "model/text.hpp"
+#include "platform/lock.hpp"
+#include "platform/session.hpp"
 
 namespace trainctl::client {
+namespace {
 
-int service_install(const Options& /*options*/) {
-  throw Error(Fault::usage, "`service` is not supported by this version of trainctl");
+using service::Installed;
+using service::Manager;
+
+constexpr Millis takeover_patience(30'000);
+constexpr Millis pause(100);
+
+const Manager& chosen_manager(const Options& options) {
+  if (options.kind.empty()) return service::native_manager();
+  for (const auto* manager : {&service::systemd(), &service::launchd()}) {
+    if (lower(options.kind) != manager->name()) continue;
+    if (options.print || manager == &service::native_manager()) return *manager;
+    throw Error(Fault::usage, strf("this system has no {}; add --print to see its file", manager->name()));
+  }
+  throw Error(Fault::usage, strf("there is no service manager `{}`; give systemd or launchd", options.kind));
 }
 
-int service_uninstall(const Options& /*options*/) {
-  throw Error(Fault::usage, "`service` is not supported by this version of trainctl");
+void refuse_foreign_file(const Manager& manager, Installed installed) {
+  if (installed != Installed::by_hand) return;
+  throw Error(Fault::wrong_state,
+              strf("{} was not written by trainctl, and is left as it is; move it away first", manager.file()));
 }
 
-int service_status(const Options& /*options*/) {
-  throw Error(Fault::usage, "`service` is not supported by this version of trainctl");
+void refuse_allocation(const platform::Paths& paths) {
+  if (!platform::is_in_allocation(paths.state)) return;
+  throw Error(Fault::wrong_state, "the daemon inside a Slurm job cannot be a service; run this outside the job");
+}
+
+Json status_of(const Manager& manager, const platform::Paths& paths) {
+  const bool installed = manager.installed(paths) == Installed::yes;
+  const auto state = manager.state();
+  const bool running = installed && state.pid != 0;
+  return {{"manager", manager.name()},
+          {"available", state.unreachable.empty()},
+          {"file", manager.file()},
+          {"installed", installed},
+          {"enabled", installed && state.enabled},
+          {"running", running},
+          {"failed", installed && state.failed},
+          {"pid", running ? Json(state.pid) : Json()},
+          {"lingering", &manager == &service::systemd() ? Json(platform::lingers()) : Json()}};
+}
+
+std::string describe(const Json& status, const Manager& manager, const platform::Paths& paths) {
+  if (manager.installed(paths) == Installed::for_other_folders) {
+    return strf("the service in {} runs the daemon of another TRAINCTL_HOME, or of other XDG folders", manager.file());
+  }
+  if (manager.installed(paths) == Installed::by_hand) return manager.file() + " was not written by trainctl";
+  if (status.at("installed") == false) {
+    return status.at("available") == true
+               ? "the service is not installed; `trainctl service install` sets it up"
+               : strf("the service is not installed, and {} manages no services for you here", manager.name());
+  }
+  const auto start = strf("the service is installed in {}", manager.file());
+  if (status.at("available") == false) return strf("{}, but {} does not answer", start, manager.name());
+  if (status.at("failed") == true) return strf("{}, but has failed; see {}", start, manager.log_hint());
+  if (status.at("running") == true) return strf("{}, and running with pid {}", start, status.at("pid").get<int>());
+  return start + ", but not running; " +
+         (platform::process_lock_holder(paths.daemon_lock()) ? "`trainctl service install` has it take over the daemon"
+                                                             : "the next command that needs the daemon starts it");
+}
+
+int show_status(const Manager& manager, const platform::Paths& paths, const Options& options) {
+  const auto status = status_of(manager, paths);
+  if (options.json) {
+    print_json(status);
+  } else {
+    print_line(printable(describe(status, manager, paths)));
+  }
+  if (const auto advice = service::logout_advice(); status.at("installed") == true && !advice.empty()) remark(advice);
+  return exit_status::done;
+}
+
+/// launchd knows no readiness, so the proof is that the manager's process holds the daemon's lock.
+void await_takeover(const Manager& manager, const platform::Paths& paths) {
+  const auto deadline = std::chrono::steady_clock::now() + takeover_patience;
+  for (;; std::this_thread::sleep_for(pause)) {
+    const auto state = manager.state();
+    if (state.pid != 0 && platform::process_lock_holder(paths.daemon_lock()) == state.pid) return;
+    if (state.failed || std::chrono::steady_clock::now() > deadline) {
+      throw Error(Fault::unreachable, "the service has not become this user's daemon");
+    }
+  }
+}
+
+void write_definition(const std::string& file, const std::string& text) {
+  try {
+    platform::make_folders(platform::parent_of(file));
+    platform::replace_file(file, text, 0644);
+  } catch (const std::system_error& error) {
+    throw Error(Fault::unreachable, strf("{}; nothing was installed", error.what()));
+  }
+}
+
+bool has_unfinished_jobs(const platform::Paths& paths) {
+  try {
+    Connection daemon(paths);
+    return daemon.attach() && std::ranges::any_of(fetch_overview(daemon, false).briefs,
+                                                  [](const Brief& job) { return !has_ended(job.state); });
+  } catch (const Error&) {
+    return true;  // A daemon that is too old to say may have some.
+  }
+}
+
+}  // namespace
+
+int service_install(const Options& options) {
+  const auto& manager = chosen_manager(options);
+  const auto paths = platform::Paths::locate();
+  refuse_allocation(paths);
+  const auto text = manager.text_of(service::Definition::for_daemon(paths));
+  if (options.print) {
+    if (options.json) {
+      print_json({{"manager", manager.name()}, {"file", manager.file()}, {"text", text}});
+    } else {
+      print_raw(text);
+    }
+    return exit_status::done;
+  }
+
+  if (const auto why = manager.state().unreachable; !why.empty()) {
+    throw Error(Fault::unreachable,
+                strf("{} manages no services for you here ({}), so nothing was installed. Log in directly, not "
+                     "through su or sudo; or go without, since any trainctl command starts the daemon",
+                     manager.name(), replace_all(why, "\n", " ")));
+  }
+  const auto before = manager.installed(paths);
+  refuse_foreign_file(manager, before);
+  if (before == Installed::for_other_folders) {
+    throw Error(Fault::wrong_state,
+                "the service is already installed for another TRAINCTL_HOME, or for other XDG folders; run "
+                "`trainctl service uninstall` first");
+  }
+  write_definition(manager.file(), text);
+  try {
+    manager.activate();
+    if (&manager == &service::launchd()) await_takeover(manager, paths);
+  } catch (const Error& error) {
+    if (before == Installed::no) manager.remove();
+    // The manager's own advice takes the lines after the first.
+    throw Error(Fault::unreachable,
+                strf("{}{}. See {}, or run `trainctl doctor`", before == Installed::no ? "nothing was installed: " : "",
+                     platform::pieces(replace_all(error.what(), ".\n", "\n"), "\n").at(0), manager.log_hint()));
+  }
+  return show_status(manager, paths, options);
+}
+
+int service_uninstall(const Options& options) {
+  const auto& manager = service::native_manager();
+  const auto paths = platform::Paths::locate();
+  refuse_allocation(paths);
+  const auto before = manager.installed(paths);
+  refuse_foreign_file(manager, before);
+  if (before != Installed::no) {
+    const bool busy = before == Installed::yes && has_unfinished_jobs(paths);
+    manager.remove();
+    // The queue and the retries need a daemon.
+    if (busy) Connection(paths).call("daemon.status");
+  }
+  if (options.json) return show_status(manager, paths, options);
+  print_line(before == Installed::no ? "the service is not installed" : "the service is removed; jobs go on");
+  return exit_status::done;
+}
+
+int service_status(const Options& options) {
+  return show_status(service::native_manager(), platform::Paths::locate(), options);
 }
 
 }  // namespace trainctl::client

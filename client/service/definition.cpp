@@ -1,0 +1,144 @@
+#include "client/service/definition.hpp"
+
+#include <algorithm>
+
+#include "client/daemon_start.hpp"
+#include "model/error.hpp"
+#include "model/text.hpp"
+#include "platform/session.hpp"
+#include "platform/system.hpp"
+#include "platform/tool.hpp"
+
+namespace trainctl::client::service {
+namespace {
+
+constexpr const char* unit_pattern = R"(# {mark}.
+# Installing again replaces this file; `systemctl --user edit trainctl` keeps changes of your own.
+[Unit]
+Description=trainctl, the supervisor of training jobs
+StartLimitIntervalSec=60
+StartLimitBurst=20
+
+[Service]
+Type=notify
+ExecStart={command}
+{environment}Restart=on-failure
+RestartSec=1
+# Jobs outlive the daemon, and the daemon outlives a job that the kernel kills for memory.
+KillMode=process
+OOMPolicy=continue
+Delegate=yes
+TasksMax=infinity
+
+[Install]
+WantedBy=default.target
+)";
+
+// An agent that exits with 0 stays down, as `trainctl daemon stop` means it to.
+constexpr const char* agent_pattern = R"(<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
+<!-- {mark}. -->
+<plist version="1.0">
+<dict>
+  <key>Label</key><string>{label}</string>
+  <key>ProgramArguments</key>
+  <array><string>{program}</string></array>
+  <key>EnvironmentVariables</key>
+  <dict>
+{environment}  </dict>
+  <key>RunAtLoad</key><true/>
+  <key>KeepAlive</key>
+  <dict><key>SuccessfulExit</key><false/></dict>
+  <key>ThrottleInterval</key><integer>2</integer>
+  <key>ProcessType</key><string>Interactive</string>
+  <key>AbandonProcessGroup</key><true/>
+</dict>
+</plist>
+)";
+
+std::string fill(std::string_view pattern, const std::vector<std::pair<std::string_view, std::string>>& values) {
+  std::string text;
+  for (const auto& [name, value] : values) {
+    const auto at = pattern.find(name);
+    text.append(pattern.substr(0, at)).append(value);
+    pattern.remove_prefix(at + name.size());
+  }
+  return text.append(pattern);
+}
+
+bool is_plain_text(std::string_view text) {
+  return is_utf8(text) && std::ranges::none_of(text, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; });
+}
+
+void require_plain_text(const std::string& what, const std::string& text) {
+  if (is_plain_text(text)) return;
+  throw Error(Fault::usage, strf("{} ({}) has a control character or is not UTF-8, which a service's file cannot hold; "
+                                 "use another",
+                                 what, text));
+}
+
+/// As PATH finds it where that is the same file: a package manager's link outlives the version that it leads to.
+std::string daemon_program() {
+  const auto beside = platform::parent_of(platform::executable_path()) + "/trainctld";
+  const auto found = platform::find_tool("trainctld");
+  return found.starts_with('/') && platform::resolve_path(found) == beside ? found : beside;
+}
+
+std::string unit_word(const std::string& text) {
+  if (text.find_first_of(" \"'\\%$;") == std::string::npos) return text;
+  return '"' + replace_all(replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\""), "%", "%%") + '"';
+}
+
+/// systemd takes these characters in an argument, but not in the program's own path.
+std::string unit_command(const std::string& program) {
+  if (program.find_first_of("\"'\\$*?[") == std::string::npos) return unit_word(program);
+  return R"(/bin/sh -c 'exec "$$0"' )" + unit_word(replace_all(program, "$", "$$"));
+}
+
+std::string xml_text(const std::string& text) {
+  return replace_all(replace_all(replace_all(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
+}
+
+}  // namespace
+
+std::string mark_for(const platform::Paths& paths) {
+  return strf("{} for the folders {}", signature,
+              platform::fingerprint(paths.config + '\n' + platform::parent_of(paths.state)));
+}
+
+Definition Definition::for_daemon(const platform::Paths& paths) {
+  Definition definition{daemon_program(), {{platform::service_variable, "1"}}, mark_for(paths)};
+  require_plain_text("the daemon's path", definition.program);
+  for (const auto& entry : daemon_environment(paths)) {
+    const auto name = entry.substr(0, entry.find('='));
+    const auto value = entry.substr(name.size() + 1);
+    // NVIDIA_API_KEY has a driver's name too, and must not end in a file.
+    if (mentions_any(name, {"key", "token", "secret", "passw", "credential", "auth", "allocation"})) continue;
+    if (name.ends_with("HOME")) require_plain_text(name, value);
+    if (is_plain_text(entry)) definition.environment.emplace_back(name, value);
+  }
+  return definition;
+}
+
+std::string Definition::systemd_unit() const {
+  std::string lines;
+  std::vector<std::string> unset{"TRAINCTL_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"};
+  for (const auto& [name, value] : environment) {
+    lines += strf("Environment={}\n", unit_word(strf("{}={}", name, value)));
+    std::erase(unset, name);
+  }
+  // The manager's own values would lead the daemon to other folders than its clients'.
+  if (!unset.empty()) lines += strf("UnsetEnvironment={}\n", join(unset, " "));
+  return fill(unit_pattern, {{"{mark}", mark}, {"{command}", unit_command(program)}, {"{environment}", lines}});
+}
+
+std::string Definition::launchd_agent() const {
+  std::string lines;
+  for (const auto& [name, value] : environment) {
+    lines += strf("    <key>{}</key><string>{}</string>\n", xml_text(name), xml_text(value));
+  }
+  return fill(agent_pattern,
+              {{"{mark}", mark}, {"{label}", agent_label}, {"{program}", xml_text(program)}, {"{environment}", lines}});
+}
+
+}  // namespace trainctl::client::service
