@@ -1,0 +1,48 @@
+// What `trainctl doctor` looks at. Each check adds at least one finding, unless it has nothing to do with this set-up.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "model/names.hpp"
+#include "platform/paths.hpp"
+
+namespace trainctl::client::checkup {
+
+enum class Level : std::uint8_t {
+  ok,
+  note,     ///< Something optional is absent, or trouble may come.
+  problem,  ///< Something is broken.
+};
+
+struct Finding {
+  std::string name;
+  Level level = Level::ok;
+  std::string detail;
+  std::string fix;  ///< Empty only where all is well.
+};
+using Findings = std::vector<Finding>;
+
+/// As one word of a shell command.
+std::string shell_word(const std::string& text);
+
+// trainctl's own files.
+void check_folders(const platform::Paths& paths, Findings& findings);
+void check_disk(const platform::Paths& paths, Findings& findings);
+/// Also that the programs which settings.yaml calls for are there.
+void check_settings(const platform::Paths& paths, Findings& findings);
+void check_tables(const platform::Paths& paths, Findings& findings);
+void check_database(const platform::Paths& paths, Findings& findings);
+
+// The machine.
+void check_shared_memory(Findings& findings);
+void check_gpus(Findings& findings);
+void check_cgroups(const platform::Paths& paths, Findings& findings);
+void check_service(const platform::Paths& paths, Findings& findings);
+void check_papermill(Findings& findings);
+
+}  // namespace trainctl::client::checkup
+
+template <>
+inline constexpr auto trainctl::names<trainctl::client::checkup::Level> = spelled("ok", "note", "problem");

@@ -1,0 +1,168 @@
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "client/doctor/checks.hpp"
+#include "client/service/manager.hpp"
+#include "model/text.hpp"
+#include "model/units.hpp"
+#include "platform/cgroup.hpp"
+#include "platform/file.hpp"
+#include "platform/gpus.hpp"
+#include "platform/lock.hpp"
+#include "platform/session.hpp"
+#include "platform/system.hpp"
+#include "platform/tool.hpp"
+
+namespace trainctl::client::checkup {
+namespace {
+
+using namespace std::chrono_literals;
+using service::Installed;
+
+constexpr auto driver_patience = 20s;
+constexpr auto python_patience = 60s;
+constexpr const char* install_service = "run `trainctl service install`";
+
+bool is_mac() { return &service::native_manager() == &service::launchd(); }
+
+/// This process stands in for a daemon that it would start.
+pid_t daemon_of(const platform::Paths& paths) {
+  const pid_t daemon = platform::process_lock_holder(paths.daemon_lock()).value_or(0);
+  return daemon > 0 ? daemon : ::getpid();
+}
+
+Finding judge_service(const platform::Paths& paths) {
+  const auto& manager = service::native_manager();
+  const auto installed = manager.installed(paths);
+  const auto state = manager.state();
+  const auto finding = [](Level level, const std::string& detail, const std::string& fix) {
+    return Finding{"service", level, detail, fix};
+  };
+  if (installed == Installed::by_hand || installed == Installed::for_other_folders) {
+    return finding(
+        Level::note, strf("{} is not the one that trainctl writes for these folders", manager.file()),
+        strf("to replace it, {} and {}",
+             installed == Installed::by_hand ? "move it away" : "run `trainctl service uninstall`", install_service));
+  }
+  if (!state.unreachable.empty()) {
+    return finding(Level::note, strf("{} manages no services for you here", manager.name()),
+                   "after a reboot, run `trainctl daemon start` to have the queue go on");
+  }
+  if (installed == Installed::no) {
+    return finding(Level::note, "not installed, so after a reboot the queue waits for a trainctl command",
+                   install_service);
+  }
+  if (state.failed) {
+    return finding(Level::problem, "installed, but it fails to start",
+                   strf("see {}; if trainctl has moved, {} again", manager.log_hint(), install_service));
+  }
+  if (!state.enabled) return finding(Level::note, "installed, but disabled", install_service);
+  if (state.pid == 0) return finding(Level::note, "installed, but it does not run the daemon now", install_service);
+  return finding(Level::ok, strf("running under {}, from {}", manager.name(), manager.file()), "");
+}
+
+}  // namespace
+
+void check_shared_memory(Findings& findings) {
+  if (is_mac()) return;
+  const std::string enlarge =
+      "run `sudo mount -o remount,size=8G /dev/shm`, or start the container with `--shm-size=8g`";
+  struct statvfs shm{};
+  if (::statvfs("/dev/shm", &shm) != 0 || ::access("/dev/shm", W_OK) != 0) {
+    findings.push_back({"shm", Level::problem, "/dev/shm is missing or not writable, so data loaders' workers fail",
+                        "run `sudo mount -t tmpfs -o mode=1777 tmpfs /dev/shm`"});
+    return;
+  }
+  const auto size = static_cast<Bytes>(shm.f_blocks * shm.f_frsize);
+  const auto free = static_cast<Bytes>(shm.f_bavail * shm.f_frsize);
+  const auto detail = strf("/dev/shm has {} free of {}", format_size(free), format_size(size));
+  const auto fix = free < size / 2 ? "remove what dead processes left in it; or " + enlarge : enlarge;
+  if (size == 0) {
+    findings.push_back({"shm", Level::ok, "/dev/shm has no size limit"});
+  } else if (free < 512 * mib) {
+    findings.push_back({"shm", free < 8 * mib ? Level::problem : Level::note,
+                        detail + ", too little for most data loaders' workers", fix});
+  } else {
+    findings.push_back({"shm", Level::ok, detail});
+  }
+}
+
+void check_gpus(Findings& findings) {
+  const auto report =
+      platform::probe_gpus(platform::parent_of(platform::executable_path()) + "/trainctl-shim", driver_patience);
+  if (!report.problem.empty()) {
+    // Its first sentence says what is wrong, and the rest what to do.
+    const auto end = report.problem.find(". ");
+    findings.push_back({"gpu", Level::problem, report.problem.substr(0, end),
+                        end == std::string::npos ? "see what `nvidia-smi` or `rocm-smi` says; a reboot may cure it"
+                                                 : report.problem.substr(end + 2)});
+    return;
+  }
+  if (report.gpus.empty()) {
+    findings.push_back({"gpu", Level::note, "no GPU was found",
+                        "if there is one, install its driver; a container needs `--gpus all`"});
+    return;
+  }
+  std::int64_t healthy = 0;
+  for (const auto& gpu : report.gpus) {
+    if (!gpu.lost && gpu.fault.empty()) {
+      ++healthy;
+      continue;
+    }
+    findings.push_back({"gpu", Level::problem, strf("GPU {}: {}", gpu.index, gpu.fault),
+                        "reset the card or reboot; `gpus` in settings.yaml keeps jobs off it"});
+  }
+  if (healthy == 0) return;
+  findings.push_back(
+      {"gpu", Level::ok,
+       std::string(trim(strf("{}, {} driver {}", count_of(healthy, "GPU"), report.vendor, report.driver)))});
+}
+
+void check_cgroups(const platform::Paths& paths, Findings& findings) {
+  if (is_mac()) return;
+  if (platform::CgroupTree().can_limit(daemon_of(paths))) {
+    findings.push_back({"cgroups", Level::ok, "the kernel can enforce `resources.memory`"});
+  } else {
+    findings.push_back({"cgroups", Level::note,
+                        "no memory cgroup can be made, so `resources.memory` is enforced by measuring, and a quick "
+                        "spike can pass it",
+                        strf("where systemd runs with cgroups version 2, {}", install_service)});
+  }
+}
+
+void check_service(const platform::Paths& paths, Findings& findings) {
+  if (platform::is_in_allocation(paths.state)) return;
+  findings.push_back(judge_service(paths));
+  const bool installed = service::native_manager().installed(paths) == Installed::yes;
+  if (platform::logout_ends_processes()) {
+    findings.push_back({"logout", Level::problem, "jobs are ended when you log out",
+                        installed && findings.back().level == Level::ok
+                            ? "run `loginctl enable-linger`"
+                            : "run `loginctl enable-linger`, and then `trainctl service install`"});
+  } else if ((installed || platform::is_under_user_manager(daemon_of(paths))) && !service::logout_advice().empty()) {
+    findings.push_back({"logout", Level::note, "lingering is off, so jobs run only while you are logged in",
+                        "run `loginctl enable-linger`"});
+  } else if (platform::lingers()) {
+    findings.push_back({"logout", Level::ok, "lingering is on"});
+  }
+}
+
+void check_papermill(Findings& findings) {
+  const std::string fix =
+      "for notebooks, run `pip install papermill ipykernel` in the environment that you submit from";
+  const bool on_path = !platform::find_tool("papermill").empty();
+  const std::string python = platform::find_tool("python").empty() ? "python3" : "python";
+  const auto ran = on_path ? platform::run_tool({"papermill", "--version"}, python_patience)
+                           : platform::run_tool({python, "-m", "papermill", "--version"}, python_patience);
+  const auto lines = platform::pieces(ran.output, "\n");
+  if (ran.succeeded) {
+    findings.push_back({"papermill", Level::ok, lines.empty() ? "installed" : std::string(lines.front())});
+  } else if (on_path) {
+    findings.push_back({"papermill", Level::note,
+                        strf("it does not run: {}", lines.empty() ? "it prints nothing" : lines.back()), fix});
+  } else {
+    findings.push_back({"papermill", Level::note, "not installed in this environment", fix});
+  }
+}
+
+}  // namespace trainctl::client::checkup
