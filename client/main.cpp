@@ -7,6 +7,7 @@
 #include "client/command_line.hpp"
 #include "client/terminal.hpp"
 #include "model/error.hpp"
+#include "platform/allocation.hpp"
 #include "platform/file.hpp"
 
 namespace trainctl::client {
@@ -45,6 +46,7 @@ int run_command(const std::vector<std::string>& arguments) {
 int main(int argc, char** argv) {
   trainctl::platform::reserve_standard_fds();
   try {
+    trainctl::platform::notice_allocation();
     return trainctl::client::run_command({argv + 1, argv + argc});
   } catch (...) {
     return trainctl::client::exit_status::no_daemon;

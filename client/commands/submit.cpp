@@ -15,6 +15,7 @@
 #include "client/explanation.hpp"
 #include "client/follow.hpp"
 #include "client/job_input.hpp"
+#include "client/overview.hpp"
 #include "client/progress.hpp"
 #include "client/terminal.hpp"
 #include "client/views.hpp"
@@ -23,7 +24,11 @@
 #include "model/error.hpp"
 #include "model/job_json.hpp"
 #include "model/text.hpp"
+#include "platform/allocation.hpp"
+#include "platform/lock.hpp"
+#include "platform/process.hpp"
 #include "platform/signal_pipe.hpp"
+#include "platform/system.hpp"
 #include "workspace/code.hpp"
 #include "workspace/inspection.hpp"
 
@@ -82,6 +87,9 @@ class Narrator {
 
   void job_changed(const Job& job) {
     if (job.state == State::held && !std::exchange(told_of_hold_, true)) say(headline(job));
+    const auto slurm = job.attempts.empty() ? std::nullopt : job.attempts.back().slurm;
+    const bool is_passing = !slurm || slurm->waiting == "being submitted" || slurm->waiting == "just submitted";
+    if (!is_passing && !job.attempts.back().exit && std::exchange(slurm_, *slurm) != *slurm) say(headline(job));
     if (!job.learned_from || std::exchange(told_of_lesson_, true)) return;
     say(strf("it starts with the settings that worked for job {}; --fresh ignores them", *job.learned_from));
   }
@@ -110,6 +118,7 @@ class Narrator {
   bool mid_line_ = false;
   bool told_of_hold_ = false;
   bool told_of_lesson_ = false;
+  SlurmJob slurm_;
 };
 
 /// Returns the job's last JSON.
@@ -154,6 +163,16 @@ Json narrate(Connection& daemon, JobId id, bool json) {
   }
 }
 
+/// Inside a Slurm job, the daemon stops once its last client has gone. That is awaited, unless it has other work.
+void await_end_of_daemon(Connection& daemon) {
+  const auto holder = platform::process_lock_holder(daemon.paths().daemon_lock());
+  const auto briefs = fetch_overview(daemon, false).briefs;
+  daemon = Connection(daemon.paths());
+  if (!std::ranges::all_of(briefs, has_ended, &Brief::state)) return;
+  for (int pauses = 0; pauses < 3000 && holder && platform::find_process(*holder); ++pauses)
+    std::this_thread::sleep_for(Millis(10));
+}
+
 std::vector<Job> jobs_to_retry(Connection& daemon, const Options& options) {
   if (options.jobs.empty() && !options.failed) throw Error(Fault::usage, "name the jobs to retry, or give --failed");
   auto jobs = jobs_in(daemon.call("job.list", {{"jobs", options.jobs}, {"all", true}}));
@@ -178,6 +197,8 @@ std::vector<Job> jobs_to_retry(Connection& daemon, const Options& options) {
 int submit(const Options& options) {
   Connection daemon;
   print_ids(queue(daemon, load_spec(options, daemon.paths()), options), options);
+  if (!platform::allocation().empty())
+    remark("this Slurm job must outlast it: end the batch script with `trainctl wait`");
   return exit_status::done;
 }
 
@@ -193,6 +214,11 @@ int run(const Options& options) {
     cancel_on_signals(*signals, paths, ids, *received);
   }).detach();
 
+  const auto allocation = platform::allocation();
+  if (!allocation.empty()) daemon.call("job.tie", {{"jobs", ids}});
+  if (const auto gpus = platform::allocated_gpus(); gpus && gpus->empty() && platform::default_device() != "cpu")
+    remark("this Slurm job was given no GPU, so the node's are hidden; CUDA_VISIBLE_DEVICES names any that are yours");
+
   Json results = Json::array();
   int status = exit_status::done;
   for (const JobId id : ids) {
@@ -201,6 +227,10 @@ int run(const Options& options) {
     status = job.exit_code.value_or(*received != 0 ? 128 + *received : exit_status::job_failed);
   }
   if (options.json) print_json(spec.sweep.empty() ? results[0] : Json{{"jobs", results}});
+  if (allocation.empty()) return status;
+  if (status != exit_status::done)
+    remark(strf("outside this Slurm job, put TRAINCTL_ALLOCATION={} before `trainctl`", allocation));
+  await_end_of_daemon(daemon);
   return status;
 }
 

@@ -80,10 +80,11 @@ supervisor::Intake::Done answering(const Caller& caller) {
 }  // namespace
 
 Methods::Methods(runtime::Loop& loop, supervisor::Supervisor& supervisor, std::string socket)
-    : loop_(&loop), supervisor_(&supervisor), socket_(std::move(socket)) {
+    : loop_(&loop), supervisor_(&supervisor), socket_(std::move(socket)), tenancy_(loop, supervisor) {
   // Posted, so that an answer never shows the middle of a step.
   supervisor.jobs().observe([this](const Job& job) {
     for (auto& answer : waiters_.on_change(job)) loop_->post(std::move(answer));
+    if (job.state != State::running) loop_->post([this] { tenancy_.stop_if_idle(); });
   });
 }
 
@@ -109,6 +110,9 @@ void Methods::call(const protocol::Request& request, const Caller& caller) {
                                         [this, caller] { caller.answer([&] { return gpu_view(*supervisor_); }); });
   } else if (method == "job.cancel") {
     answer(cancel(params));
+  } else if (method == "job.tie") {
+    tenancy_.tie(caller.client, named_jobs(params));
+    answer(Json::object());
   } else if (method == "job.list") {
     answer(show(listed_jobs(params)));
   } else if (method == "job.overview") {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "api/tenancy.hpp"
 #include "api/waiters.hpp"
 #include "protocol/messages.hpp"
 #include "runtime/loop.hpp"
@@ -26,6 +27,8 @@ class Methods {
 
   /// Throws instead of answering where the request is wrong.
   void call(const protocol::Request& request, const Caller& caller);
+
+  Tenancy& tenancy() { return tenancy_; }
 
  private:
   [[nodiscard]] Json status() const;
@@ -52,6 +55,7 @@ class Methods {
   supervisor::Supervisor* supervisor_;
   std::string socket_;
   Waiters waiters_;
+  Tenancy tenancy_;
 };
 
 }  // namespace trainctl::api

@@ -7,6 +7,8 @@
 #include "api/methods.hpp"
 #include "api/server.hpp"
 #include "execution/local.hpp"
+#include "execution/router.hpp"
+#include "execution/slurm/slurm.hpp"
 #include "model/text.hpp"
 #include "runtime/log.hpp"
 
@@ -16,7 +18,9 @@ void serve(const platform::Paths& paths, const std::string& shim, const Mileston
   runtime::Loop loop;
   store::Store store(paths.database());
   execution::ShimProgram shim_program(shim, paths.state + "/trainctl-shim");
-  execution::LocalExecutor executor(loop, shim_program);
+  execution::LocalExecutor local(loop, shim_program);
+  execution::SlurmExecutor slurm(loop, shim_program, paths.state);
+  execution::Router executor(local, slurm);
   supervisor::Supervisor supervisor(loop, store, executor, paths, [&] { return shim_program.path(); });
   Methods methods(loop, supervisor, paths.socket());
   Server server(loop, methods, paths.socket());

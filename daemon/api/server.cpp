@@ -8,6 +8,7 @@
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/write.hpp>
 
 #include "model/text.hpp"
@@ -27,11 +28,19 @@ constexpr std::size_t large_message = std::size_t{64} * 1024;
 /// One client. It lives for as long as an operation on its socket is pending, and no longer.
 class Session : public std::enable_shared_from_this<Session> {
  public:
-  Session(Unix::socket socket, Methods& methods) : socket_(std::move(socket)), methods_(&methods) {}
+  Session(Unix::socket socket, Methods& methods) : socket_(std::move(socket)), methods_(&methods) {
+    methods.tenancy().client_came();
+  }
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session() {
     if (was_large_) platform::release_free_memory();
+    // Posted, since a session may also end with the loop, after the methods have.
+    try {
+      asio::post(socket_.get_executor(), [methods = methods_] { methods->tenancy().client_left(); });
+    } catch (const std::exception& error) {
+      log::error(error.what());
+    }
   }
 
   void serve_next() {

@@ -28,7 +28,8 @@ LaunchRecord LaunchRecord::parse(std::string_view text) {
                       .stall_ms = fields.number("stall_ms"),
                       .silence_ms = fields.number("silence_ms").value_or(0),
                       .checkpoints = fields.all("checkpoint"),
-                      .dumps_stacks = fields.number("dumps_stacks") == 1};
+                      .dumps_stacks = fields.number("dumps_stacks") == 1,
+                      .stops_through_slurm = fields.number("stops_through_slurm") == 1};
   for (const auto& trait : fields.all("trait")) {
     const auto equals = trait.find('=');
     launch.traits[trait.substr(0, equals)] = trait.substr(equals + 1);
@@ -54,6 +55,7 @@ std::string LaunchRecord::serialize() const {
   fields.add_number("silence_ms", silence_ms);
   for (const auto& glob : checkpoints) fields.add("checkpoint", glob);
   fields.add_number("dumps_stacks", dumps_stacks ? 1 : 0);
+  fields.add_number("stops_through_slurm", stops_through_slurm ? 1 : 0);
   return fields.serialize();
 }
 

@@ -29,6 +29,7 @@ struct LaunchRecord {
   std::int64_t silence_ms = 0;
   std::vector<std::string> checkpoints;  ///< Globs. A new file among them breaks a silence.
   bool dumps_stacks = false;             ///< The start-up hook has Python print its stacks on SIGURG.
+  bool stops_through_slurm = false;      ///< Its processes are on several nodes.
 
   static LaunchRecord parse(std::string_view text);
   [[nodiscard]] std::string serialize() const;

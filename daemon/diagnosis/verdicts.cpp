@@ -24,6 +24,44 @@ std::string status_text(const Exit& exit) {
   return strf("exit status {}{}", exit.code.value_or(0), signal ? strf(" ({})", signal_name(*signal)) : "");
 }
 
+Diagnosis verdict_of_slurm(const Exit& exit) {
+  const auto& state = exit.slurm_state;
+  const auto evidence = exit.start_error.empty() ? "Slurm ended the job as " + state : exit.start_error;
+  const auto labelled = [](Diagnosis diagnosis, const char* label) {
+    diagnosis.label = label;
+    return diagnosis;
+  };
+  if (state == "REFUSED") {
+    return verdict(Cause::environment, evidence, strf("The job was not accepted by Slurm: {}.", evidence),
+                   "Check `slurm:` and `resources:` against `sinfo`, and that sbatch is on your PATH.");
+  }
+  if (exit.by == EndedBy::start_error) {
+    return verdict(Cause::environment, evidence, strf("The job could not start: {}.", evidence),
+                   "Set TRAINCTL_HOME to a folder that the nodes see under the same path, and may run programs from.");
+  }
+  if (exit.by == EndedBy::memory) {
+    return verdict(Cause::host_oom, evidence, "The job used more memory than Slurm had given it.",
+                   "Use a smaller batch, load less data at once, or raise `resources.memory`.");
+  }
+  if (exit.by == EndedBy::timeout) {
+    return labelled(verdict(Cause::timeout, evidence, "The job reached Slurm's time limit.",
+                            "Raise `slurm.time`, or have the job write checkpoints and name them under `checkpoint`."),
+                    "reaching Slurm's time limit");
+  }
+  if (state == "CANCELLED") {
+    return verdict(Cause::killed, evidence, "The job was cancelled in Slurm, and not through trainctl.",
+                   "If that was not meant, retry it.");
+  }
+  if (state == "PREEMPTED") {
+    return labelled(
+        verdict(Cause::lost, evidence, "The job was preempted by another.",
+                "With checkpoints it loses less each time, and is retried for as long as it writes new ones."),
+        "being preempted");
+  }
+  return labelled(verdict(Cause::lost, evidence, "A node of the job failed.", "Tell the cluster's administrators."),
+                  "a node failed");
+}
+
 }  // namespace
 
 std::optional<int> signal_of(const Exit& exit) {
@@ -32,6 +70,7 @@ std::optional<int> signal_of(const Exit& exit) {
 }
 
 Diagnosis verdict_of_supervisor(const Exit& exit) {
+  if (!exit.slurm_state.empty()) return verdict_of_slurm(exit);
   switch (exit.by) {
     case EndedBy::cancel: return verdict(Cause::cancelled, "", "The job was cancelled.", "");
     case EndedBy::timeout:

@@ -11,7 +11,7 @@ namespace trainctl::diagnosis {
 /// The signal that ended the job, seeing through a shell's 128+n.
 std::optional<int> signal_of(const Exit& exit);
 
-/// For an attempt that trainctl ended, lost, or could not start.
+/// For an attempt that trainctl or Slurm ended, lost, or could not start.
 Diagnosis verdict_of_supervisor(const Exit& exit);
 
 /// For a SIGKILL: memory or somebody's doing, by the kernel's counters and by how near the job came to `memory`.

@@ -14,6 +14,21 @@ struct Handle {
   std::string folder;
   std::string token;
   std::string boot;
+  bool on_slurm = false;
+  Millis grace{0};  ///< What its processes have after the stop signal.
+};
+
+/// What sbatch is asked for. The amounts are for each node.
+struct SlurmRequest {
+  std::string name;
+  std::int64_t nodes = 1;
+  std::int64_t gpus = 0;
+  std::optional<std::int64_t> cpus;
+  std::optional<Bytes> memory;
+  SlurmOptions options;
+  std::vector<std::string> excluded;  ///< Host lists. They are given up if Slurm refuses the job without them.
+  bool without_gpus = false;
+  bool spreads_itself = false;  ///< Its command has an srun or an mpirun of its own.
 };
 
 struct Launch {
@@ -30,6 +45,7 @@ struct Launch {
   Millis silence_limit{0};
   std::vector<std::string> checkpoints;  ///< Globs. A new file among them breaks a silence.
   bool dumps_stacks = false;
+  std::optional<SlurmRequest> slurm;
 };
 
 /// What an attempt has been doing since its last output or checkpoint, if that is `silence_limit` ago.
@@ -57,6 +73,8 @@ class Executor {
   struct Listener {
     Done done;
     std::function<void(Silence)> silence;  ///< Called with each change, until `done`.
+    /// The same, with when it left Slurm's queue if it has.
+    std::function<void(const SlurmJob&, std::optional<Time>)> slurm;
   };
 
   Executor() = default;

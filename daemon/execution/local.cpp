@@ -24,27 +24,6 @@ namespace {
 constexpr Millis shortest_pause(1);
 constexpr Millis longest_pause(1000);
 
-attempt::LaunchRecord record_of(const Handle& handle, const Launch& launch) {
-  attempt::LaunchRecord record{.token = handle.token,
-                               .arguments = launch.arguments,
-                               .workdir = launch.workdir,
-                               .traits = launch.traits,
-                               .memory_limit = launch.memory,
-                               .use_cgroups = launch.use_cgroups,
-                               .stop_signal = launch.stop.signal,
-                               .grace_ms = launch.stop.grace.count(),
-                               .log_limit = launch.log_limit,
-                               .silence_ms = launch.silence_limit.count(),
-                               .checkpoints = launch.checkpoints,
-                               .dumps_stacks = launch.dumps_stacks};
-  for (const auto& [name, value] : launch.environment) {
-    if (name != attempt::token_variable) record.environment.push_back(strf("{}={}", name, value));
-  }
-  if (launch.timeout) record.timeout_ms = launch.timeout->count();
-  if (launch.stall_timeout) record.stall_ms = launch.stall_timeout->count();
-  return record;
-}
-
 platform::Fd open_new_fifo(const std::string& path, int flags) {
   if (::mkfifo(path.c_str(), 0600) != 0 && errno != EEXIST) platform::throw_errno("create", path);
   return platform::open_file(path, flags | O_NONBLOCK);
@@ -57,12 +36,6 @@ bool shim_is_done(const attempt::Folder& folder) {
   } catch (const std::system_error&) {
     return false;  // Not knowing is no proof of an end.
   }
-}
-
-Silence silence_in(const attempt::Folder& folder) {
-  const auto level = platform::try_read_file(folder.silence()).value_or("");
-  if (level == attempt::silence::idle) return Silence::idle;
-  return level == attempt::silence::busy ? Silence::busy : Silence::none;
 }
 
 void send(const Handle& handle, char request) {

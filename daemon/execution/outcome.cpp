@@ -38,29 +38,6 @@ std::vector<Warning> warnings_of(const attempt::ExitRecord& record) {
   return warnings;
 }
 
-Outcome recorded(const attempt::Folder& folder) {
-  try {
-    const auto text = platform::read_all(platform::open_file(folder.exit_record(), O_RDONLY).get());
-    const auto record = attempt::ExitRecord::parse(text);
-    const auto by = named<EndedBy>(record.ended_by);
-    if (!by) throw std::runtime_error("it gives an unknown reason for the end");
-    return {.exit = {.code = record.code,
-                     .signal = record.signal,
-                     .by = *by,
-                     .start_error = record.start_error,
-                     .oom_kills = record.oom_kills,
-                     .peak_memory = record.peak_memory,
-                     .duration = Millis(record.duration_ms),
-                     .silence = Millis(record.silence_ms),
-                     .idle = record.idle},
-            .ended = Time(Millis(record.ended_ms)),
-            .warnings = warnings_of(record)};
-  } catch (const std::runtime_error& error) {
-    return {.kind = Outcome::Kind::unreadable,
-            .problem = strf("the exit record {} cannot be read: {}", folder.exit_record(), error.what())};
-  }
-}
-
 /// Returns once every process of the job that this user can signal is dead.
 void kill_survivors(const attempt::Folder& folder, const std::string& token) {
   attempt::StartRecord start{.marks = {.tag = attempt::process_tag(token)}};
@@ -89,9 +66,63 @@ Millis sampled_duration(const attempt::Folder& folder) {
 
 }  // namespace
 
+attempt::LaunchRecord record_of(const Handle& handle, const Launch& launch) {
+  attempt::LaunchRecord record{.token = handle.token,
+                               .arguments = launch.arguments,
+                               .workdir = launch.workdir,
+                               .traits = launch.traits,
+                               .memory_limit = launch.memory,
+                               .use_cgroups = launch.use_cgroups,
+                               .stop_signal = launch.stop.signal,
+                               .grace_ms = launch.stop.grace.count(),
+                               .log_limit = launch.log_limit,
+                               .silence_ms = launch.silence_limit.count(),
+                               .checkpoints = launch.checkpoints,
+                               .dumps_stacks = launch.dumps_stacks};
+  for (const auto& [name, value] : launch.environment) {
+    if (name != attempt::token_variable) record.environment.push_back(strf("{}={}", name, value));
+  }
+  if (launch.timeout) record.timeout_ms = launch.timeout->count();
+  if (launch.stall_timeout) record.stall_ms = launch.stall_timeout->count();
+  return record;
+}
+
+Silence silence_in(const attempt::Folder& folder) {
+  const auto level = platform::try_read_file(folder.silence()).value_or("");
+  if (level == attempt::silence::idle) return Silence::idle;
+  return level == attempt::silence::busy ? Silence::busy : Silence::none;
+}
+
+Outcome recorded_outcome(const attempt::Folder& folder) {
+  try {
+    const auto text = platform::read_all(platform::open_file(folder.exit_record(), O_RDONLY).get());
+    const auto record = attempt::ExitRecord::parse(text);
+    const auto by = named<EndedBy>(record.ended_by);
+    if (!by) throw std::runtime_error("it gives an unknown reason for the end");
+    return {.exit = {.code = record.code,
+                     .signal = record.signal,
+                     .by = *by,
+                     .start_error = record.start_error,
+                     .oom_kills = record.oom_kills,
+                     .peak_memory = record.peak_memory,
+                     .duration = Millis(record.duration_ms),
+                     .silence = Millis(record.silence_ms),
+                     .idle = record.idle},
+            .ended = Time(Millis(record.ended_ms)),
+            .warnings = warnings_of(record)};
+  } catch (const std::runtime_error& error) {
+    return {.kind = Outcome::Kind::unreadable,
+            .problem = strf("the exit record {} cannot be read: {}", folder.exit_record(), error.what())};
+  }
+}
+
+Outcome cut_off_outcome(const attempt::Folder& folder) {
+  return {.exit = {.by = EndedBy::lost, .duration = sampled_duration(folder)}, .ended = runtime::now()};
+}
+
 Outcome read_outcome(const Handle& handle) {
   const attempt::Folder folder{handle.folder};
-  if (platform::exists(folder.exit_record())) return recorded(folder);
+  if (platform::exists(folder.exit_record())) return recorded_outcome(folder);
   ::unlink(folder.launch().c_str());
   // After a reboot no process is left, but a start record that was never synced may be missing.
   if (handle.boot == platform::boot_id()) {
@@ -99,7 +130,7 @@ Outcome read_outcome(const Handle& handle) {
     kill_survivors(folder, handle.token);
   }
   attempt::finish_log(folder.log());
-  return {.exit = {.by = EndedBy::lost, .duration = sampled_duration(folder)}, .ended = runtime::now()};
+  return cut_off_outcome(folder);
 }
 
 }  // namespace trainctl::execution

@@ -14,9 +14,17 @@ class ShimProgram {
 
   const std::string& path();
 
+  /// A copy beside `spare` that is named after its content, so that it is still the same when a Slurm job starts.
+  const std::string& lasting_copy();
+  /// What that last returned.
+  [[nodiscard]] const std::string& last_copy() const { return lasting_; }
+
  private:
+  [[nodiscard]] std::string content() const;
+
   std::string installed_;
   std::string spare_;
+  std::string lasting_;
   platform::Fd file_;
   std::string identity_;
   bool copied_ = false;

@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <stdexcept>
 
+#include "platform/allocation.hpp"
 #include "platform/file.hpp"
 #include "platform/system.hpp"
 
@@ -40,7 +41,8 @@ std::string spare_folder() { return "/tmp/trainctl-" + std::to_string(::geteuid(
 }  // namespace
 
 Paths Paths::locate() {
-  const std::string machine = "/machine-" + fingerprint(machine_id());
+  const auto slurm_job = allocation();
+  const auto machine = slurm_job.empty() ? "/machine-" + fingerprint(machine_id()) : "/allocation-" + slurm_job;
   if (const auto home = variable("TRAINCTL_HOME"); !home.empty()) {
     const auto folder = resolve_path(home);
     return {folder, folder + machine};

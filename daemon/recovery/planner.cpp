@@ -51,6 +51,12 @@ Decision choose_remedy(const Situation& situation, const std::optional<std::stri
     decision.text = std::move(why);
     return decision;
   };
+  if (failed.exit && failed.exit->slurm_state == "TIMEOUT") {
+    if (exhausted || !failed.checkpointed) return stop(exhausted.value_or("it left no new checkpoint to go on from"));
+    decision.remedy = Remedy::retry;
+    decision.text = "the same again, as a new Slurm job";
+    return decision;
+  }
   const auto remedies = remedies_for(decision.failure.cause);
   if (remedies.empty()) return stop("no change that trainctl can make would help");
   if (failed.settings.cpu_mode && is_gpu_cause(decision.failure.cause)) return stop("it needs a GPU even in CPU mode");

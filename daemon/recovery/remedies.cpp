@@ -212,6 +212,8 @@ std::optional<std::string> cpu_obstacle(const Situation& situation) {
   const auto& policy = situation.spec.retry;
   if (policy.cpu_fallback == CpuFallback::never) return "`retry.cpu_fallback` is false";
   if (policy.keep_results) return "it would change the device, which `retry.keep_results` forbids";
+  if (policy.cpu_fallback == CpuFallback::automatic && situation.spec.on_slurm())
+    return "on Slurm it would swamp the cluster's CPUs; `retry.cpu_fallback: true` allows it";
   if (policy.cpu_fallback == CpuFallback::automatic && situation.several_gpus) {
     return "a job for several GPUs would swamp the CPU; `retry.cpu_fallback: true` allows it";
   }

@@ -42,8 +42,7 @@ std::string what_is_in_sight(const Job& job, Cards in_sight, const Host& host) {
               host.inventory.gpus.size(), join(limits, " and "));
 }
 
-}  // namespace
-
+/// The cards that a list in the manner of CUDA_VISIBLE_DEVICES names. It ends at an entry that names none.
 Cards cards_named(const std::vector<std::string>& list, const Inventory& inventory) {
   Cards cards = 0;
   for (const auto& entry : list) {
@@ -56,6 +55,8 @@ Cards cards_named(const std::vector<std::string>& list, const Inventory& invento
   }
   return cards;
 }
+
+}  // namespace
 
 Cards cards_named_by(const Environment& visible, const Inventory& inventory) {
   auto cards = cards_where(inventory, [](const Gpu&) { return true; });
@@ -114,6 +115,7 @@ Bytes largest_card(const Job& job, const Host& host) {
 }
 
 std::optional<std::string> refusal(const Job& job, const Spec& spec, const Host& host) {
+  if (spec.on_slurm()) return std::nullopt;
   if (host.memory > 0 && spec.memory > host.memory) {
     return strf("`resources.memory` is {}, and this machine has {}", format_size(spec.memory.value_or(0)),
                 format_size(host.memory));

@@ -18,9 +18,6 @@ struct Host {
   std::optional<std::vector<std::string>> gpus;  ///< The settings' own list, of indices and UUIDs.
 };
 
-/// The cards that a list in the manner of CUDA_VISIBLE_DEVICES names. It ends at an entry that names none.
-Cards cards_named(const std::vector<std::string>& list, const Inventory& inventory);
-
 /// The cards that these device variables leave.
 Cards cards_named_by(const Environment& visible, const Inventory& inventory);
 

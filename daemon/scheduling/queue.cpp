@@ -56,7 +56,7 @@ void Pass::describe_machine() {
   }
   std::vector<Bytes> untaken(gpus.size());
   for (const auto& [job, spec, awaits, passed] : members_) {
-    if (job->state != State::running) continue;
+    if (job->state != State::running || spec->on_slurm()) continue;
     const auto& attempt = job->attempts.back();
     const auto cards = cards_held_by(*job);
     for (std::size_t i = 0; i < gpus.size(); ++i) {
@@ -94,6 +94,14 @@ void Pass::note_wake(Time time) { wake_ = std::min(wake_.value_or(time), time); 
 
 void Pass::add_entry(std::size_t member) {
   const auto& [job, spec, awaits, passed] = members_[member];
+  if (job->state != State::running && (awaits || job->not_before > now_)) {
+    if (!awaits) note_wake(job->not_before.value_or(now_));
+    return;
+  }
+  if (spec->on_slurm()) {
+    if (job->state != State::running) for_slurm_.push_back({job->id});
+    return;
+  }
   Entry entry{.priority = spec->priority,
               .running = job->state == State::running,
               .automatic_fallback = job->next.cpu_mode && job->next.under(Remedy::cpu_mode) &&
@@ -106,11 +114,6 @@ void Pass::add_entry(std::size_t member) {
     entry.cards = cards_held_by(*job);
     entry.gpus = std::popcount(entry.cards);
   } else {
-    if (awaits) return;
-    if (job->not_before > now_) {
-      note_wake(job->not_before.value_or(now_));
-      return;
-    }
     auto in_sight = in_sight_.find(job->need.visible);
     if (in_sight == in_sight_.end())
       in_sight = in_sight_.emplace(job->need.visible, cards_in_sight(job->need.visible, host_)).first;
@@ -137,7 +140,7 @@ void Pass::add_entry(std::size_t member) {
 }
 
 std::vector<Placement> Pass::starts() const {
-  std::vector<Placement> placements;
+  auto placements = for_slurm_;
   for (const auto& [entry, cards] : plan_.start) {
     auto& placement = placements.emplace_back(Placement{members_[owners_[entry]].job->id});
     for (std::size_t i = 0; i < machine_.cards.size(); ++i) {
@@ -168,6 +171,7 @@ std::optional<std::string> Pass::reason(JobId id) const {
   if (const auto ready = member.job->not_before.value_or(now_); ready > now_) {
     return strf("waiting {} before it is tried again", format_duration(ready - now_));
   }
+  if (member.spec->on_slurm()) return std::nullopt;
   const auto entry = static_cast<std::size_t>(std::ranges::lower_bound(owners_, *place) - owners_.begin());
   if (entries_[entry].running) return "waiting for the GPU to release its last attempt's memory";
   const auto& wait = plan_.waits[entry];

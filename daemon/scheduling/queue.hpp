@@ -60,6 +60,7 @@ class Pass {
   std::vector<Entry> entries_;
   std::vector<std::size_t> owners_;  ///< Each entry's member.
   std::map<Environment, Cards> in_sight_;
+  std::vector<Placement> for_slurm_;  ///< Slurm does their placing.
   Plan plan_;
   std::optional<Time> wake_;
   bool wants_cards_ = false;

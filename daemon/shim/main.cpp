@@ -1,4 +1,5 @@
 // trainctl-shim FOLDER LOCK_FD ALIVE_FD CONTROL_FD: the parent of one attempt. It needs no daemon once started.
+// trainctl-shim --node FOLDER: the same as a Slurm job's batch script.
 // trainctl-shim --gpus: prints a report on the GPUs, so that no driver is ever loaded into the daemon.
 #include <fcntl.h>
 #include <unistd.h>
@@ -7,6 +8,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <string>
 #include <system_error>
@@ -18,6 +20,7 @@
 #include "platform/file.hpp"
 #include "platform/gpus.hpp"
 #include "platform/signal_pipe.hpp"
+#include "platform/system.hpp"
 #include "platform/traits.hpp"
 #include "shim/monitor.hpp"
 
@@ -60,35 +63,19 @@ class ReservedRecord {
 attempt::ExitRecord run_attempt(const attempt::Folder& folder, int alive, int control, platform::SignalPipe& signals) {
   auto launch = attempt::LaunchRecord::parse(platform::read_all(platform::open_file(folder.launch(), O_RDONLY).get()));
   ::unlink(folder.launch().c_str());
+  if (control < 0) {
+    const auto requests = platform::try_read_file(folder.control()).value_or("");
+    if (!requests.empty())
+      return {std::string(requests[0] == attempt::lost_request ? attempt::ended_by::lost : attempt::ended_by::cancel)};
+    for (char** entry = platform::environment_entries(); *entry != nullptr; ++entry)
+      launch.environment.emplace_back(*entry);
+  }
   auto record = Monitor(folder, std::move(launch), alive, control, signals).run();
   record.omitted_output = attempt::finish_log(folder.log());
   return record;
 }
 
-int print_gpus() {
-  // What a driver prints, perhaps from a thread of its own, must not land inside the report.
-  const platform::Fd output(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
-  ::dup2(STDERR_FILENO, STDOUT_FILENO);
-  const auto report = platform::read_gpus(attempt::token_variable).serialize();
-  return platform::write_all(output.get(), report) == report.size() ? 0 : 1;
-}
-
-int run(const std::vector<std::string>& arguments) {
-  if (arguments.size() == 1 && arguments[0] == "--gpus") return print_gpus();
-  if (arguments.size() != 4) {
-    std::fputs("trainctl-shim is started by trainctld, once for each attempt of a job. See `trainctl --help`.\n",
-               stderr);
-    return 2;
-  }
-  const attempt::Folder folder{arguments[0]};
-  std::vector<int> fds;
-  for (std::size_t i = 1; i < arguments.size(); ++i) {
-    fds.push_back(static_cast<int>(platform::to_number(arguments[i]).value_or(-1)));
-    platform::set_close_on_exec(fds.back());
-  }
-  const int alive = fds[1];
-  const int control = fds[2];
-
+attempt::ExitRecord supervise(const attempt::Folder& folder, int alive, int control) {
   platform::reset_signals();
   for (const int signal : {SIGPIPE, SIGHUP, SIGXFSZ}) std::signal(signal, SIG_IGN);
   platform::SignalPipe signals({SIGCHLD, SIGTERM, SIGINT});
@@ -107,6 +94,47 @@ int run(const std::vector<std::string>& arguments) {
   record.ended_ms = std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
   reserved.commit(record.serialize());
   platform::write_all(alive, "x");
+  return record;
+}
+
+/// Exits as the job did, so that Slurm's records show it.
+int run_on_node(const attempt::Folder& folder) {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return std::string(value == nullptr ? "" : value);
+  };
+  if (platform::try_read_file(folder.slurm_id()) != variable("SLURM_JOB_ID") + "\n")
+    throw std::runtime_error("this is not the Slurm job that may run " + folder.path);
+  platform::write_all(platform::open_file(folder.claim(), O_WRONLY | O_CREAT | O_EXCL).get(),
+                      variable("SLURM_JOB_NODELIST"));
+  const auto record = supervise(folder, -1, -1);
+  const int status = record.signal ? 128 + *record.signal : record.code.value_or(1);
+  return status == 0 && record.ended_by != attempt::ended_by::job ? 1 : status;
+}
+
+int print_gpus() {
+  // What a driver prints, perhaps from a thread of its own, must not land inside the report.
+  const platform::Fd output(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+  ::dup2(STDERR_FILENO, STDOUT_FILENO);
+  const auto report = platform::read_gpus(attempt::token_variable).serialize();
+  return platform::write_all(output.get(), report) == report.size() ? 0 : 1;
+}
+
+int run(const std::vector<std::string>& arguments) {
+  if (arguments.size() == 1 && arguments[0] == "--gpus") return print_gpus();
+  if (arguments.size() == 2 && arguments[0] == "--node") return run_on_node({arguments[1]});
+  if (arguments.size() != 4) {
+    std::fputs("trainctl-shim is started by trainctld, once for each attempt of a job. See `trainctl --help`.\n",
+               stderr);
+    return 2;
+  }
+  const attempt::Folder folder{arguments[0]};
+  std::vector<int> fds;
+  for (std::size_t i = 1; i < arguments.size(); ++i) {
+    fds.push_back(static_cast<int>(platform::to_number(arguments[i]).value_or(-1)));
+    platform::set_close_on_exec(fds.back());
+  }
+  supervise(folder, fds[1], fds[2]);
   return 0;
 }
 

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "platform/process.hpp"
+#include "platform/run.hpp"
 
 namespace trainctl::shim {
 namespace {
@@ -42,6 +43,15 @@ std::string_view read_ready(platform::Fd& pipe, std::string& buffer) {
   return {buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))};
 }
 
+/// srun answers SIGTERM by killing its tasks, so they are signalled past it. Returns whether they were.
+bool signal_steps(int signal, const std::vector<std::string>& environment) {
+  platform::Errand scancel{.limit = 5s};
+  for (const auto& entry : environment)
+    scancel.environment[entry.substr(0, entry.find('='))] = entry.substr(entry.find('=') + 1);
+  scancel.arguments = {"scancel", "--signal=" + std::to_string(signal), scancel.environment["SLURM_JOB_ID"]};
+  return platform::run_program(scancel).succeeded();
+}
+
 }  // namespace
 
 Monitor::Monitor(attempt::Folder folder, attempt::LaunchRecord launch, int alive, int control,
@@ -66,7 +76,9 @@ attempt::ExitRecord Monitor::run() {
   while (!all_gone()) {
     wait_for_events();
     if (Clock::now() >= deadline_) on_deadline();
-    if (!exited_ && Clock::now() >= memory_.due()) watch();
+    if (exited_ || Clock::now() < memory_.due()) continue;
+    watch();
+    if (control_ < 0) read_requests();
   }
   for (int i = 0; i < final_reads && copy_output(); ++i) {
   }
@@ -111,6 +123,19 @@ void Monitor::read_report() {
   if (!record_.start_error.empty() && record_.ended_by == ended_by::job) record_.ended_by = ended_by::start_error;
 }
 
+std::string Monitor::take_requests() {
+  std::string requests;
+  if (control_ >= 0) {
+    for (char request = 0; ::read(control_, &request, 1) == 1;) requests += request;
+    return requests;
+  }
+  // Opened anew each time, which is when NFS looks for changes.
+  requests = platform::try_read_file(folder_.control()).value_or("");
+  requests.erase(0, requests_taken_);
+  requests_taken_ += requests.size();
+  return requests;
+}
+
 void Monitor::read_requests() {
   bool told_to_quit = false;
   while (const auto signal = signals_->take()) told_to_quit = told_to_quit || *signal != SIGCHLD;
@@ -118,8 +143,10 @@ void Monitor::read_requests() {
   if (told_to_quit) end(ended_by::lost, Phase::stopping);
   // A cancellation is noted after: it is too late for a job that has already exited.
   reap();
-  for (char request = 0; ::read(control_, &request, 1) == 1;) {
-    if (request != attempt::stall_request) {
+  for (const char request : take_requests()) {
+    if (request == attempt::lost_request) {
+      end(ended_by::lost, Phase::killing);
+    } else if (request != attempt::stall_request) {
       end(ended_by::cancel, request == attempt::kill_request ? Phase::killing : Phase::stopping);
     } else if (phase_ == Phase::running) {
       silence_.observe(log_.written() + log_.unwritten(), processes());
@@ -245,6 +272,7 @@ void Monitor::end(std::string_view reason, Phase by_way_of) {
 void Monitor::begin_stopping(int signal, Clock::duration grace) {
   phase_ = Phase::stopping;
   deadline_ = Clock::now() + grace;
+  if (launch_.stops_through_slurm && !exited_ && signal_steps(signal, launch_.environment)) return;
   signal_all(signal);
   signal_all(SIGCONT);  // A suspended process could not act on the first.
 }

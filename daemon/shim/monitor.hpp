@@ -18,6 +18,7 @@ namespace trainctl::shim {
 /// Runs one attempt: copies its output to the log, enforces its limits, and sees that all its processes end.
 class Monitor {
  public:
+  /// On a Slurm node, `alive` and `control` are -1.
   Monitor(attempt::Folder folder, attempt::LaunchRecord launch, int alive, int control, platform::SignalPipe& signals);
 
   /// Returns when no process of the job is left. Throws only if the job could not be started.
@@ -35,6 +36,7 @@ class Monitor {
   void wait_for_events();
   bool copy_output();
   void read_report();
+  std::string take_requests();
   void read_requests();
   void reap();
   void watch();
@@ -56,6 +58,7 @@ class Monitor {
   attempt::LaunchRecord launch_;
   int alive_;
   int control_;
+  std::size_t requests_taken_ = 0;
   platform::SignalPipe* signals_;
   bool subreaper_;
   attempt::LogWriter log_;

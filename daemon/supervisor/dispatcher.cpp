@@ -16,7 +16,6 @@ namespace {
 
 using runtime::now;
 
-constexpr Millis pause_after_trouble(1000);
 constexpr Millis shortest_poll(200);
 constexpr Millis longest_poll(5000);
 
@@ -95,7 +94,11 @@ void Dispatcher::begin(const scheduling::Pass& pass) {
     try {
       jobs_->change(placement.job, [&](Job& job) {
         begin_attempt(job, inventory.with_ids(placement.gpus), new_token(), platform::boot_id(), now());
-        job.attempts.back().unplaced = inventory.gpus.empty() && !job.next.cpu_mode && job.need.count != 0;
+        if (jobs_->unfinished().at(job.id).spec.on_slurm()) {
+          note_slurm(job, {.waiting = "being submitted"}, std::nullopt);
+        } else {
+          job.attempts.back().unplaced = inventory.gpus.empty() && !job.next.cpu_mode && job.need.count != 0;
+        }
       });
     } catch (const Error& error) {
       log::error(strf("job {}: {}", placement.job, error.what()));

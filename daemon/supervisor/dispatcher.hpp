@@ -12,6 +12,9 @@
 
 namespace trainctl::supervisor {
 
+/// Before a step that could not be stored is tried again.
+inline constexpr Millis pause_after_trouble(1000);
+
 /// Decides when to look at the queue, and begins the attempts that the scheduler places. It polls the GPUs only while
 /// a job waits for memory that no job of its own holds.
 class Dispatcher {

@@ -92,10 +92,11 @@ class Examiner {
         folder_.log(), exit.succeeded() || exit.by == EndedBy::cancel ? diagnosis::last_words : diagnosis::window);
     // What follows is stacks, and the noise of being stopped.
     if (exit.by == EndedBy::stall) output.resize(std::min(output.rfind(attempt::stall_notice), output.size()));
-    const diagnosis::Circumstances circumstances{.user_rules = diagnosis::load_user_rules(paths_->rules()),
-                                                 .memory = spec_->memory.value_or(platform::host_memory()),
-                                                 .gpu_memory = spec_->gpu_memory,
-                                                 .cards = cards_->own};
+    const diagnosis::Circumstances circumstances{
+        .user_rules = diagnosis::load_user_rules(paths_->rules()),
+        .memory = spec_->memory || spec_->on_slurm() ? spec_->memory : platform::host_memory(),
+        .gpu_memory = spec_->gpu_memory,
+        .cards = cards_->own};
     findings_.diagnosis = diagnosis::diagnose(output, exit, circumstances);
     if (const auto& problems = circumstances.user_rules.problems; !problems.empty())
       warn("broken_rule", join(problems, "; "));
@@ -112,7 +113,7 @@ class Examiner {
     const auto expected = workspace::expected_files(*spec_, *submitter_,
                                                     {.job = job_.id,
                                                      .attempt = last.number,
-                                                     .default_device = platform::default_device(),
+                                                     .default_device = default_device_for(*spec_),
                                                      .settings = last.settings,
                                                      .vendor = cards_->vendor,
                                                      .cards = cards_->own});
@@ -150,7 +151,7 @@ class Examiner {
         .environment = base_environment(*spec_, *submitter_),
         .history = job_.attempts,
         .several_gpus = spec_->gpus ? *spec_->gpus > 1 : survey.processes != 1 || cards_->own.size() > 1,
-        .host_memory = platform::host_memory(),
+        .host_memory = spec_->on_slurm() ? 0 : platform::host_memory(),
         .checkpoints = std::move(checkpoints.complete),
         .torn_checkpoint = std::move(checkpoints.torn),
         .cards = cards_->own,

@@ -16,6 +16,51 @@
 #include "workspace/mirror.hpp"
 
 namespace trainctl::supervisor {
+namespace {
+
+bool spreads_itself(const knobs::Survey& survey) {
+  constexpr std::array launchers{"srun", "mpirun", "mpiexec", "horovodrun"};
+  return std::ranges::any_of(survey.programs, [&](const knobs::Program& program) {
+    const auto& words = program.call.words;
+    const auto script = std::ranges::find_if(words, [](const auto& word) { return word.text.ends_with(".sh"); });
+    const auto file =
+        script == words.end() ? std::nullopt : survey.surroundings.read(path_from(program.call.folder, script->text));
+    return std::ranges::any_of(launchers, [&](const std::string& name) {
+      return std::ranges::any_of(words, [&](const auto& word) { return base_name(word.text) == name; }) ||
+             (file && contains(file->text, name + " "));
+    });
+  });
+}
+
+execution::SlurmRequest slurm_request(const Job& job, const Spec& spec, const knobs::Survey& survey) {
+  const bool cpu_mode = job.attempts.back().settings.cpu_mode;
+  execution::SlurmRequest request{.name = spec.name,
+                                  .nodes = spec.nodes,
+                                  .gpus = spec.gpus.value_or(spec.gpu_memory ? 1 : 0),
+                                  .cpus = spec.cpus,
+                                  .memory = spec.memory,
+                                  .options = spec.slurm,
+                                  .without_gpus = cpu_mode,
+                                  .spreads_itself = spec.nodes > 1 && spreads_itself(survey)};
+  for (const auto& attempt : job.attempts) {
+    if (attempt.slurm && !attempt.slurm->faulty_nodes.empty()) request.excluded.push_back(attempt.slurm->faulty_nodes);
+  }
+  return request;
+}
+
+/// A node has devices, limits and CPUs of its own.
+Submitter as_on_a_node(Submitter submitter) {
+  std::erase_if(submitter.environment, [](const auto& variable) { return is_device_variable(variable.first); });
+  std::erase_if(submitter.traits, [](const auto& trait) { return trait.first != "umask"; });
+  return submitter;
+}
+
+}  // namespace
+
+std::string default_device_for(const Spec& spec) {
+  if (!spec.on_slurm()) return platform::default_device();
+  return spec.gpus > 0 || spec.gpu_memory || contains(join(spec.slurm.args, " "), "gpu") ? "cuda" : "cpu";
+}
 
 std::string new_token() {
   std::random_device random;
@@ -25,7 +70,8 @@ std::string new_token() {
 std::string folder_of(const platform::Paths& paths, JobId job) { return strf("{}/{}", paths.jobs(), job); }
 
 execution::Handle handle_of(const platform::Paths& paths, JobId job, const Attempt& attempt) {
-  return {strf("{}/{}-{}", folder_of(paths, job), attempt.number, attempt.token), attempt.token, attempt.boot};
+  return {strf("{}/{}-{}", folder_of(paths, job), attempt.number, attempt.token), attempt.token, attempt.boot,
+          attempt.slurm.has_value()};
 }
 
 std::string log_of(const platform::Paths& paths, JobId job, const Attempt& attempt) {
@@ -33,7 +79,8 @@ std::string log_of(const platform::Paths& paths, JobId job, const Attempt& attem
 }
 
 Preparation prepare_attempt(const platform::Paths& paths, const Knowledge& knowledge, const Job& job, const Spec& spec,
-                            const Submitter& submitter) {
+                            Submitter submitter) {
+  if (spec.on_slurm()) submitter = as_on_a_node(std::move(submitter));
   const auto& attempt = job.attempts.back();
   const attempt::Folder folder{handle_of(paths, job.id, attempt).folder};
   auto survey = workspace::inspect(spec, submitter, paths.knobs(), recovery::refused_keys(job.attempts));
@@ -49,7 +96,7 @@ Preparation prepare_attempt(const platform::Paths& paths, const Knowledge& knowl
   const bool is_as_submitted = attempt.number == 1 && !job.learned_from;
   workspace::Occasion occasion{.job = job.id,
                                .attempt = attempt.number,
-                               .default_device = platform::default_device(),
+                               .default_device = default_device_for(spec),
                                .first = is_as_submitted ? first_settings(spec, survey.knobs) : job.first,
                                .mirror = folder.mirror(),
                                .hook_notes = folder.hook_notes(),
@@ -100,11 +147,12 @@ Preparation prepare_attempt(const platform::Paths& paths, const Knowledge& knowl
                      .memory = spec.memory,
                      .stop = spec.stop,
                      .log_limit = settings.log_limit,
-                     .use_cgroups = settings.use_cgroups,
+                     .use_cgroups = settings.use_cgroups && !spec.on_slurm(),
                      .stall_timeout = spec.retry.stall_timeout,
                      .silence_limit = settings.silence_limit,
                      .checkpoints = std::move(watched),
-                     .dumps_stacks = std::ranges::count(tasks, "stacks") > 0}};
+                     .dumps_stacks = std::ranges::count(tasks, "stacks") > 0,
+                     .slurm = spec.on_slurm() ? std::optional(slurm_request(job, spec, survey)) : std::nullopt}};
 }
 
 }  // namespace trainctl::supervisor

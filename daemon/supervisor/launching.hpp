@@ -16,6 +16,9 @@ std::string folder_of(const platform::Paths& paths, JobId job);
 execution::Handle handle_of(const platform::Paths& paths, JobId job, const Attempt& attempt);
 std::string log_of(const platform::Paths& paths, JobId job, const Attempt& attempt);
 
+/// What `device: auto` means where no GPU was discovered.
+std::string default_device_for(const Spec& spec);
+
 /// What the daemon knows that bears on an attempt.
 struct Knowledge {
   config::SettingsFile settings;
@@ -32,6 +35,6 @@ struct Preparation {
 /// For the job's last attempt: finds its knobs and its checkpoint, and writes the copies and the hook that it needs.
 /// It touches files and no shared state, so it belongs on a worker thread. It can be done again.
 Preparation prepare_attempt(const platform::Paths& paths, const Knowledge& knowledge, const Job& job, const Spec& spec,
-                            const Submitter& submitter);
+                            Submitter submitter);
 
 }  // namespace trainctl::supervisor

@@ -4,6 +4,7 @@
 
 #include "config/encoding.hpp"
 #include "model/error.hpp"
+#include "platform/allocation.hpp"
 #include "runtime/log.hpp"
 
 namespace trainctl::supervisor {
@@ -18,6 +19,7 @@ const config::SettingsFile& LiveSettings::current() {
   } catch (const Error& error) {
     if (std::exchange(problem_, error.what()) != problem_) log::error(problem_);
   }
+  if (auto gpus = platform::allocated_gpus()) settings_.gpus = std::move(gpus);
   return settings_;
 }
 

@@ -19,7 +19,6 @@ namespace {
 using execution::Outcome;
 using runtime::now;
 
-constexpr Millis pause_after_trouble(1000);
 /// One job's stuck disk or unkillable process must not keep a new daemon from its clients.
 constexpr Millis longest_catching_up(2000);
 
@@ -117,6 +116,10 @@ std::vector<Job> Supervisor::view(const std::vector<JobId>& ids) {
   for (const JobId id : ids) {
     Job& job = result.emplace_back(jobs_.get(id));
     for (auto& attempt : job.attempts) attempt.log = log_of(paths_, id, attempt);
+    if (job.state == State::running && !job.attempts.back().slurm.value_or(SlurmJob{}).waiting.empty()) {
+      job.state = State::queued;
+      continue;
+    }
     if (job.state != State::queued) continue;
     if (!pass) {
       pass = dispatcher_.look();
@@ -151,7 +154,21 @@ void Supervisor::on_trouble(JobId id, const std::exception& error, const std::fu
   });
 }
 
-execution::Handle Supervisor::handle(JobId id) const { return handle_of(paths_, id, entry(id).job.attempts.back()); }
+execution::Handle Supervisor::handle(JobId id) const {
+  auto handle = handle_of(paths_, id, entry(id).job.attempts.back());
+  handle.grace = entry(id).spec.stop.grace;
+  return handle;
+}
+
+execution::Executor::Listener Supervisor::listener(JobId id, execution::Executor::Done done) {
+  const auto on_slurm = [this, id](const SlurmJob& slurm, std::optional<Time> started) {
+    step(id, [this, id, slurm, started] {
+      const auto& attempt = entry(id).job.attempts.back();
+      if (!attempt.exit && attempt.slurm != slurm) jobs_.change(id, [&](Job& job) { note_slurm(job, slurm, started); });
+    });
+  };
+  return {std::move(done), [this, id](auto silence) { on_silence(id, silence); }, on_slurm};
+}
 
 void Supervisor::adopt(JobId id) {
   log::info(strf("job {}: adopting attempt {}", id, entry(id).job.attempts.size()));
@@ -159,7 +176,7 @@ void Supervisor::adopt(JobId id) {
     step(id,
          [this, id, outcome] { outcome.kind == Outcome::Kind::never_started ? prepare(id) : on_outcome(id, outcome); });
   };
-  const bool is_over = executor_->adopt(handle(id), {done, [this, id](auto silence) { on_silence(id, silence); }});
+  const bool is_over = executor_->adopt(handle(id), listener(id, done));
   if (!is_over) caught_up_with(id);
   // The last daemon may have died between storing a cancellation and passing it on.
   if (const auto urgency = entry(id).job.cancel) executor_->stop(handle(id), *urgency);
@@ -176,7 +193,7 @@ void Supervisor::prepare(JobId id) {
     gpus_.when_read_since({}, [this, id] { step(id, [this, id] { prepare(id); }); });
     return;
   }
-  Knowledge knowledge{settings_.current(), gpus_.inventory()};
+  Knowledge knowledge{settings_.current(), current.spec.on_slurm() ? Inventory{} : gpus_.inventory()};
   if (const auto& job = current.job; job.attempts.size() == 1 && !job.fresh && !job.learned_from) {
     knowledge.lessons = store_->lessons(workspace::command_key(job.command, job.workdir));
     std::erase_if(knowledge.lessons, [&](const Lesson& lesson) {
@@ -214,7 +231,7 @@ void Supervisor::launch(JobId id, const Preparation& preparation) {
     const auto ended = outcome.kind == Outcome::Kind::never_started ? could_not_start(outcome.problem) : outcome;
     step(id, [this, id, ended] { on_outcome(id, ended); });
   };
-  executor_->start(handle(id), preparation.launch, {done, [this, id](auto silence) { on_silence(id, silence); }});
+  executor_->start(handle(id), preparation.launch, listener(id, done));
   log::info(strf("job {}: started attempt {}", id, entry(id).job.attempts.size()));
 }
 
@@ -277,7 +294,7 @@ void Supervisor::examine_soon(JobId id) {
 
 void Supervisor::examine_now(JobId id) {
   const auto& current = entry(id);
-  const auto inventory = gpus_.inventory();
+  const auto inventory = current.spec.on_slurm() ? Inventory{} : gpus_.inventory();
   CardsAfter cards{inventory.vendor, inventory.with_ids(current.job.attempts.back().settings.gpus)};
   if (!cards.own.empty()) cards.free = dispatcher_.look().other_free_cards(id);
   loop_->offload([current, cards, submitter = store_->submitter_of(id),

@@ -42,8 +42,10 @@ class Supervisor {
   Intake& intake() { return intake_; }
   Dispatcher& dispatcher() { return dispatcher_; }
   GpuWatch& gpus() { return gpus_; }
+  Notices& notices() { return notices_; }
   store::Store& store() { return *store_; }
-  /// The jobs as clients see them: with their logs' paths, and what each queued one waits for.
+  /// The jobs as clients see them: with their logs' paths, and what each queued one waits for. One that waits in
+  /// Slurm's queue is shown as queued.
   std::vector<Job> view(const std::vector<JobId>& ids);
 
  private:
@@ -64,6 +66,7 @@ class Supervisor {
 
   [[nodiscard]] const Jobs::Entry& entry(JobId id) const { return jobs_.unfinished().at(id); }
   [[nodiscard]] execution::Handle handle(JobId id) const;
+  execution::Executor::Listener listener(JobId id, execution::Executor::Done done);
 
   runtime::Loop* loop_;
   store::Store* store_;

@@ -164,6 +164,22 @@ void share_checkpoints(Job& job, const std::vector<std::string>& globs) {
   }
 }
 
+void note_slurm(Job& job, const SlurmJob& slurm, std::optional<Time> started) {
+  auto& attempt = job.attempts.back();
+  attempt.slurm = slurm;
+  // A node's clock may be behind this one.
+  attempt.started = std::max(started.value_or(attempt.started), attempt.started);
+  if (job.cancel) return;
+  if (!slurm.id) {
+    job.reason = "waiting for Slurm to take it: " + slurm.waiting;
+  } else if (slurm.waiting.empty()) {
+    job.reason = strf("running{}{} as Slurm job {} on {}", circumstances(job), circumstances(job).empty() ? "" : ",",
+                      *slurm.id, slurm.nodes);
+  } else {
+    job.reason = strf("waiting as Slurm job {} ({})", *slurm.id, slurm.waiting);
+  }
+}
+
 void note_silence(Job& job, std::optional<Millis> length) {
   unwarn(job, "silent");
   if (!length) return;
@@ -175,6 +191,7 @@ void note_silence(Job& job, std::optional<Millis> length) {
 void record_exit(Job& job, const execution::Outcome& outcome) {
   auto& attempt = job.attempts.back();
   attempt.exit = outcome.exit;
+  if (attempt.slurm) attempt.slurm->waiting.clear();
   attempt.ended = std::max(outcome.ended, attempt.started);
   job.state = State::running;
   unwarn(job, "silent");
@@ -190,6 +207,9 @@ void note_findings(Job& job, const Findings& findings) {
   attempt.writes.batch_size = attempt.settings.batch_size;
   attempt.writes.failure = findings.diagnosis.evidence;
   attempt.checkpointed = findings.checkpointed;
+  if (attempt.slurm && findings.diagnosis.is_hardware_fault() &&
+      attempt.slurm->nodes.find_first_of(",[") == std::string::npos)
+    attempt.slurm->faulty_nodes = attempt.slurm->nodes;
 }
 
 void conclude_attempt(Job& job, const Findings& findings, Time now) {
@@ -212,7 +232,9 @@ void conclude_attempt(Job& job, const Findings& findings, Time now) {
   attempt.skipped = decision.skipped;
   if (decision.remedy == Remedy::stop) {
     auto reason = as_clause(decision.failure.summary);
-    if (!recovery::remedies_for(decision.failure.cause).empty()) reason += strf("; stopped because {}", decision.text);
+    if (!recovery::remedies_for(decision.failure.cause).empty() ||
+        attempt.exit.value_or(Exit{}).slurm_state == "TIMEOUT")
+      reason += strf("; stopped because {}", decision.text);
     job.hint = decision.failure.hint;
     end(job, State::failed, decision.failure.cause, std::move(reason), ended);
     return;

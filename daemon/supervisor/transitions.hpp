@@ -45,6 +45,8 @@ void set_up(Job& job, const Setup& setup);
 void take_lesson(Job& job, const Lesson& lesson);
 /// Another job that keeps its checkpoints under these globs runs beside this one.
 void share_checkpoints(Job& job, const std::vector<std::string>& globs);
+/// `started` is when it left Slurm's queue, if it has.
+void note_slurm(Job& job, const SlurmJob& slurm, std::optional<Time> started);
 /// `length` is empty once the job is heard from again.
 void note_silence(Job& job, std::optional<Millis> length);
 void record_exit(Job& job, const execution::Outcome& outcome);

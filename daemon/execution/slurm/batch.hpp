@@ -1,0 +1,24 @@
+// What an attempt becomes on its way to sbatch. Nothing here touches a file or a process.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "execution/executor.hpp"
+
+namespace trainctl::execution::slurm {
+
+/// The command that submits the attempt, held. Later options win, so the user's come before those that trainctl needs.
+std::vector<std::string> sbatch_command(const SlurmRequest& request, const std::string& workdir,
+                                        const std::string& folder);
+
+/// It only becomes the shim, so that nothing of the user's is ever part of it.
+std::string batch_script(const std::string& shim, const std::string& folder);
+
+/// The job's, without what describes the machine or the Slurm job that it was submitted from.
+Environment sbatch_environment(Environment environment);
+
+/// What the shim runs: `setup`, and then the job's command, on each node unless that spreads itself.
+std::vector<std::string> node_command(const SlurmRequest& request, const Launch& launch);
+
+}  // namespace trainctl::execution::slurm

@@ -1,0 +1,185 @@
+#include "execution/slurm/errands.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "attempt/fields.hpp"
+#include "attempt/folder.hpp"
+#include "execution/outcome.hpp"
+#include "execution/slurm/batch.hpp"
+#include "model/text.hpp"
+#include "platform/file.hpp"
+#include "platform/lock.hpp"
+#include "platform/process.hpp"
+#include "platform/run.hpp"
+
+namespace trainctl::execution::slurm {
+namespace {
+
+using Kind = HandOver::Kind;
+
+constexpr Millis patience(120'000);
+constexpr std::int64_t output_to_read = 16 * kib;
+
+platform::ErrandResult run(std::vector<std::string> command, const Environment& environment) {
+  return platform::run_program({.arguments = std::move(command), .environment = environment, .limit = patience});
+}
+
+void write_durably(const attempt::Folder& folder, const std::string& path, const std::string& text) {
+  platform::replace_file(path, text);
+  const auto job_folder = platform::parent_of(folder.path);
+  for (const auto& part : {path, folder.path, job_folder, platform::parent_of(job_folder)}) platform::sync_path(part);
+}
+
+Environment stored_environment(const attempt::Folder& folder) {
+  Environment environment;
+  const auto text = platform::try_read_file(folder.slurm_environment());
+  for (const auto& entry : text ? attempt::Fields::parse(*text).all("variable") : std::vector<std::string>())
+    environment[entry.substr(0, entry.find('='))] = entry.substr(entry.find('=') + 1);
+  return environment;
+}
+
+void write_files(const Handle& handle, Launch launch, const SlurmRequest& request, const std::string& shim) {
+  const attempt::Folder folder{handle.folder};
+  attempt::Fields environment;
+  for (const auto& [name, value] : sbatch_environment(launch.environment))
+    environment.add("variable", strf("{}={}", name, value));
+  write_durably(folder, folder.slurm_environment(), environment.serialize());
+
+  launch.arguments = node_command(request, launch);
+  launch.environment.clear();  // The job's comes through Slurm, which adds to it.
+  auto record = record_of(handle, launch);
+  record.stops_through_slurm = request.nodes > 1;
+  write_durably(folder, folder.launch(), record.serialize());
+  platform::replace_file(folder.batch_script(), batch_script(shim, folder.path));
+  for (const auto& path : {folder.control(), folder.log()}) platform::open_file(path, O_WRONLY | O_CREAT);
+}
+
+std::string cluster_of(const Environment& environment) {
+  auto key = platform::find_program("squeue", value_in(environment, "PATH"), "/").value_or("");
+  for (const char* name : {"SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS"})
+    key += "\n" + value_in(environment, name);
+  return key;
+}
+
+std::optional<std::int64_t> id_in(const std::string& path) {
+  return read_job_id(platform::try_read_file(path).value_or(""));
+}
+
+/// sbatch holds the lock and writes to a file, so that a daemon which follows a crash can wait for it and read that.
+std::string submit(const attempt::Folder& folder, SlurmRequest request, const std::string& workdir,
+                   const Environment& environment, int lock) {
+  const auto answer = platform::open_file(folder.sbatch_answer(), O_WRONLY | O_CREAT | O_TRUNC);
+  const auto result = platform::run_program({.arguments = sbatch_command(request, workdir, folder.path),
+                                             .environment = environment,
+                                             .folder = platform::is_folder(workdir) ? workdir : "/",
+                                             .limit = patience,
+                                             .output_file = answer.get(),
+                                             .kept = lock});
+  if (id_in(folder.sbatch_answer())) return "";
+  // A suspect node is better than none.
+  if (!request.excluded.empty() && !may_pass(result.errors)) {
+    request.excluded.clear();
+    return submit(folder, request, workdir, environment, lock);
+  }
+  if (result.status > 128) return "sbatch was killed; try again";
+  return trim(result.errors).empty() ? "sbatch gave no job id" : in_brief(result.errors);
+}
+
+}  // namespace
+
+HandOver hand_over(const Handle& handle, const std::optional<Launch>& launch, const std::string& shim, bool keep_held) {
+  const attempt::Folder folder{handle.folder};
+  platform::make_folders(folder.path);
+  const auto lock = platform::try_inheritable_lock(folder.lock());
+  if (!lock) return {.kind = Kind::later, .words = "an earlier sbatch has not ended"};
+
+  HandOver result{.id = id_in(folder.slurm_id())};
+  const bool was_committed = result.id.has_value();
+  if (!result.id) result.id = id_in(folder.sbatch_answer());
+  const auto* request = !result.id && launch && launch->slurm ? &*launch->slurm : nullptr;
+  if (request != nullptr) write_files(handle, *launch, *request, shim);
+  result.environment = stored_environment(folder);
+  result.cluster = cluster_of(result.environment);
+  if (request != nullptr) {
+    result.words = submit(folder, *request, launch->workdir, result.environment, lock.get());
+    result.id = id_in(folder.sbatch_answer());
+  }
+  if (!result.id) {
+    result.kind = request == nullptr ? Kind::never_started : (may_pass(result.words) ? Kind::later : Kind::refused);
+    return result;
+  }
+
+  const auto id = std::to_string(result.id.value_or(0));
+  if (!was_committed) write_durably(folder, folder.slurm_id(), id + "\n");
+  result.was_released = platform::exists(folder.slurm_released()) || platform::exists(folder.claim());
+  if (keep_held || result.was_released) return result;
+  const auto release = run({"scontrol", "release", id}, result.environment);
+  // It may have been released before, and have begun or ended since.
+  if (release.succeeded() || mentions_any(release.errors, {"already", "invalid job id", "no longer pending"})) {
+    platform::open_file(folder.slurm_released(), O_WRONLY | O_CREAT);
+  } else {
+    result.kind = Kind::later;
+    result.words = "it could not be released: " + in_brief(release.errors);
+  }
+  return result;
+}
+
+Answer query(const Environment& environment) {
+  const auto result = run({"squeue", "--noheader", "--all", "--states=all", strf("--user={}", ::getuid()),
+                           strf("--format={}", queue_format)},
+                          environment);
+  if (result.succeeded()) return {read_queue(result.output)};
+  return {.problem = trim(result.errors).empty() ? "squeue failed" : in_brief(result.errors)};
+}
+
+bool cancel(const Environment& environment, const std::vector<std::int64_t>& ids) {
+  std::vector<std::string> command{"scancel", "--quiet"};
+  for (const auto id : ids) command.push_back(std::to_string(id));
+  const auto result = run(std::move(command), environment);
+  return result.status && !may_pass(result.errors);
+}
+
+std::string nodes_down_among(const Environment& environment, const std::string& nodes) {
+  if (!has_several(nodes)) return nodes;
+  const auto result =
+      run({"sinfo", "--noheader", "--all", "--nodes=" + nodes, "--states=down,drain,fail,no_respond", "--format=%N"},
+          environment);
+  return result.succeeded() ? replace_all(trim(result.output), "\n", ",") : "";
+}
+
+void leave_requests(const Handle& handle, std::string_view requests) {
+  const auto path = attempt::Folder{handle.folder}.control();
+  if (platform::write_all(platform::open_file(path, O_WRONLY | O_APPEND | O_CREAT).get(), requests) != requests.size())
+    platform::throw_errno("write", path);
+}
+
+Traces read_traces(const Handle& handle, bool has_ended) {
+  const attempt::Folder folder{handle.folder};
+  // Listing the folder also makes NFS forget which files were missing.
+  const auto names = platform::list_folder(folder.path);
+  const auto has = [&](const std::string& path) { return std::ranges::count(names, base_name(path)) > 0; };
+  Traces traces;
+  if (const auto time = has(folder.claim()) ? platform::change_time(folder.claim()) : std::nullopt) {
+    traces.started = Time(std::chrono::floor<Millis>(std::chrono::nanoseconds(*time)));
+    traces.nodes = platform::try_read_file(folder.claim()).value_or("");
+  }
+  if (has(folder.silence())) traces.silence = silence_in(folder);
+  if (has(folder.exit_record())) traces.record = recorded_outcome(folder);
+  if (const auto output =
+          has_ended || traces.record ? platform::try_open(folder.slurm_output(), O_RDONLY) : platform::Fd()) {
+    const auto start = std::max<std::int64_t>(platform::file_size(output.get()) - output_to_read, 0);
+    traces.output = platform::read_at(output.get(), start, output_to_read);
+  }
+  return traces;
+}
+
+void fence(const Handle& handle) {
+  const attempt::Folder folder{handle.folder};
+  // Unchecked: Slurm has ended the job too, and a full disk must not keep its outcome back.
+  platform::write_all(platform::try_open(folder.control(), O_WRONLY | O_APPEND).get(), {&attempt::lost_request, 1});
+}
+
+}  // namespace trainctl::execution::slurm
