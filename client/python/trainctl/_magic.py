@@ -57,6 +57,8 @@ class _CellRun:
         self.left_out: dict[str, str] = {}
 
     def run(self) -> Any:
+        if self.options.wants_help:
+            return show(parser().format_help(), sys.stdout)
         for name in self.options.inputs:
             if name not in self.namespace:
                 raise UsageError(f"`{name}` cannot be passed in: the notebook has no such variable")
@@ -88,6 +90,8 @@ class _CellRun:
         passed = {name: self.namespace[name] for name in [*variables, *sender.globals] if name not in self.left_out}
         self._check_outputs(passed, sender.sources)
         settings, starts = self._find_settings(passed)
+        if not self.options.outputs and any(isinstance(each, (ast.Assign, ast.AnnAssign)) for each in self.tree.body):
+            remark("the cell's variables will not come back to the notebook; `-o NAME` brings one back")
 
         modules = [
             variables[name].__name__ + rest
@@ -164,8 +168,15 @@ class _CellRun:
         return f"`{name}` cannot be passed in ({self.left_out[name]}); create it in the cell instead"
 
     def _failure(self, space: Workspace, job: Job, report: dict[str, Any]) -> CellFailed:
+        explanation = space.trainctl.text("explain", str(job.id))
         # The cell's files will be gone, so its job cannot be queued again.
-        rows = [row for row in space.trainctl.text("explain", str(job.id)).split("\n") if "`trainctl retry" not in row]
+        rows = [row for row in explanation.split("\n") if "`trainctl retry" not in row]
+        if job.cause in ("host_oom", "gpu_oom") and job.attempts[0].settings.batch_size is None:
+            rows = [row for row in rows if not row.startswith("  Not smaller_batch")]
+            rows.append(
+                "For trainctl to try a smaller batch, assign its size at the cell's top level, as in `BATCH_SIZE = 64`, "
+                "or name its variable with `--set knobs.batch_size=NAME`."
+            )
         missing = report.get("missing")
         if missing in self.left_out:
             rows.append(self._why_missing(missing))
@@ -200,7 +211,8 @@ def _read_report(space: Workspace) -> dict[str, Any]:
 
 def _for_magic(message: str) -> str:
     if "after `--`" in message or message.startswith("FILE"):
-        return f"{message.partition(';')[0]}; see `%%trainctl?`"
+        # The lone dash is the job file, which is ours.
+        return re.sub(r" -(?= |$)", "", message.partition(";")[0]) + "; see `%%trainctl?`"
     return message
 
 

@@ -75,6 +75,9 @@ class Options:
                 self.words.append(f"--set={assignment}")
         if "--" in self.words:
             raise UsageError("the cell is the command, so nothing goes after `--`")
+        if self.words and not self.words[0].startswith("-"):
+            raise UsageError(f"`{self.words[0]}` is no option; variables are named after -i or -o; see `%%trainctl?`")
+        self.wants_help = "-h" in self.words or "--help" in self.words
 
     def leaves_alone(self, setting: str) -> bool:
         return self.stated.get(f"knobs.{setting}", self.stated.get("knobs", "")).lower() in ("false", "no", "off")

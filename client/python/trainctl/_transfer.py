@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import io
 import linecache
+import marshal
 import os
 import pickle
 import sys
@@ -43,11 +44,24 @@ def _definition(_index: int) -> Any:
     """Stands in a pickle for one of the notebook's definitions; Loader replaces it."""
 
 
-class Sender(cloudpickle.CloudPickler):  # type: ignore[misc]
+class _Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
+    def __init__(self, file: IO[bytes]) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, types.CodeType):  # cloudpickle drops the file name, and with it a traceback's lines.
+            return marshal.loads, (marshal.dumps(value),)
+        return super().reducer_override(value)
+
+    def send(self, variables: Mapping[str, Any]) -> None:
+        self.dump(variables)
+
+
+class Sender(_Pickler):
     """The kernel's pickler, which notes what of the notebook goes along with the variables."""
 
     def __init__(self, file: IO[bytes], namespace: dict[str, Any]) -> None:
-        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        super().__init__(file)
         self.globals_ref[id(namespace)] = _MainNamespace()
         self._namespace = namespace
         self.definitions: list[Any] = []
@@ -69,20 +83,17 @@ class Sender(cloudpickle.CloudPickler):  # type: ignore[misc]
         self.dump(list(self.definitions))  # By now these are references into the first pickle.
 
 
-class Returner(cloudpickle.CloudPickler):  # type: ignore[misc]
+class Returner(_Pickler):
     """The pickler of the cell's process."""
 
     def __init__(self, file: IO[bytes], definitions: Sequence[Any]) -> None:
-        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        super().__init__(file)
         self._places = {id(definition): place for place, definition in enumerate(definitions)}
 
     def reducer_override(self, value: Any) -> Any:
         if id(value) in self._places:
             return _definition, (self._places[id(value)],)
         return super().reducer_override(value)
-
-    def send(self, variables: Mapping[str, Any]) -> None:
-        self.dump(variables)
 
 
 def send(

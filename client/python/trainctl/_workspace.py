@@ -11,16 +11,20 @@ import tempfile
 from ._program import Program, is_inside_job
 
 # Reads the pid of `trainctl run`, and then a line that dismisses it. Its input ends without one if the kernel is gone.
+# It leaves its parent and carries the daemon's mark, so that it lives on if the kernel is a job that is being killed.
 _GUARD = """
-read -r pid && read -r _ && exit
-if [ -n "$pid" ] && kill "$pid"; then
-  for _ in 1 2 3 4 5 6 7 8 9 10; do kill -0 "$pid" && sleep 0.3; done
-fi
-if [ -d "$TRAINCTL_HOME" ]; then
-  "$2" cancel --now 1
-  "$2" daemon stop
-fi
-rm -rf -- "$1"
+exec 3<&0
+{
+  read -r pid && read -r _ && exit
+  if [ -n "$pid" ] && kill "$pid"; then
+    for _ in 1 2 3 4 5 6 7 8 9 10; do kill -0 "$pid" && sleep 0.3; done
+  fi
+  if [ -d "$TRAINCTL_HOME" ]; then
+    "$2" cancel --now 1
+    "$2" daemon stop
+  fi
+  rm -rf -- "$1"
+} <&3 &
 """
 
 
@@ -39,7 +43,6 @@ class Workspace:
         with contextlib.ExitStack() as undo:
             self.folder = tempfile.mkdtemp(prefix="trainctl-cell-")
             undo.callback(shutil.rmtree, self.folder, ignore_errors=True)
-            # The mark keeps the guard alive when the kernel's own job is killed.
             environment = {"PATH": os.environ.get("PATH", os.defpath), "TRAINCTL_SUPERVISOR": "1"}
             if self.has_own_daemon:
                 environment["TRAINCTL_HOME"] = self._make_home()
