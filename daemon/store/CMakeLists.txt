@@ -1,1 +1,1 @@
-trainctl_layer(store USES model HIDES dep::sqlite)
+trainctl_layer(store USES model HIDES platform dep::sqlite)

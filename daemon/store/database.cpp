@@ -1,9 +1,12 @@
 #include "store/database.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include <sqlite3.h>
 
-#include "model/error.hpp"
 #include "model/text.hpp"
+#include "platform/file.hpp"
 
 namespace trainctl::store {
 namespace {
@@ -23,11 +26,30 @@ void rewind(sqlite3_stmt* statement) {
 
 }  // namespace
 
+std::uintmax_t size_of_file(const std::string& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 ? static_cast<std::uintmax_t>(status.st_size) : 0;
+}
+
 std::int64_t Row::integer(int column) const { return sqlite3_column_int64(statement_, column); }
 
 std::string Row::bytes(int column) const {
   const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_, column));
   return data == nullptr ? "" : std::string(data, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column)));
+}
+
+std::vector<Value> Row::values() const {
+  std::vector<Value> all(static_cast<std::size_t>(sqlite3_column_count(statement_)));
+  for (int column = 0; auto& value : all) {
+    if (const int type = sqlite3_column_type(statement_, column); type == SQLITE_INTEGER) {
+      value = integer(column);
+    } else if (type != SQLITE_NULL) {
+      const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_, column));
+      value = std::string_view(data, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column)));
+    }
+    ++column;
+  }
+  return all;
 }
 
 void Database::Close::operator()(sqlite3* handle) const { sqlite3_close(handle); }
@@ -42,10 +64,22 @@ Database::Database(std::string path) : path_(std::move(path)) {
 
 void Database::check(int code) const {
   if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) return;
-  std::string advice;
-  if (code == SQLITE_FULL || code == SQLITE_IOERR) advice = "; check the free space on its disk";
-  if (code == SQLITE_NOTADB || code == SQLITE_CORRUPT) advice = "; it was left as it is: move it away to start afresh";
-  throw Error(Fault::store, strf("cannot use the database {}: {}{}", path_, sqlite3_errmsg(handle_.get()), advice));
+  const std::string problem = sqlite3_errmsg(handle_.get());
+  if (code == SQLITE_NOTADB || code == SQLITE_CORRUPT || problem == "unsupported file format") {
+    leave_untouched();
+    platform::try_open(damage_mark_of(path_), O_WRONLY | O_CREAT);
+    throw Damage(
+        strf("the database {} is damaged ({}); run `trainctl daemon stop`: jobs go on running, and the next command "
+             "sets the file aside and keeps all that can be read",
+             path_, problem));
+  }
+  const auto* advice = code == SQLITE_FULL || code == SQLITE_IOERR ? "; check the free space on its disk" : "";
+  throw Error(Fault::store, strf("cannot use the database {}: {}{}", path_, problem, advice));
+}
+
+void Database::leave_untouched() const {
+  // An empty log was made by opening, and should go.
+  if (size_of_file(path_ + "-wal") > 0) sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
 }
 
 void Database::script(const std::string& sql) {
@@ -67,6 +101,12 @@ void Database::run(const std::string& sql, const std::vector<Value>& parameters,
     if (each_row) each_row(Row(statement.get()));
   }
   check(code);
+}
+
+std::int64_t Database::number(const std::string& sql) {
+  std::int64_t found = 0;
+  run(sql, {}, [&](const Row& row) { found = row.integer(0); });
+  return found;
 }
 
 void Database::transaction(const std::function<void()>& work) {

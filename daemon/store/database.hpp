@@ -10,6 +10,8 @@
 #include <variant>
 #include <vector>
 
+#include "model/error.hpp"
+
 struct sqlite3;
 struct sqlite3_stmt;
 
@@ -18,11 +20,24 @@ namespace trainctl::store {
 /// Strings are bound as blobs, since they need not be UTF-8.
 using Value = std::variant<std::nullptr_t, std::int64_t, std::string_view>;
 
+/// The file's content is broken. A full or read-only disk, or a lock, is a plain Error.
+class Damage : public Error {
+ public:
+  explicit Damage(const std::string& message) : Error(Fault::store, message) {}
+};
+
+/// A file that is left beside a database in which damage was met, for whoever opens it next.
+inline std::string damage_mark_of(const std::string& path) { return path + ".suspect"; }
+/// 0 if there is none.
+std::uintmax_t size_of_file(const std::string& path);
+
 class Row {
  public:
   explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
   [[nodiscard]] std::int64_t integer(int column) const;
   [[nodiscard]] std::string bytes(int column) const;
+  /// All its columns, which last as long as the row.
+  [[nodiscard]] std::vector<Value> values() const;
 
  private:
   sqlite3_stmt* statement_;
@@ -39,8 +54,13 @@ class Database {
   /// One statement, which is prepared once and kept.
   void run(const std::string& sql, const std::vector<Value>& parameters = {},
            const std::function<void(const Row&)>& each_row = nullptr);
+  /// The first column of the last row; 0 for NULL, or without a row.
+  std::int64_t number(const std::string& sql);
   /// Commits what `work` did, or undoes it all if it throws.
   void transaction(const std::function<void()>& work);
+
+  /// Keeps closing from moving the write-ahead log into the file.
+  void leave_untouched() const;
 
   [[nodiscard]] std::int64_t last_id() const;
   /// How many rows have been changed since it was opened.

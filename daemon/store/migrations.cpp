@@ -1,5 +1,8 @@
 #include "store/migrations.hpp"
 
+#include <algorithm>
+#include <set>
+
 #include "model/error.hpp"
 #include "model/text.hpp"
 
@@ -38,20 +41,53 @@ const std::vector<std::string>& migrations() {
 
     -- The queue's own state: whether it is draining, and which cards are resting.
     CREATE TABLE notes (key BLOB PRIMARY KEY, value BLOB NOT NULL);
+  )",
+                                              R"(
+    -- Notices that are due, one for each channel. They outlive a job that is cleaned.
+    CREATE TABLE notices (
+      id INTEGER PRIMARY KEY AUTOINCREMENT,  -- only ever grows
+      job INTEGER NOT NULL,
+      channel BLOB NOT NULL,
+      receiver BLOB NOT NULL,                -- a fingerprint of the command or URL
+      event BLOB NOT NULL,
+      record BLOB NOT NULL,                  -- the job as the event left it
+      spec BLOB,                             -- NULL until the job's submission is removed, as is the next
+      submitter BLOB
+    );
+    CREATE INDEX notices_by_job ON notices (job);
   )"};
   return steps;
 }
 
 std::size_t check_version(Database& database, const std::vector<std::string>& steps) {
-  std::size_t version = 0;
-  database.run("PRAGMA user_version", {}, [&](const Row& row) { version = static_cast<std::size_t>(row.integer(0)); });
+  const auto version = static_cast<std::size_t>(database.number("PRAGMA user_version"));
   if (version > steps.size()) {
+    database.leave_untouched();
     throw Error(Fault::store,
                 strf("the database {} is of a newer trainctl (schema {}, and this one knows {}); it was left "
                      "as it is: upgrade trainctl",
                      database.path(), version, steps.size()));
   }
   return version;
+}
+
+bool has_its_schema(Database& database, const std::vector<std::string>& steps) {
+  const auto version = database.number("PRAGMA user_version");
+  // No version sets the id, which lies beside the version in the header.
+  if (version < 0 || version > std::ssize(steps)) return version > 0 && database.number("PRAGMA application_id") == 0;
+  const auto names_in = [](Database& one) {
+    std::set<std::string> names;
+    one.run(
+        "SELECT m.name || '.' || c.name FROM sqlite_master m, pragma_table_info(m.name) c UNION ALL "
+        "SELECT m.name || '>' || k.[table] || '.' || k.[to] FROM sqlite_master m, pragma_foreign_key_list(m.name) k",
+        {}, [&](const Row& row) { names.insert(row.bytes(0)); });
+    return names;
+  };
+  const auto found = names_in(database);
+  if (version == 0) return found.empty();
+  Database model(":memory:");
+  migrate(model, {steps.begin(), steps.begin() + version});
+  return std::ranges::includes(found, names_in(model));
 }
 
 void migrate(Database& database, const std::vector<std::string>& steps) {

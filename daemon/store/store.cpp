@@ -8,7 +8,8 @@
 #include "model/error.hpp"
 #include "model/job_json.hpp"
 #include "model/text.hpp"
-#include "store/migrations.hpp"
+#include "platform/file.hpp"
+#include "store/opening.hpp"
 
 namespace trainctl::store {
 namespace {
@@ -21,14 +22,11 @@ std::optional<JobId> first_of(const std::vector<JobId>& ids) {
 
 }  // namespace
 
-Store::Store(const std::string& path) : database_(path) {
-  // An exclusive lock also lets the write-ahead log do without shared memory, which NFS lacks.
-  database_.script("PRAGMA locking_mode = EXCLUSIVE");
-  check_version(database_, migrations());
-  database_.script(
-      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
-      "PRAGMA cache_size = -1024");
-  migrate(database_, migrations());
+Store::Store(const std::string& path) : database_(open_database(path, repair_)), set_aside_(set_aside_beside(path)) {}
+
+std::optional<std::string> Store::set_aside() const {
+  const auto found = std::ranges::find_if(set_aside_, platform::exists);
+  return found == set_aside_.end() ? std::nullopt : std::optional(*found);
 }
 
 void Store::together(const std::function<void()>& work) {
@@ -60,7 +58,13 @@ void Store::update(const Job& job) {
 
 void Store::remove(const std::vector<JobId>& ids) {
   database_.transaction([&] {
-    for (const JobId id : ids) database_.run("DELETE FROM jobs WHERE id = ?", {id});
+    for (const JobId id : ids) {
+      database_.run(
+          "UPDATE notices SET (spec, submitter) = (SELECT spec, submitter FROM submissions WHERE job = ?1) "
+          "WHERE job = ?1 AND spec IS NULL",
+          {id});
+      database_.run("DELETE FROM jobs WHERE id = ?", {id});
+    }
   });
   database_.script("PRAGMA wal_checkpoint(TRUNCATE)");
 }
@@ -173,6 +177,35 @@ void Store::set_note(const std::string& key, const std::optional<std::string>& v
   } else {
     database_.run("DELETE FROM notes WHERE key = ?", {key});
   }
+}
+
+void Store::add_notice(const DueNotice& notice, std::string_view event, const Job& job) {
+  database_.run("INSERT INTO notices (job, channel, receiver, event, record) VALUES (?, ?, ?, ?, ?)",
+                {notice.job, notice.channel, notice.receiver, event, encode_job(job)});
+}
+
+std::vector<DueNotice> Store::notices_after(std::int64_t id) {
+  std::vector<DueNotice> found;
+  database_.run("SELECT id, job, channel, receiver FROM notices WHERE id > ? ORDER BY id", {id},
+                [&](const Row& row) { found.push_back({row.integer(0), row.integer(1), row.bytes(2), row.bytes(3)}); });
+  return found;
+}
+
+NoticeContent Store::content_of_notice(std::int64_t id) {
+  NoticeContent content;
+  database_.run(
+      "SELECT event, record, coalesce(n.spec, s.spec), coalesce(n.submitter, s.submitter) "
+      "FROM notices n LEFT JOIN submissions s USING (job) WHERE id = ?",
+      {id}, [&](const Row& row) {
+        content = {row.bytes(0), decode_job(row.bytes(1)), row.bytes(2), submitter_from_json(decode(row.bytes(3)))};
+      });
+  return content;
+}
+
+void Store::remove_notice(std::int64_t id) {
+  const bool held_secrets = !ids("SELECT id FROM notices WHERE id = ? AND spec IS NOT NULL", {id}).empty();
+  database_.run("DELETE FROM notices WHERE id = ?", {id});
+  if (held_secrets) database_.script("PRAGMA wal_checkpoint(TRUNCATE)");
 }
 
 }  // namespace trainctl::store

@@ -11,11 +11,33 @@
 
 namespace trainctl::store {
 
+/// Which notice is due, without what it says.
+struct DueNotice {
+  std::int64_t id = 0;
+  JobId job = 0;
+  std::string channel;
+  std::string receiver;  ///< The same for all that go to one command, URL or desktop.
+};
+
+/// All that sending it takes. It holds secrets.
+struct NoticeContent {
+  std::string event;
+  Job job;  ///< As the event left it.
+  std::string spec;
+  Submitter submitter;
+};
+
 /// Jobs on disk. A change has been synced when its call returns; one that throws Error(store) has changed nothing.
 /// The file is locked for as long as this lives.
 class Store {
  public:
+  /// Sets a damaged database aside, and refuses a newer one: see opening.hpp.
   explicit Store(const std::string& path);
+
+  /// The path of the newest damaged database that was set aside, now or earlier, until the user has removed them all.
+  [[nodiscard]] std::optional<std::string> set_aside() const;
+  /// For the log: what this opening did about damage. Empty if it met none.
+  [[nodiscard]] const std::string& repair() const { return repair_; }
 
   /// Makes all the changes of `work`, or none, with one sync.
   void together(const std::function<void()>& work);
@@ -26,7 +48,7 @@ class Store {
   /// Gives the job its id. `key` may be empty.
   void insert(Job& job, const std::string& spec, const Submitter& submitter, const std::string& key);
   void update(const Job& job);
-  /// Leaves nothing of these jobs' environments in the database's files.
+  /// Leaves nothing of these jobs' environments in the database's files, once their notices have been removed too.
   void remove(const std::vector<JobId>& ids);
 
   /// A job whose record cannot be read comes back with only its id, name and a reason: failed, or held if unfinished.
@@ -54,11 +76,19 @@ class Store {
   std::map<std::string, std::string> notes();
   void set_note(const std::string& key, const std::optional<std::string>& value);
 
+  void add_notice(const DueNotice& notice, std::string_view event, const Job& job);
+  /// In the order of their ids, which only ever grow.
+  std::vector<DueNotice> notices_after(std::int64_t id);
+  NoticeContent content_of_notice(std::int64_t id);
+  void remove_notice(std::int64_t id);
+
  private:
   std::vector<JobId> ids(const std::string& sql, const std::vector<Value>& parameters);
   std::string submitted(const std::string& column, JobId id);
 
+  std::string repair_;
   Database database_;
+  std::vector<std::string> set_aside_;
   bool in_transaction_ = false;
 };
 

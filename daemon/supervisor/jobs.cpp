@@ -8,6 +8,7 @@
 #include "config/job_schema.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
+#include "runtime/log.hpp"
 #include "supervisor/transitions.hpp"
 
 namespace trainctl::supervisor {
@@ -21,6 +22,7 @@ std::string obstacle_in(const Job& job) {
 }  // namespace
 
 Jobs::Jobs(store::Store& store) : store_(&store) {
+  if (!store.repair().empty()) log::error(store.repair());
   Obstacles known;
   for (const JobId id : store.unfinished()) {
     Entry entry{get(id)};
@@ -124,7 +126,10 @@ void Jobs::change_all(const std::vector<JobId>& ids, const std::function<void(Jo
   }
   if (changed.empty()) return;
   store_->together([&] {
-    for (const auto& job : changed) store_->update(job);
+    for (const auto& job : changed) {
+      store_->update(job);
+      if (recorder_) recorder_(unfinished_.at(job.id), job);
+    }
   });
   for (const auto& job : changed) {
     if (has_ended(job.state)) {
@@ -137,6 +142,16 @@ void Jobs::change_all(const std::vector<JobId>& ids, const std::function<void(Jo
   doom_dependents_of(changed);
   for (const auto& job : changed) {
     if (observer_) observer_(job);
+  }
+}
+
+void Jobs::amend(JobId id, const std::function<void(Job&)>& amendment) {
+  if (unfinished_.contains(id)) {
+    change(id, amendment);
+  } else if (auto job = store_->find(id)) {
+    amendment(*job);
+    ++job->revision;
+    store_->update(*job);
   }
 }
 

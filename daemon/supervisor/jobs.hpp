@@ -22,6 +22,7 @@ class Jobs {
     std::string obstacle;  ///< How a job of its `after` ended, if it was not in success.
   };
   using Observer = std::function<void(const Job&)>;
+  using Recorder = std::function<void(const Entry& before, const Job& after)>;
 
   /// Loads the unfinished jobs. One whose spec cannot be read is held.
   explicit Jobs(store::Store& store);
@@ -49,8 +50,12 @@ class Jobs {
   void change(JobId id, const std::function<void(Job&)>& transition);
   /// The same for those of these that are unfinished, all or none.
   void change_all(const std::vector<JobId>& ids, const std::function<void(Job&)>& transition);
+  /// A change that leaves the state alone, and so may be made to an ended job too. Ignores one that has been cleaned.
+  void amend(JobId id, const std::function<void(Job&)>& amendment);
 
   void observe(Observer observer) { observer_ = std::move(observer); }
+  /// It is called inside the transaction of each change, so what it stores is stored with the change or not at all.
+  void record_with(Recorder recorder) { recorder_ = std::move(recorder); }
 
  private:
   using Obstacles = std::map<std::pair<JobId, JobId>, std::string>;
@@ -62,6 +67,7 @@ class Jobs {
   std::set<JobId> dependents_;  ///< The unfinished jobs that have an `after`.
   std::map<JobId, Entry> unfinished_;
   Observer observer_;
+  Recorder recorder_;
 };
 
 }  // namespace trainctl::supervisor

@@ -90,16 +90,59 @@ TEST_CASE("migrations run once, in order, and whole or not at all") {
   CHECK(value == 2);
 }
 
-TEST_CASE("a newer or damaged database is refused untouched") {
+TEST_CASE("a locked database is refused, and not taken for damaged") {
   const test::TempFolder folder;
-  store::Database(folder / "newer").script("CREATE TABLE future (a); PRAGMA user_version = 99");
-  folder.write("damaged", std::string(5000, 'x'));
-  for (const auto& [name, words] : {std::pair{"newer", "newer trainctl"}, std::pair{"damaged", "not a database"}}) {
-    const std::string path = folder / name;
-    const auto before = folder.read(name);
-    CHECK_CONTAINS(test::error_of([&] { const store::Store store(path); }), words);
-    CHECK(folder.read(name) == before);
+  store::Store store(folder / "db");
+  add(store, "first");
+  CHECK_CONTAINS(test::error_of([&] { const store::Store second(folder / "db"); }), "locked");
+  CHECK(platform::list_folder(folder.path()).size() == 2);
+  CHECK_FALSE(store.set_aside());
+}
+
+TEST_CASE("a damaged database is known as set aside until its file is removed") {
+  const test::TempFolder folder;
+  for (const char filling : {'x', 'y'}) {
+    folder.write("db", std::string(5000, filling));
+    CHECK_CONTAINS(store::Store(folder / "db").repair(), "set aside as " + folder / "db.damaged-");
   }
+  const store::Store store(folder / "db");
+  CHECK(store.repair().empty());
+  for (const char filling : {'y', 'x'}) {
+    const auto path = store.set_aside().value_or("");
+    CHECK(platform::try_read_file(path) == std::string(5000, filling));
+    std::filesystem::remove(path);
+  }
+  CHECK_FALSE(store.set_aside());
+}
+
+TEST_CASE("a repair that was interrupted between its moves is finished") {
+  const test::TempFolder folder;
+  {
+    store::Store store(folder / "db.salvaged");
+    add(store, "kept");
+  }
+  store::Store store(folder / "db");
+  CHECK(store.find(1)->name == "kept");
+}
+
+TEST_CASE("a notice is undone with its change, and outlives its job's removal") {
+  const test::TempFolder folder;
+  store::Store store(folder / "db");
+  const auto job = add(store, "gone");
+  const store::DueNotice due{.job = job.id, .channel = "command", .receiver = "one"};
+  CHECK_THROWS(store.together([&] {
+    store.add_notice(due, "failed", job);
+    throw std::runtime_error("no room");
+  }));
+  CHECK(store.notices_after(0).empty());
+
+  store.add_notice(due, "failed", job);
+  store.remove({job.id});
+  store.remove({job.id});
+  const auto id = store.notices_after(0).at(0).id;
+  CHECK(store.content_of_notice(id).submitter.environment.at("TOKEN") == "secret-of-gone");
+  store.remove_notice(id);
+  CHECK_FALSE(contains(folder.read("db") + folder.read("db-wal"), "secret-of-gone"));
 }
 
 TEST_CASE("a database of the first schema keeps its jobs, and gains lessons and notes") {
