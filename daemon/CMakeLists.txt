@@ -1,5 +1,5 @@
 foreach(folder model platform attempt shim output diagnosis knobs recovery scheduling workspace runtime execution
-               protocol store supervisor api)
+               protocol store notify supervisor api)
   add_subdirectory(${folder})
 endforeach()
 

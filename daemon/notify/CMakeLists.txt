@@ -1,0 +1,1 @@
+trainctl_layer(notify USES model HIDES output platform)
