@@ -195,6 +195,8 @@ def test_definitions_travel_both_ways_in_the_kernels_surroundings(ctl, kernel):
         "assert model(1) == made(1) == 5"
     )
     assert kernel("%%trainctl\ntriple(made(1))").value == "15"
+    kernel("import functools\n@functools.cache\ndef fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)")
+    assert kernel("%%trainctl\nfib(80)").value == "23416728348467685"
     assert kernel("%%trainctl\nmodel;").value is None
 
 

@@ -7,6 +7,7 @@ the cell's namespace, and what the notebook defined goes back as a reference.
 
 from __future__ import annotations
 
+import functools
 import io
 import linecache
 import marshal
@@ -44,6 +45,13 @@ def _definition(_index: int) -> Any:
     """Stands in a pickle for one of the notebook's definitions; Loader replaces it."""
 
 
+_CachedFunction: Any = type(functools.cache(len))
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
+
+
 class _Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
     def __init__(self, file: IO[bytes]) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
@@ -51,6 +59,8 @@ class _Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, types.CodeType):  # cloudpickle drops the file name, and with it a traceback's lines.
             return marshal.loads, (marshal.dumps(value),)
+        if type(value) is _CachedFunction and value.__module__ == "__main__":  # It would go by its name alone.
+            return _cached, (value.__wrapped__, value.cache_parameters())
         return super().reducer_override(value)
 
     def send(self, variables: Mapping[str, Any]) -> None:
