@@ -9,6 +9,7 @@
 #include "model/json.hpp"
 #include "model/signals.hpp"
 #include "model/text.hpp"
+#include "platform/file.hpp"
 
 namespace trainctl::client {
 namespace {
@@ -82,9 +83,11 @@ std::vector<std::string> advice_for(const Job& job) {
         "The batch was split and the effective batch kept, so the results are the same, unless the model has layers "
         "that use a batch's own statistics, such as BatchNorm.");
   } else if (settings.under(Remedy::smaller_batch) && !settings.grad_accum) {
-    advice.emplace_back(
-        "If the script can accumulate gradients, put that flag in the command (or name it under `knobs:`), and the "
-        "effective batch will be kept.");
+    advice.emplace_back(job.output ? "If the notebook can accumulate gradients, give that a line such as `GRAD_ACCUM = "
+                                     "1` (or name its variable under `knobs:`), and the effective batch will be kept."
+                                   : "If the script can accumulate gradients, put that flag in the command (or name it "
+                                     "under `knobs:`), and the "
+                                     "effective batch will be kept.");
   }
   if (settings.under(Remedy::fewer_workers)) {
     advice.emplace_back("With fewer workers, loading may be slower, and random augmentation draws other numbers.");
@@ -136,6 +139,8 @@ std::string explanation(const Job& job) {
     text += "\nTo skip the failures next time, write this into the job file:\n\n";
     for (const auto& line : lines) text += strf("    {}\n", printable(line));
   }
+  if (job.output && platform::exists(*job.output))
+    text += strf("\nThe executed notebook is {}.\n", printable(*job.output));
   if (job.state == State::failed) {
     text += strf("`trainctl logs {0}` shows the output, and `trainctl retry {0}` queues the job again.\n", job.id);
   }

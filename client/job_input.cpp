@@ -14,6 +14,7 @@
 #include "platform/process.hpp"
 #include "platform/system.hpp"
 #include "platform/traits.hpp"
+#include "workspace/notebook.hpp"
 
 namespace trainctl::client {
 namespace {
@@ -28,8 +29,9 @@ config::SpecBuilder new_builder(Spec defaults) {
 }
 
 void apply_file(config::SpecBuilder& builder, const std::string& path) {
-  if (path.ends_with(".ipynb")) {
-    throw Error(Fault::bad_file, strf("{}: notebooks are not supported by this version of trainctl", path));
+  if (lower(path).ends_with(".ipynb")) {
+    builder.apply_notebook(path);
+    return;
   }
   if (path.ends_with(".py") || path.ends_with(".sh")) {
     throw Error(Fault::bad_file, strf("{0}: this is a script, not a job file; to run it, end with `-- {1} {0}`", path,
@@ -44,6 +46,11 @@ Spec finish(config::SpecBuilder& builder, const Options& options) {
   for (const auto& [assignment, source] : options.overrides) builder.apply_override(assignment, source);
   Spec spec = builder.finish();
   spec.workdir = platform::resolve_path(spec.workdir);
+  if (spec.notebook) {
+    workspace::settle_paths(*spec.notebook);
+    workspace::notebook_to_submit(spec);
+    workspace::check_output(spec);
+  }
   if (!platform::is_folder(spec.workdir)) {
     throw Error(Fault::bad_file, strf("{}: the work folder {} {}", builder.origin_of("workdir"), spec.workdir,
                                       platform::exists(spec.workdir) ? "is not a folder" : "does not exist"));
@@ -96,7 +103,11 @@ std::vector<Warning> doubts_about(const Spec& spec, const Submitter& submitter, 
       !platform::find_program(program, value_in(base_environment(spec, submitter), "PATH"), spec.workdir)) {
     doubts.push_back(
         {"program_missing",
-         strf("the program `{}` was not found; the job will fail unless it is there when the job starts", program)});
+         spec.notebook
+             ? "papermill, which runs the notebook, is not on the PATH; unless `python` can import it, activate the "
+               "right environment, or `pip install papermill ipykernel`"
+             : strf("the program `{}` was not found; the job will fail unless it is there when the job starts",
+                    program)});
   }
   if (platform::logout_ends_processes()) {
     doubts.push_back(

@@ -55,10 +55,6 @@ void Field::fail(const std::string& problem) const {
   throw Invalid(line(), path_.empty() ? "the document " + problem : strf("`{}` {}", path_, problem));
 }
 
-void Field::fail_unsupported(std::string_view what) const {
-  throw Invalid(line(), strf("`{}` is not supported by this version of trainctl; remove it", what));
-}
-
 void Field::expected(std::string_view what) const {
   std::string found = tidy(node_->text).empty() ? "empty" : strf("`{}`", shorten(node_->text, 60));
   if (is(Node::Kind::list)) found = "a list";
@@ -148,14 +144,12 @@ void Field::read(const std::vector<Key>& keys, const std::vector<std::string>& e
     const auto key = std::ranges::find(keys, name, &Key::name);
     if (key == keys.end()) {
       std::vector<std::string> here;
-      for (const auto& known : keys) {
-        if (known.read) here.emplace_back(known.name);
-      }
+      here.reserve(keys.size());
+      for (const auto& known : keys) here.emplace_back(known.name);
       throw Invalid(entry.line(),
                     strf("unknown key `{}`; {}", shorten(path_to(entry.key()), 80), suggestion(name, here, elsewhere)));
     }
     check_not_repeated(seen, name, path_to(name), entry.line());
-    if (!key->read) entry.fail_unsupported(path_to(name));
     key->read(Field(*entry.node_, path_to(name)));
   }
 }

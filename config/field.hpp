@@ -18,7 +18,7 @@ class Field {
  public:
   struct Key {
     std::string_view name;
-    std::function<void(const Field&)> read;  ///< Empty for a key of the contract that this version does not have.
+    std::function<void(const Field&)> read;
   };
 
   explicit Field(const Node& node, std::string path = "") : node_(&node), path_(std::move(path)) {}
@@ -26,11 +26,11 @@ class Field {
   [[nodiscard]] int line() const { return node_->line; }
   [[nodiscard]] const std::string& key() const { return node_->key; }
   [[nodiscard]] bool is(Node::Kind kind) const { return node_->kind == kind; }
+  [[nodiscard]] bool is_quoted() const { return node_->quoted; }
   /// Left empty, or written as null or none.
   [[nodiscard]] bool is_unset() const;
 
   [[noreturn]] void fail(const std::string& problem) const;
-  [[noreturn]] void fail_unsupported(std::string_view what) const;
 
   /// As written, even if empty.
   [[nodiscard]] std::string raw_text() const;

@@ -28,7 +28,9 @@ Node override_value(const std::string& first_key, const std::string& value, bool
   const bool is_text = first_key == "name" || first_key == "workdir" || (first_key == "env" && nested);
   const auto trimmed = trim(value);
   const bool is_list = trimmed.starts_with('[') && trimmed.ends_with(']');
-  if (!is_text && (is_list || (trimmed.starts_with('{') && trimmed.ends_with('}')))) {
+  const bool is_quoted = first_key == "parameters" && (trimmed.starts_with('"') || trimmed.starts_with('\''));
+  const bool is_path = first_key == "notebook" || first_key == "output";
+  if (!is_text && !is_path && (is_list || is_quoted || (trimmed.starts_with('{') && trimmed.ends_with('}')))) {
     try {
       auto node = parse_yaml(value);
       if (first_key != "command" || node.kind == Node::Kind::list) return node;
@@ -57,6 +59,12 @@ std::string SpecBuilder::absolute(const std::string& path, const std::string& fo
 void SpecBuilder::apply(const Node& document, const std::string& source, const std::string& folder) {
   read_job(Field(document), spec_);
   spec_.workdir = spec_.workdir.empty() ? folder : absolute(spec_.workdir, folder);
+  if (auto& notebook = spec_.notebook) {
+    // A file's paths start at the work folder, as those in its command would; an option's, where it was typed.
+    for (auto* path : {&notebook->path, &notebook->output}) {
+      if (!path->empty()) *path = absolute(*path, source == source_ ? spec_.workdir : folder);
+    }
+  }
   for (const auto& child : document.children) {
     const auto key = normalize_key(child.key);
     origins_[key] = place(source, child.line);
@@ -85,6 +93,13 @@ void SpecBuilder::apply_command(std::vector<std::string> words) {
   if (words.empty() || words[0].empty()) refuse(source_, "no program follows `--`");
   spec_.command = {std::move(words), false};
   spec_.workdir = current_folder_;
+}
+
+void SpecBuilder::apply_notebook(const std::string& path) {
+  source_ = path;
+  const auto full_path = absolute(path, current_folder_);
+  spec_.notebook = {.path = full_path};
+  spec_.workdir = full_path.substr(0, full_path.rfind('/') + 1) + ".";
 }
 
 void SpecBuilder::apply_json(const Json& document) {
@@ -149,6 +164,9 @@ void SpecBuilder::check_sweep() const {
   for (const auto* list : {&spec_.expect, &spec_.checkpoint.globs, &spec_.checkpoint.args})
     texts += join(*list, "\n") + "\n";
   for (const auto& [name, value] : spec_.env) texts += strf("{}={}\n", name, value);
+  if (const auto& notebook = spec_.notebook) {
+    for (const auto& [name, value] : notebook->parameters) texts += strf("{}={}\n", name, value);
+  }
   const auto command = join(spec_.command.words, "\n");
 
   std::size_t jobs = 1;
@@ -159,7 +177,8 @@ void SpecBuilder::check_sweep() const {
         (spec_.command.shell ? find_shell_placeholders(command, {key}) : find_placeholders(command, {key})).size();
     if (uses == 0)
       refuse(origin_of("sweep"),
-             strf("the sweep's `{0}` is not used, so its jobs would be alike; put {{{0}}} in the command", key));
+             strf("the sweep's `{0}` is not used, so its jobs would be alike; put {{{0}}} in {1}", key,
+                  spec_.notebook ? strf("`parameters`, as in `{0}: {{{0}}}`", key) : "the command"));
     size += (uses + 1) * std::ranges::max(values, {}, &std::string::size).size();
     jobs *= values.size();
     if (jobs > most_jobs) refuse(origin_of("sweep"), "the sweep is over the limit of 10,000 jobs");
@@ -168,8 +187,26 @@ void SpecBuilder::check_sweep() const {
     refuse(origin_of("sweep"), "the commands of the sweep's jobs are over the limit of 32 MiB together");
 }
 
+void SpecBuilder::check_notebook(const Notebook& notebook) const {
+  for (const char* key : {"parameters", "kernel", "output"}) {
+    if (notebook.path.empty() && origins_.contains(key))
+      refuse(origin_of(key), strf("`{}` is for a notebook, and the job has no `notebook`", key));
+  }
+  if (!spec_.command.words.empty()) refuse(origin_of("command"), "a job has a `command` or a `notebook`, not both");
+  if (!spec_.checkpoint.args.empty()) {
+    refuse(origin_of("checkpoint"), "a notebook takes no `checkpoint.args`; put {checkpoint} in `parameters` instead");
+  }
+  for (const auto& [name, value] : notebook.parameters) check_placeholders("parameters", value, false);
+  for (const auto& use : find_placeholders(notebook.output)) {
+    const auto is_it = [&](const auto& swept) { return swept.first == use.name; };
+    if (use.name != "job_id" && use.name != "name" && std::ranges::none_of(spec_.sweep, is_it))
+      refuse(origin_of("output"), strf("`output` takes {{job_id}}, {{name}} and a sweep's keys, not {{{}}}", use.name));
+  }
+}
+
 Spec SpecBuilder::finish() const {
-  if (spec_.command.words.empty()) refuse(source_, "`command` is missing");
+  if (spec_.notebook) check_notebook(*spec_.notebook);
+  if (spec_.command.words.empty() && !spec_.notebook) refuse(source_, "`command` is missing (or `notebook`)");
   if (!spec_.workdir.starts_with('/')) refuse(origin_of("workdir"), "`workdir` must be an absolute path");
   if (spec_.gpus == 0 && spec_.gpu_memory)
     refuse(origin_of("resources"), "`resources.gpu_memory` needs a GPU, and `resources.gpus` is 0");
@@ -191,8 +228,10 @@ Spec SpecBuilder::finish() const {
   for (const auto& word : spec_.checkpoint.args) check_placeholders("checkpoint", word, false);
 
   Spec spec = spec_;
+  if (spec.notebook) spec.command = {{"papermill", base_name(spec.notebook->path)}};
   if (spec.name.empty()) {
-    spec.name = shorten(trim(file_name_.empty() ? name_for(spec.command) : file_name_), 100);
+    const auto own_name = spec.notebook ? stem(spec.notebook->path) : name_for(spec.command);
+    spec.name = shorten(trim(file_name_.empty() ? own_name : file_name_), 100);
     if (spec.name.find_first_not_of("0123456789") == std::string::npos) spec.name.insert(0, "job");
   }
   return spec;

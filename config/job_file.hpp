@@ -18,11 +18,13 @@ class SpecBuilder {
 
   void apply_file(const std::string& path, std::string text);
   void apply_command(std::vector<std::string> words);
+  /// It runs in its own folder, as it does in Jupyter.
+  void apply_notebook(const std::string& path);
   void apply_json(const Json& document);
   /// `assignment` is KEY=VALUE, with dots between nested keys. `source` names the option in errors.
   void apply_override(const std::string& assignment, const std::string& source);
 
-  /// Checks what no single key can show to be wrong, and fills in the name.
+  /// Checks what no single key can show to be wrong, and fills in the name, and a command that describes a notebook.
   [[nodiscard]] Spec finish() const;
 
   /// Where a top-level key was last set, for an error found later.
@@ -33,6 +35,7 @@ class SpecBuilder {
   [[nodiscard]] std::string absolute(const std::string& path, const std::string& folder) const;
   void check_placeholders(const std::string& key, const std::string& text, bool shell) const;
   void check_sweep() const;
+  void check_notebook(const Notebook& notebook) const;
 
   Spec spec_;
   std::string current_folder_;

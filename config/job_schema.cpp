@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "config/parameters.hpp"
 #include "config/placeholders.hpp"
 #include "config/site_schema.hpp"
 #include "model/signals.hpp"
@@ -178,6 +179,15 @@ void read_checkpoint(const Field& field, CheckpointPolicy& checkpoint) {
   }
 }
 
+std::vector<Field::Key> notebook_keys(std::optional<Notebook>& notebook) {
+  const auto target = [&notebook]() -> Notebook& { return notebook ? *notebook : notebook.emplace(); };
+  const auto text_or_nothing = [](const Field& field) { return field.is_unset() ? "" : field.text(); };
+  return {{"notebook", [=](const Field& field) { target().path = field.text(); }},
+          {"parameters", [=](const Field& field) { read_parameters(field, target().parameters); }},
+          {"kernel", [=](const Field& field) { target().kernel = trim(text_or_nothing(field)); }},
+          {"output", [=](const Field& field) { target().output = text_or_nothing(field); }}};
+}
+
 Json exactly(std::optional<Millis> duration) { return duration ? Json(strf("{}ms", duration->count())) : Json(); }
 
 template <typename Value>
@@ -249,9 +259,7 @@ void read_job(const Field& document, Spec& spec) {
       {"timeout", optional(spec.timeout, read_timeout)},
   };
   for (auto& key : defaultable_keys(spec)) keys.push_back(std::move(key));
-  for (const char* name : {"notebook", "parameters", "kernel", "output"}) {
-    keys.push_back({name, nullptr});
-  }
+  for (auto& key : notebook_keys(spec.notebook)) keys.push_back(std::move(key));
   document.read(keys, {"resources.memory",    "resources.gpus",  "resources.gpu_memory", "resources.cpus",
                        "retry.max_attempts",  "retry.backoff",   "retry.cpu_fallback",   "retry.keep_results",
                        "retry.stall_timeout", "checkpoint.glob", "stop.signal",          "stop.grace",
@@ -273,9 +281,8 @@ Json job_document(const Spec& spec) {
   for (const auto& [setting, place] : spec.knobs) {
     knobs[std::string(name_of(setting))] = place.empty() ? Json(false) : Json(place);
   }
-  return {
+  Json document{
       {"name", spec.name},
-      {"command", command_document(spec.command)},
       {"workdir", spec.workdir},
       {"env", spec.env},
       {"batch_size", {{"start", or_null(spec.batch_size)}, {"min", spec.min_batch_size}}},
@@ -310,6 +317,15 @@ Json job_document(const Spec& spec) {
       {"executor", name_of(spec.executor)},
       {"slurm", slurm_document(spec.slurm)},
   };
+  if (const auto& notebook = spec.notebook) {
+    document["notebook"] = notebook->path;
+    document["parameters"] = parameters_document(notebook->parameters);
+    document["kernel"] = notebook->kernel;
+    document["output"] = notebook->output;
+  } else {
+    document["command"] = command_document(spec.command);
+  }
+  return document;
 }
 
 }  // namespace trainctl::config

@@ -12,13 +12,13 @@ namespace trainctl::config {
 /// The keys that settings.yaml may give defaults for.
 std::vector<Field::Key> defaultable_keys(Spec& spec);
 
-/// `workdir` is left as written.
+/// Paths are left as written.
 void read_job(const Field& document, Spec& spec);
 
 /// To a value of a sweep, which `read_job` has checked.
 void set_setting(Spec& spec, Setting setting, const std::string& value);
 
-/// A document that `read_job` reads back as `spec`, over any defaults.
+/// A document that `read_job` reads back as `spec`, over any defaults. A notebook stands for its job's command.
 Json job_document(const Spec& spec);
 
 // Kinds of value that several keys take.

@@ -14,8 +14,9 @@ struct Node {
   Kind kind = Kind::null;
   std::string text;
   std::vector<Node> children;
-  std::string key;  ///< In the parent, if that is a map.
-  int line = 0;     ///< From 1; 0 for a value that came from no file.
+  std::string key;      ///< In the parent, if that is a map.
+  int line = 0;         ///< From 1; 0 for a value that came from no file.
+  bool quoted = false;  ///< The scalar is text, whatever it looks like.
 };
 
 /// Something wrong in a document, before it is known which document.

@@ -39,7 +39,9 @@ class Builder : public YAML::EventHandler {
                 const std::string& value) override {
     check_tag(mark, tag);
     check_quote_is_closed(mark);
-    add(leaf(Node::Kind::scalar, value, mark), anchor);
+    auto node = leaf(Node::Kind::scalar, value, mark);
+    node.quoted = tag == "!" || tag.ends_with(":str");
+    add(std::move(node), anchor);
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
@@ -265,6 +267,7 @@ Node node_from_json(const Json& json) {
   } else if (!json.is_null()) {
     node.kind = Node::Kind::scalar;
     node.text = json.is_string() ? json.get<std::string>() : json.dump();
+    node.quoted = json.is_string();
   }
   return node;
 }

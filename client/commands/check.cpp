@@ -47,6 +47,7 @@ Json as_json(const recovery::Situation& situation, const std::vector<std::string
               {"knobs", Json::object()},  {"remedies", Json::array()}, {"skipped", Json::array()},
               {"where", Json::object()},  {"no_knob", Json::object()}, {"checkpoints", checkpoints},
               {"warnings", Json::array()}};
+  if (spec.notebook) result["notebook"] = spec.notebook->path;
   for (const auto& [setting, knob] : situation.knobs.found) {
     const auto number = setting == Setting::device ? std::nullopt : parse_integer(knob.value);
     const auto value = number ? Json(*number) : Json(knob.value);

@@ -132,6 +132,22 @@ rules:
     matches: ['TypeError: Descriptors cannot be created directly.', "AttributeError: module 'numpy' has no attribute 'float'."]
     misses: "AttributeError: 'NoneType' object has no attribute 'shape'"
 
+  - id: papermill-missing
+    cause: environment
+    match: '^trainctl: papermill is not installed'
+    summary: The notebook needs papermill, which is not installed where the job runs.
+    hint: Run `pip install papermill ipykernel`, or activate the environment that has them, and submit again.
+    matches: 'trainctl: papermill is not installed for any Python on the PATH (/usr/bin:/bin)'
+    misses: 'Successfully installed papermill-2.6.0'
+
+  - id: notebook-kernel-missing
+    cause: environment
+    match: '^trainctl: the kernel (?P<kernel>.+?) (?P<problem>is not installed|cannot be started)'
+    summary: The notebook's kernel, {kernel}, {problem} where the job runs.
+    hint: '`jupyter kernelspec list` shows the kernels, and `--set kernel=NAME` chooses one; `pip install ipykernel` adds python3.'
+    matches: 'trainctl: the kernel conda-env-ml-py is not installed; those here are: python3'
+    misses: 'trainctl: the kernel ended in cell 3'
+
   - id: module-missing
     cause: environment
     weight: bug

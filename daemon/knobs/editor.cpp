@@ -51,6 +51,8 @@ void Editor::set(const Entry& entry, const std::string& value) {
       }
       [[fallthrough]];
     case Form::overridden: add_flag(entry.spelling, value, entry.form == Form::in_file); break;
+    case Form::parameter:
+    case Form::variable: assigned_.emplace_back(entry, value); break;
   }
 }
 
@@ -92,7 +94,7 @@ void Editor::rename(const Entry& entry, std::string_view from, std::string_view 
     files_[entry.document][{entry.key_at.offset, entry.key_at.length}] = replace_all(old, from, to);
   } else {
     turn(entry, false);
-    add_flag(name, "True", true);
+    if (!entry.is_in_notebook()) add_flag(name, "True", true);
   }
 }
 

@@ -33,6 +33,8 @@ class Editor {
   void copy_files(const std::string& root, std::map<std::string, std::string>& copies);
 
   [[nodiscard]] std::vector<WordEdit> edits() const;
+  /// The new values of a notebook's entries.
+  [[nodiscard]] const std::vector<std::pair<Entry, std::string>>& assigned() const { return assigned_; }
   /// The keys that the program had not had.
   [[nodiscard]] const std::vector<std::string>& added() const { return added_; }
 
@@ -44,6 +46,7 @@ class Editor {
   std::map<std::size_t, WordEdit> words_;
   std::map<std::string, std::vector<std::string>> new_flags_;
   std::map<std::size_t, std::map<std::pair<std::size_t, std::size_t>, std::string>> files_;  ///< By offset and length.
+  std::vector<std::pair<Entry, std::string>> assigned_;
   std::vector<std::string> appended_;
   std::vector<std::string> added_;
 };

@@ -20,6 +20,8 @@ struct Entry {
     positional,  ///< value
     in_file,
     overridden,  ///< In a file that is never copied, since a flag of the same name beats it.
+    parameter,   ///< A notebook's: given by the job, or in the cell tagged `parameters`.
+    variable,    ///< Assigned at the top level of another cell.
   };
 
   std::string key;       ///< With dots between its parts, in lower case, `_` for `-`, and no dashes in front.
@@ -36,6 +38,7 @@ struct Entry {
   bool in_braces = false;
 
   [[nodiscard]] bool is_flag() const { return form < Form::in_file; }
+  [[nodiscard]] bool is_in_notebook() const { return form >= Form::parameter; }
   /// For a switch: whether it is on. A flag alone is, and so is one before a word that is no boolean.
   [[nodiscard]] std::optional<bool> switched() const;
   /// Its value, if that is a whole number of at least `least`.

@@ -36,7 +36,7 @@ Environment devices_in(const std::vector<Program>& programs) {
 
 /// With each shell script in the place of the programs that it runs. Those cannot be changed, but they can be counted.
 std::vector<Program> with_scripts_opened(const Survey& survey) {
-  const auto& [table, environment, read, refused] = survey.surroundings;
+  const auto& [table, environment, read, refused, cells] = survey.surroundings;
   std::vector<Program> programs;
   for (const auto& program : survey.programs) {
     const auto& words = program.call.words;

@@ -254,6 +254,8 @@ bool Program::loses_processes_on_cpu() const {
 }
 
 std::string Program::describe(const Entry& entry) const {
+  if (entry.form == Entry::Form::parameter) return "the parameter " + entry.spelling;
+  if (entry.form == Entry::Form::variable) return strf("{} in cell {}", entry.spelling, entry.document + 1);
   if (entry.form == Entry::Form::in_file) {
     return strf("{} in {}", entry.spelling, base_name(documents.at(entry.document).file.path));
   }
@@ -279,6 +281,19 @@ std::vector<Program> programs_in(const Spec& spec, const Environment& environmen
     if (programs.size() == most_programs) break;
   }
   return programs;
+}
+
+Program notebook_program(const Spec& spec, const Notebook& notebook, const Cells& cells,
+                         const config::KnobTable& table) {
+  Program program{.call = calls_in(spec.command, spec.workdir, {}).at(0),
+                  .name = base_name(notebook.path),
+                  .is_python = true,
+                  .is_notebook = true,
+                  .entries = notebook_entries(notebook, cells)};
+  for (const auto& cell : cells) program.source.append(cell.source) += '\n';
+  choose_dialects(program, {}, table);
+  program.own = nullptr;  // It may use a framework's names, but has none of its flags.
+  return program;
 }
 
 }  // namespace trainctl::knobs

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "knobs/document.hpp"
+#include "knobs/notebook.hpp"
 #include "knobs/python_source.hpp"
 
 namespace trainctl::knobs {
@@ -31,6 +32,7 @@ struct Program {
   std::vector<Stage> launchers;
   std::string name;  ///< Of its script, module or executable.
   bool is_python = false;
+  bool is_notebook = false;
   std::string source;  ///< Of its Python script, if that could be read.
   std::vector<DeclaredFlag> declared;
   std::string unread;  ///< A word that may hold flags which trainctl cannot see, such as $ARGS or @file.
@@ -54,5 +56,8 @@ struct Program {
 /// The programs of a command that could be training. They point into `table`.
 std::vector<Program> programs_in(const Spec& spec, const Environment& environment, const config::KnobTable& table,
                                  const FileReader& read);
+
+Program notebook_program(const Spec& spec, const Notebook& notebook, const Cells& cells,
+                         const config::KnobTable& table);
 
 }  // namespace trainctl::knobs

@@ -254,6 +254,9 @@ Rewrite rewrite(const Spec& spec, const Survey& survey, const Wish& wish, const 
       if (may_move) rewriter.follow_device();
       if (has_word(program.name, survey.surroundings.table->eval_words)) rewriter.cap_evaluation({});
     }
+    if (spec.notebook)
+      result.notebook =
+          change_notebook(*spec.notebook, survey.surroundings.cells, rewriter.editor().assigned(), values);
     std::ranges::move(rewriter.editor().edits(), std::back_inserter(edits));
     std::ranges::copy(rewriter.editor().added(), std::back_inserter(result.added));
   }

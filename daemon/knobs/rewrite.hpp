@@ -29,6 +29,7 @@ struct Rewrite {
   Filled filled;
   std::map<std::string, std::string> copies;  ///< The text of each changed config file, by the original's path.
   std::vector<std::string> added;             ///< The keys that the job had not had.
+  NotebookChanges notebook;
 };
 
 /// The command names each copy by the original's path with `copies_root` in front.

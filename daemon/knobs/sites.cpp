@@ -75,7 +75,7 @@ Site Finder::site_of(Entries entries, std::string value) const {
       places.push_back(std::move(place));
     }
   }
-  const auto via = entries.at(0).is_flag() ? Via::flag : Via::config;
+  const auto via = program_->is_notebook ? Via::parameter : (entries.at(0).is_flag() ? Via::flag : Via::config);
   return {.entries = std::move(entries), .value = std::move(value), .via = via, .where = join(places, " and ")};
 }
 
@@ -101,6 +101,12 @@ Finding Finder::settle(Setting setting, Entries entries) const {
   if (entries.empty()) return {};
   const auto least = least_for(setting);
   prefer(entries, std::mem_fn(&Entry::is_flag));
+  const auto parameters = program_->is_notebook ? entries : Entries();
+  prefer(entries, [&](const Entry& entry) {
+    return std::ranges::any_of(parameters, [&](const Entry& other) {
+      return other.form == Entry::Form::parameter && other.spelling == entry.spelling;
+    });
+  });
   if (entries.size() > most_entries)
     return {.problem = strf("it is unclear which of {} values is meant", entries.size())};
   prefer(entries, [&](const Entry& entry) { return entry.number(least).has_value(); });
@@ -121,8 +127,11 @@ Finding Finder::settle(Setting setting, Entries entries) const {
     for (std::size_t i = 0; i < entries.size() && i < 4; ++i) {
       shown.push_back(strf("{} is {}", program_->describe(entries[i]), entries[i].value));
     }
-    return {.problem = strf("it is unclear which value is meant: {}; name the one with `knobs: {{{}: {}}}`",
-                            join(shown, ", "), name_of(setting), first.spelling)};
+    const bool is_one_variable = std::ranges::count(entries, first.spelling, &Entry::spelling) == std::ssize(entries);
+    return {.problem = strf("it is unclear which value is meant: {}; {}", join(shown, ", "),
+                            program_->is_notebook && is_one_variable
+                                ? "tag the cell of the one to change `parameters`"
+                                : strf("name the one with `knobs: {{{}: {}}}`", name_of(setting), first.spelling))};
   }
   if (const auto value = value_of(first)) return {site_of(std::move(entries), std::to_string(*value))};
   return {.problem =
@@ -170,7 +179,7 @@ Finding Finder::find_device(const Entries& entries, bool numbered) const {
 }
 
 bool Finder::takes(const std::string& key) const {
-  if (refused_->contains(normalize(key))) return false;
+  if (program_->is_notebook || refused_->contains(normalize(key))) return false;
   // A script that declares its own batch size declares all its flags, unless a framework's parser is at work too.
   const auto declares = [&](auto test) {
     return std::ranges::any_of(program_->declared, [&](const DeclaredFlag& flag) {

@@ -151,6 +151,12 @@ class Surveyor {
   [[nodiscard]] Finding add_named(Setting setting, const std::string& place) const {
     auto value = stated(*spec_, setting);
     const auto* program = trainer();
+    if (spec_->notebook) {
+      return {.problem =
+                  strf("`knobs.{}` names {}, which is no parameter of the notebook, and is given no plain value at "
+                       "the top level of a cell",
+                       name_of(setting), place)};
+    }
     if (program == nullptr || (!place.starts_with('-') && !place.ends_with('=')) || contains(place, ":")) {
       return {.problem = strf("`knobs.{}` names {}, which is not in the command or in a config file that it names",
                               name_of(setting), place)};
@@ -220,6 +226,10 @@ class Surveyor {
       advice =
           strf("the batch size is hard-coded in {}; `hook: scale` (--set hook=scale) lets trainctl shrink it there",
                program->name);
+    } else if (program->is_notebook) {
+      advice =
+          "no batch size was found in the notebook; give it a line such as `BATCH_SIZE = 64`, or name its variable "
+          "under `knobs:`";
     } else {
       advice = strf(
           "no batch size was found in the command; name its flag or key under `knobs:`, or put {{batch_size}} in "
@@ -298,13 +308,17 @@ std::set<std::string> placeholders_used(const Spec& spec) {
     add(spec.command.shell ? config::find_shell_placeholders(word) : config::find_placeholders(word));
   }
   for (const auto& [name, value] : spec.env) add(config::find_placeholders(value));
+  if (spec.notebook) {
+    for (const auto& [name, value] : spec.notebook->parameters) add(config::find_placeholders(value));
+  }
   return used;
 }
 
 Survey survey(const Spec& spec, Surroundings surroundings) {
   Survey result{.surroundings = std::move(surroundings)};
-  const auto& [table, environment, read, refused] = result.surroundings;
-  result.programs = programs_in(spec, environment, *table, read);
+  const auto& [table, environment, read, refused, cells] = result.surroundings;
+  result.programs = spec.notebook ? std::vector{notebook_program(spec, *spec.notebook, cells, *table)}
+                                  : programs_in(spec, environment, *table, read);
   for (const auto& program : result.programs) {
     const auto count = program.processes();
     result.processes = count == 0 || result.processes == 0 ? 0 : std::max(result.processes, count);

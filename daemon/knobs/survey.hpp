@@ -18,6 +18,7 @@ struct Surroundings {
   Environment environment;  ///< The job's.
   FileReader read;
   std::set<std::string> refused;  ///< Keys that trainctl added, and the program did not take.
+  Cells cells;                    ///< Of the job's notebook.
 };
 
 using Sites = std::map<Setting, Site>;
@@ -45,7 +46,7 @@ struct Survey {
 
 Survey survey(const Spec& spec, Surroundings surroundings);
 
-/// The placeholders in the job's command and `env`.
+/// The placeholders in the job's command, `env` and `parameters`.
 std::set<std::string> placeholders_used(const Spec& spec);
 
 }  // namespace trainctl::knobs

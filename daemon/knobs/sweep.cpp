@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "config/job_schema.hpp"
+#include "config/parameters.hpp"
 #include "config/placeholders.hpp"
 #include "model/text.hpp"
 
@@ -44,6 +45,13 @@ Spec member_of(const Spec& sweep, const Values& values) {
     } else {
       keys.push_back(key);
     }
+  }
+  if (auto& notebook = spec.notebook) {
+    Values own = values;
+    std::erase_if(own, [](const auto& value) { return named<Setting>(value.first).has_value(); });
+    for (auto& [name, json] : notebook->parameters) json = config::fill_parameter(json, own, keys);
+    for (const auto& [key, value] : values)
+      notebook->output = replace_all(notebook->output, strf("{{{}}}", key), value);
   }
   if (keys.empty()) return spec;
 

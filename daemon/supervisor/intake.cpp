@@ -1,6 +1,8 @@
 #include "supervisor/intake.hpp"
 
 #include <algorithm>
+#include <memory>
+#include <system_error>
 
 #include <nlohmann/json.hpp>
 
@@ -10,9 +12,11 @@
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "runtime/log.hpp"
+#include "supervisor/launching.hpp"
 #include "supervisor/transitions.hpp"
 #include "workspace/code.hpp"
 #include "workspace/inspection.hpp"
+#include "workspace/notebook.hpp"
 
 namespace trainctl::supervisor {
 namespace {
@@ -30,10 +34,12 @@ std::vector<Jobs::Entry> entries_for(const Spec& spec, const Job& model, const S
   const auto all = knobs::combinations(spec);
   std::vector<Jobs::Entry> entries;
   entries.reserve(all.size());
+  std::optional<knobs::Survey> survey;
   for (const auto& values : all) {
     auto& [job, member, obstacle] = entries.emplace_back(Jobs::Entry{model, knobs::member_of(spec, values)});
     describe_job(job, member);
-    job.need = knobs::gpu_need(member, workspace::inspect(member, submitter, knobs), job.warnings);
+    if (!survey || !spec.notebook) survey = workspace::inspect(member, submitter, knobs);
+    job.need = knobs::gpu_need(member, *survey, job.warnings);
     if (spec.sweep.empty()) continue;
     job.sweep = values;
     job.sweep_place = std::ssize(entries) - 1;
@@ -42,6 +48,27 @@ std::vector<Jobs::Entry> entries_for(const Spec& spec, const Job& model, const S
     if (scripts_in(member.command) != scripts_in(spec.command)) job.code = workspace::fingerprint_code(member);
   }
   return entries;
+}
+
+std::string drafts_in(const platform::Paths& paths) { return paths.state + "/incoming"; }
+
+[[noreturn]] void refuse_uncopied(const std::system_error& error) {
+  throw Error(Fault::store, strf("the notebook could not be copied, so nothing was queued: {}", error.what()));
+}
+
+/// By an insertion that is taken back.
+JobId next_id(store::Store& store) {
+  struct TakenBack : std::exception {};
+  Job trial;
+  try {
+    store.together([&] {
+      store.insert(trial, "", {}, "");
+      throw TakenBack();
+    });
+  } catch (const TakenBack&) {
+    return trial.id;
+  }
+  throw Error(Fault::internal, "a trial insertion was kept");
 }
 
 std::vector<JobId> jobs_named(const Jobs& jobs, const std::string& reference) {
@@ -61,6 +88,11 @@ void add_ranges(const std::vector<JobId>& ids, std::vector<JobRange>& ranges) {
 
 }  // namespace
 
+struct Intake::Batch {
+  std::vector<Jobs::Entry> entries;
+  std::shared_ptr<const workspace::NotebookDraft> notebook;
+};
+
 Intake::Intake(runtime::Loop& loop, store::Store& store, Jobs& jobs, GpuWatch& gpus, Dispatcher& dispatcher,
                LiveSettings& settings, platform::Paths paths)
     : loop_(&loop),
@@ -70,7 +102,9 @@ Intake::Intake(runtime::Loop& loop, store::Store& store, Jobs& jobs, GpuWatch& g
       dispatcher_(&dispatcher),
       settings_(&settings),
       paths_(std::move(paths)),
-      draining_(store.notes().contains(draining_note)) {}
+      draining_(store.notes().contains(draining_note)) {
+  workspace::NotebookDraft::discard_all(drafts_in(paths_));
+}
 
 std::optional<Intake::Receipt> Intake::earlier_receipt(const std::string& key) {
   const auto known = store_->job_with_key(key);
@@ -127,16 +161,51 @@ void Intake::admit(const Spec& spec, const Job& model, const Submitter& submitte
   job.code = request.code;
   job.fresh = request.fresh;
   const auto go_on = [=, this] {
-    loop_->offload([spec, job, submitter, knobs = paths_.knobs()] { return entries_for(spec, job, submitter, knobs); },
-                   [this, submitter, request, done](const auto& entries) {
-                     done([&] { return store_all(entries(), submitter, request); });
+    loop_->offload([spec, job, submitter, paths = paths_] { return prepare(spec, job, submitter, paths); },
+                   [this, submitter, request, done](const auto& batch) {
+                     done([&] { return store_all(batch(), submitter, request); });
                    });
   };
   gpus_->when_read_since(GpuWatch::Clock::now() - oldest_inventory, longest_wait_for_gpus, go_on);
 }
 
-Intake::Receipt Intake::store_all(std::vector<Jobs::Entry> entries, const Submitter& submitter,
-                                  const Request& request) {
+Intake::Batch Intake::prepare(Spec spec, const Job& model, const Submitter& submitter, const platform::Paths& paths) {
+  Batch batch;
+  if (spec.notebook) {
+    workspace::settle_paths(*spec.notebook);
+    workspace::check_output(spec);
+    try {
+      batch.notebook =
+          std::make_shared<workspace::NotebookDraft>(drafts_in(paths), workspace::notebook_to_submit(spec));
+    } catch (const std::system_error& error) {
+      refuse_uncopied(error);
+    }
+    spec.env[workspace::notebook_copy_variable] = batch.notebook->path();
+  }
+  batch.entries = entries_for(spec, model, submitter, paths.knobs());
+  return batch;
+}
+
+// Before the jobs are stored, so that there is never one without its copy.
+void Intake::hand_out_notebook(Batch& batch) {
+  const JobId first = next_id(*store_);
+  std::vector<std::string> folders;
+  folders.reserve(batch.entries.size());
+  for (JobId id = first; id < first + std::ssize(batch.entries); ++id) folders.push_back(folder_of(paths_, id));
+  try {
+    const auto copies = batch.notebook->copy_into(folders);
+    for (std::size_t i = 0; i < copies.size(); ++i) {
+      auto& [job, spec, obstacle] = batch.entries[i];
+      spec.env[workspace::notebook_copy_variable] = copies[i];
+      job.output = workspace::output_of(spec, first + static_cast<JobId>(i));
+    }
+  } catch (const std::system_error& error) {
+    refuse_uncopied(error);
+  }
+}
+
+Intake::Receipt Intake::store_all(Batch batch, const Submitter& submitter, const Request& request) {
+  auto& entries = batch.entries;
   if (auto receipt = earlier_receipt(request.key)) return std::move(*receipt);
   const auto host = dispatcher_->host();
   // Doubts about its choice of cards are of no account without any.
@@ -159,6 +228,7 @@ Intake::Receipt Intake::store_all(std::vector<Jobs::Entry> entries, const Submit
     if (request.hold || draining_)
       supervisor::hold(job, request.hold ? "held at submission" : "held, since the queue is draining");
   }
+  if (batch.notebook) hand_out_notebook(batch);
   receipt.ids = jobs_->add(std::move(entries), submitter, request.key);
   log::info(receipt.ids.size() == 1 ? strf("job {}: queued", receipt.ids[0])
                                     : strf("jobs {} to {}: queued", receipt.ids.front(), receipt.ids.back()));

@@ -43,8 +43,13 @@ class Intake {
   void set_draining(bool draining);
 
  private:
+  struct Batch;
+
   void admit(const Spec& spec, const Job& model, const Submitter& submitter, const Request& request, const Done& done);
-  Receipt store_all(std::vector<Jobs::Entry> entries, const Submitter& submitter, const Request& request);
+  /// May block on a slow disk.
+  static Batch prepare(Spec spec, const Job& model, const Submitter& submitter, const platform::Paths& paths);
+  void hand_out_notebook(Batch& batch);
+  Receipt store_all(Batch batch, const Submitter& submitter, const Request& request);
   /// Returns whether the request had been seen before.
   bool answer_again(const Request& request, const Done& done);
   std::optional<Receipt> earlier_receipt(const std::string& key);

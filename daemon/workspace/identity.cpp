@@ -13,6 +13,7 @@
 #include "platform/gpus.hpp"
 #include "platform/paths.hpp"
 #include "platform/process.hpp"
+#include "workspace/notebook.hpp"
 
 namespace trainctl::workspace {
 namespace {
@@ -31,6 +32,8 @@ Spec as_it_trains(Spec spec) {
   spec.timeout.reset();
   spec.stop = {};
   spec.notify = {};
+  spec.env.erase(notebook_copy_variable);
+  if (spec.notebook) spec.notebook->output.clear();
   spec.slurm.options.erase("time");
   spec.retry = {.cpu_fallback = spec.retry.cpu_fallback, .keep_results = spec.retry.keep_results};
   return spec;

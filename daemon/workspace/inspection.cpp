@@ -4,6 +4,7 @@
 #include "model/text.hpp"
 #include "platform/file.hpp"
 #include "platform/paths.hpp"
+#include "workspace/notebook.hpp"
 
 namespace trainctl::workspace {
 namespace {
@@ -27,7 +28,8 @@ knobs::Survey inspect(const Spec& spec, const Submitter& submitter, const std::s
   if (platform::exists(user_table)) {
     table = std::make_shared<config::KnobTable>(config::with_built_in_knobs(config::load_user_knobs(user_table)));
   }
-  auto survey = knobs::survey(spec, {table, base_environment(spec, submitter), read_small_file, std::move(refused)});
+  auto survey = knobs::survey(spec, {table, base_environment(spec, submitter), read_small_file, std::move(refused),
+                                     spec.notebook ? cells_of(spec) : knobs::Cells()});
   if (!table->problems.empty()) survey.doubts.push_back({"broken_knob", join(table->problems, "; ")});
   return survey;
 }

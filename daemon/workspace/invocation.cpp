@@ -10,6 +10,7 @@
 #include "workspace/checkpoints.hpp"
 #include "workspace/devices.hpp"
 #include "workspace/hook.hpp"
+#include "workspace/notebook.hpp"
 
 namespace trainctl::workspace {
 namespace {
@@ -157,7 +158,7 @@ Invocation compose(const Spec& spec, const Submitter& submitter, const knobs::Su
   set_device_variables(spec, survey, occasion, environment);
 
   const auto wish = wish_for(spec, survey, occasion);
-  auto [filled, copies, added] = knobs::rewrite(spec, survey, wish, values, occasion.mirror);
+  auto [filled, copies, added, notebook] = knobs::rewrite(spec, survey, wish, values, occasion.mirror);
   copies.merge(corrections);
   for (const char* name : device_variables) {
     if (hides_gpus(spec, occasion)) filled.command = knobs::without_value_for(name, std::move(filled.command));
@@ -167,6 +168,7 @@ Invocation compose(const Spec& spec, const Submitter& submitter, const knobs::Su
     knobs::lead_search_path("PYTHONPATH", occasion.hook_folder, filled);
   }
   for (auto& [name, value] : filled.variables) environment[name] = std::move(value);
+  if (spec.notebook) filled.command = prepare_notebook(spec, notebook, occasion, environment);
   auto arguments = arguments_for(std::move(filled.command), environment);
   return {std::move(arguments), std::move(environment), std::move(copies), std::move(added)};
 }

@@ -34,6 +34,7 @@ struct Occasion {
   const Job* record = nullptr;  ///< The job, with this attempt as its last. Null where nothing is to run.
 };
 
+/// For a notebook, this also writes its runner into the attempt's folder.
 Invocation compose(const Spec& spec, const Submitter& submitter, const knobs::Survey& survey, const Occasion& occasion);
 
 /// The job's `expect`, with its placeholders filled as they were for this attempt.

@@ -118,11 +118,32 @@ TEST_CASE("a mistake is told with its file, line and cure") {
   CHECK_CONTAINS(test::error_of([] { load("# nothing\n"); }), "the file is empty");
 }
 
-TEST_CASE("a key whose feature is not built is refused") {
-  for (const char* line : {"notebook: a.ipynb", "parameters: {}", "kernel: k", "output: o"}) {
-    INFO(line);
-    CHECK_CONTAINS(problem_with(line), "is not supported by this version");
-  }
+TEST_CASE("a notebook's parameters keep their YAML types, also through the job's document") {
+  const auto spec = load(
+      "notebook: a.ipynb\nworkdir: /w\noutput: out/{job_id}.ipynb\nkernel: k\n"
+      "parameters: {LR: 1e-4, n: 1_000, half: -.5, id: 007, text: '12', on: yes, none: ~, all: [1, a, 2.0], m: {a: 1}}",
+      {"parameters.m.b=x", "parameters.quoted='3'", "parameters.plain=3"});
+  const auto notebook = spec.notebook.value_or(Notebook{});
+  CHECK(notebook.path == "/w/a.ipynb");
+  CHECK(notebook.output == "/w/out/{job_id}.ipynb");
+  CHECK(config::job_document(spec)["parameters"].dump() ==
+        R"({"LR":0.0001,"all":[1,"a",2.0],"half":-0.5,"id":"007","m":{"a":1,"b":"x"},"n":1000,"none":null,"on":true,)"
+        R"("plain":3,"quoted":"3","text":"12"})");
+  CHECK(config::spec_from_json(decode(encode(config::job_document(spec))), {}) == spec);
+}
+
+TEST_CASE("a notebook's keys are checked") {
+  const auto problem = [](const std::string& line) {
+    return test::error_of([&] { load("notebook: a.ipynb\n" + line); });
+  };
+  CHECK_CONTAINS(problem("command: x"), ":2: a job has a `command` or a `notebook`, not both");
+  CHECK_CONTAINS(problem_with("kernel: k"), ":2: `kernel` is for a notebook");
+  CHECK_CONTAINS(problem("parameters: {a-b: 1}"), "is not a variable's name");
+  CHECK_CONTAINS(problem("parameters: {a: .inf}"), "must be a finite number");
+  CHECK_CONTAINS(problem("parameters: {a: '{workers}'}"), "{workers} has no value");
+  CHECK_CONTAINS(problem("sweep: {lr: [1, 2]}"), "as in `lr: {lr}`");
+  CHECK_CONTAINS(problem("output: '{attempt}.ipynb'"), "not {attempt}");
+  CHECK_CONTAINS(problem("checkpoint: {glob: a, args: b}"), "put {checkpoint} in `parameters`");
 }
 
 TEST_CASE("overrides lie over the file, and the file over the defaults") {

@@ -1,0 +1,29 @@
+// A notebook's parameters. Each value is kept as JSON text, in the one form that JSON's writer gives it.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "config/field.hpp"
+#include "model/json.hpp"
+
+namespace trainctl::config {
+
+using Parameters = std::map<std::string, std::string>;
+
+/// Lays the field's values over `parameters`, with the types that YAML gives them.
+void read_parameters(const Field& field, Parameters& parameters);
+Json parameters_document(const Parameters& parameters);
+
+/// The JSON of what this text means in YAML without quotes: `1e-4` is a number, and `007` is text.
+std::string typed_value(const std::string& text);
+std::string text_value(const std::string& text);
+
+/// A string that is nothing but one of the placeholders in `typed` takes the type of its value.
+std::string fill_parameter(const std::string& json, const std::map<std::string, std::string>& values,
+                           const std::vector<std::string>& typed);
+
+std::string python_literal(const std::string& json);
+
+}  // namespace trainctl::config
