@@ -67,7 +67,7 @@ def scratch(ctl, tmp_path):
     )
     ctl.env.pop("PYTEST_CURRENT_TEST", None)
     yield folder
-    until(lambda: not list(folder.glob("trainctl-*")))
+    until(lambda: not list(folder.glob("trainctl-cell-*")))
 
 
 @pytest.fixture
@@ -159,10 +159,10 @@ def test_output_is_live_and_an_interrupt_cancels_the_job(ctl, kernel, cell):
 def test_files_are_private_and_a_dead_kernel_leaves_nothing(ctl, kernel, scratch):
     kernel.client.execute(f"%%trainctl\n{FOR_EVER}")
     until(lambda: "child" in ctl("logs", 1, status=None).out)
-    assert [stat.S_IMODE(folder.stat().st_mode) for folder in scratch.glob("trainctl-*")] == [0o700]
+    assert [stat.S_IMODE(folder.stat().st_mode) for folder in scratch.glob("trainctl-cell-*")] == [0o700]
     os.kill(kernel.pid, signal.SIGKILL)
     assert ctl.wait(1)["state"] == "cancelled"
-    until(lambda: not list(scratch.glob("trainctl-*")))
+    until(lambda: not list(scratch.glob("trainctl-cell-*")))
     assert "run the cell again" in ctl.log(ctl.wait(int(ctl("retry", 1).out)))
 
 
@@ -247,7 +247,7 @@ def notebook_job(ctl, cell):
     cells = [{**fields, "id": str(place), "source": text} for place, text in enumerate(["%load_ext trainctl", *cell])]
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
     ctl.write({"in.ipynb": json.dumps({"cells": cells, "metadata": kernel, "nbformat": 4, "nbformat_minor": 5})})
-    return ctl.submit(["papermill", "--log-output", "in.ipynb", "out.ipynb"])
+    return int(ctl("submit", "in.ipynb").out)
 
 
 def test_a_kernel_that_is_a_job_does_not_wait_for_its_own_slot(ctl, scratch):
@@ -262,7 +262,7 @@ def test_cancelling_that_job_ends_the_cell_and_its_daemon(ctl, scratch, how):
     cell = f"%%trainctl\nimport os\nopen('pid', 'w').write(str(os.getpid()))\nos.system({GATE!r})"
     job = notebook_job(ctl, [cell])
     child = ctl.pid_in("pid")
-    (home,) = scratch.glob("trainctl-*/home")
+    (home,) = scratch.glob("trainctl-cell-*/home")
     daemon = ctl.json("daemon", "status", env={"TRAINCTL_HOME": str(home)})["pid"]
     ctl("cancel", *how, job)
     until(lambda: not is_alive(child) and not is_alive(daemon) and not home.exists())
