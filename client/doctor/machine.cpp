@@ -151,9 +151,10 @@ void check_papermill(Findings& findings) {
   const std::string fix =
       "for notebooks, run `pip install papermill ipykernel` in the environment that you submit from";
   const bool on_path = !platform::find_tool("papermill").empty();
-  const std::string python = platform::find_tool("python").empty() ? "python3" : "python";
-  const auto ran = on_path ? platform::run_tool({"papermill", "--version"}, python_patience)
-                           : platform::run_tool({python, "-m", "papermill", "--version"}, python_patience);
+  auto ran = platform::run_tool({"papermill", "--version"}, python_patience);
+  for (const char* python : {"python", "python3"}) {
+    if (!on_path && !ran.succeeded) ran = platform::run_tool({python, "-m", "papermill", "--version"}, python_patience);
+  }
   const auto lines = platform::pieces(ran.output, "\n");
   if (ran.succeeded) {
     findings.push_back({"papermill", Level::ok, lines.empty() ? "installed" : std::string(lines.front())});

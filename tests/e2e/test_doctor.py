@@ -209,3 +209,7 @@ def test_papermill(doctor, tools):
     (tools / "papermill").unlink()
     (tools / "papermill").symlink_to(Path(PYTHON).parent / "papermill")
     assert doctor("papermill")["status"] == "ok"
+    (tools / "papermill").unlink()
+    (tools / "python3").write_text(f'#!/bin/sh\nexec {PYTHON} "$@"\n')
+    (tools / "python3").chmod(0o755)
+    assert doctor("papermill")["status"] == "ok"
