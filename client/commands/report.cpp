@@ -1,10 +1,57 @@
+#include <fcntl.h>
+
+#include <cerrno>
+#include <cstring>
+
 #include "client/commands.hpp"
+#include "client/connection.hpp"
+#include "client/report/page.hpp"
+#include "client/terminal.hpp"
 #include "model/error.hpp"
+#include "model/text.hpp"
 
 namespace trainctl::client {
+namespace {
 
-int report(const Options& /*options*/) {
-  throw Error(Fault::usage, "`report` is not supported by this version of trainctl");
+constexpr Millis patience_with_driver{15'000};
+
+/// In place and by the umask, as a shell's `>` would: the file is made to be passed on.
+void write_file(const std::string& path, std::string_view content) {
+  const platform::Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (file && platform::write_all(file.get(), content) == content.size()) return;
+  const std::string why = std::strerror(errno);
+  throw Error(Fault::bad_file, strf("cannot write {}: {}; name another file with -o", path, why));
+}
+
+}  // namespace
+
+int report(const Options& options) {
+  const bool to_stdout = options.file == "-";
+  if (to_stdout && options.json) {
+    throw Error(Fault::usage, "--json and `-o -` both write to standard output; name a file with -o");
+  }
+  Connection daemon;
+  const auto jobs = jobs_in(daemon.call("job.list", {{"jobs", options.jobs}, {"all", options.all}}));
+  reporting::Page page(std::chrono::floor<Millis>(std::chrono::system_clock::now()));
+  Json ids = Json::array();
+  for (const auto& job : jobs) {
+    page.add(job, daemon.call("job.spec", {{"job", std::to_string(job.id)}}).at("spec"));
+    ids.push_back(job.id);
+  }
+  daemon.send("gpu.list", Json::object());
+  const auto html = page.html(daemon.receive(patience_with_driver).value_or(Json()));
+  if (jobs.empty()) remark("there are no jobs, so the report has only the machine");
+  if (to_stdout) {
+    print_raw(html);
+    return exit_status::done;
+  }
+  write_file(options.file, html);
+  if (options.json) {
+    print_json({{"path", platform::resolve_path(options.file)}, {"ids", std::move(ids)}});
+  } else {
+    remark(strf("wrote {}, on {}; read it before you share it", options.file, count_of(std::ssize(jobs), "job")));
+  }
+  return exit_status::done;
 }
 
 }  // namespace trainctl::client

@@ -50,8 +50,9 @@ struct Patterns {
   RE2 dumped_line{R"((?m)^((?:\++ )?(?:export |declare -x )?[A-Z_][A-Z0-9_]+=)[^\r\n]+)", RE2::Latin1};
   RE2 dumped_map{R"((\benviron\(\{|['"](?:PATH|HOME|SHELL)['"]: )[^\r\n]+)", RE2::Latin1};
   // In each, the first group stays and the rest goes.
-  std::array<RE2, 8> shapes{{
+  std::array<RE2, 9> shapes{{
       {R"(()-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?)(?:-----END [A-Z ]*PRIVATE KEY-----|$))", RE2::Latin1},
+      {R"(()(?:[A-Za-z0-9+/=]+\r?\n)+-----END [A-Z ]*PRIVATE KEY-----)", RE2::Latin1},
       {R"(((?i:authorization|cookie)\\?["']?[ \t]*[:=][ \t]*\\?["']?)[^\s"'][^\r\n"']*)", RE2::Latin1},
       {R"((\b(?i:bearer)[ \t]+)[\w.~+/=-]{6,})", RE2::Latin1},
       {R"((hooks\.slack\.com/\w+/|discord(?:app)?\.com/api/webhooks/|webhook\.office\.com/|api\.telegram\.org/bot)[^\s"']+)",
@@ -111,7 +112,7 @@ bool looks_random(std::string_view value) {
   return value.size() >= 16 && std::ranges::count_if(value, is_digit) >= 3 && value.find('.') == npos;
 }
 
-std::string mask_named(std::string_view text) {
+std::string mask_named(std::string_view text, std::vector<Assignment>& found) {
   std::string result;
   std::size_t copied = 0;
   std::array<re2::StringPiece, 4> groups;
@@ -130,6 +131,7 @@ std::string mask_named(std::string_view text) {
     const auto end = end_of_value(text, at, within, in_url ? "&\"'" : "");
     const auto value = unquoted(text.substr(at, end - at));
     if (RE2::FullMatch(piece(value), patterns().harmless) || (!is_secret && !looks_random(value))) continue;
+    found.push_back({std::string(name), std::string(value)});
     const auto value_at = static_cast<std::size_t>(value.data() - text.data());
     result.append(text.substr(copied, value_at - copied)).append(mask);
     copied = value_at + value.size();
@@ -138,7 +140,7 @@ std::string mask_named(std::string_view text) {
   return result.append(text.substr(copied));
 }
 
-std::string mask_url_credentials(std::string_view text) {
+std::string mask_url_credentials(std::string_view text, std::vector<Assignment>& passwords) {
   std::string result;
   std::size_t copied = 0;
   re2::StringPiece found;
@@ -147,6 +149,9 @@ std::string mask_url_credentials(std::string_view text) {
     const auto start = static_cast<std::size_t>(found.data() - text.data());
     at = start + found.size();
     if (RE2::FullMatch(found, patterns().port_and_path)) continue;
+    const auto user = text.substr(start + 3, found.size() - 4);
+    if (const auto colon = user.find(':'); colon != npos)
+      passwords.push_back({"password", std::string(user.substr(colon + 1))});
     result.append(text.substr(copied, start + 3 - copied)).append(mask);
     copied = at - 1;
   }
@@ -196,9 +201,14 @@ bool is_secret_name(std::string_view name) {
 }
 
 std::string mask_secrets(std::string_view text) {
-  auto result = mask_url_credentials(text);
+  std::vector<Assignment> found;
+  return mask_secrets(text, found);
+}
+
+std::string mask_secrets(std::string_view text, std::vector<Assignment>& found) {
+  auto result = mask_url_credentials(text, found);
   for (const auto& shape : patterns().shapes) RE2::GlobalReplace(&result, shape, "\\1***");
-  return mask_named(result);
+  return mask_named(result, found);
 }
 
 std::string mask_assignments(std::string_view command, std::vector<Assignment>& found) {

@@ -19,6 +19,9 @@ struct Assignment {
   std::string value;
 };
 
+/// The same, and adds to `found` the secrets that had a name or were a URL's password.
+std::string mask_secrets(std::string_view text, std::vector<Assignment>& found);
+
 /// Masks the value of each variable that a shell command assigns, and adds them to `found`.
 std::string mask_assignments(std::string_view command, std::vector<Assignment>& found);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "output/clean.hpp"
 
@@ -55,8 +56,13 @@ void ProgressTracker::take_line(std::string_view raw, const Listener& listener) 
   // tqdm moves the cursor back up after it has drawn an inner bar.
   const bool nested = raw.find("\x1b[A") != std::string_view::npos;
   const auto take_clean = [&](std::string_view line) {
+    const auto joined = wrapped_.empty() ? std::string() : std::exchange(wrapped_, "").append(line);
+    if (!joined.empty()) line = joined;
     while (!line.empty()) {
-      const auto reading = read_line(line, line);
+      const auto text = line.substr(0, line.find_last_not_of(' ') + 1);
+      const auto reading = read_line(text, line);
+      if (text.ends_with(':') && (reading.style == Style::bar || !joined.empty()))
+        wrapped_ = text.substr(text.rfind(' ') + 1);
       if (!take(reading, nested)) continue;
       for (const auto& [name, value] : reading.metrics) {
         if (metrics_.size() < most_metrics || metrics_.contains(name) || name == "loss") metrics_[name] = value;

@@ -79,6 +79,7 @@ class ProgressTracker {
 
   std::optional<std::int64_t> planned_epochs_;
   std::string partial_;
+  std::string wrapped_;  ///< The name that a bar's line ended with, whose value Rich has put on the next.
   bool amid_line_ = false;
   std::int64_t offset_ = 0;
 

@@ -133,6 +133,7 @@ TEST_CASE("the frameworks' bars are read") {
           "50/100 3/10 25 75"}});
   CHECK(summary(bar("Epoch 2:", 50, 100, ", v_num=0"), 10) == "50/100 2/10 25 75");
   CHECK(track(bar("   3/10   2.5G   1.5   1.25   1   40   640:", 50, 100)).metrics().at("loss") == 3.75);
+  CHECK(track("Epoch 2/2 ━━ 8/8 0:00:00 • 0:00:00 9it/s loss:\n   0.5 val_loss:  \n   1.5\n").metrics().size() == 2);
   CHECK(track(keras).metrics() == std::map<std::string, double>{{"loss", 0.3}, {"val_loss", 0.4}});
 }
 

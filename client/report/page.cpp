@@ -1,0 +1,208 @@
+#include "client/report/page.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include <nlohmann/json.hpp>
+
+#include "client/explanation.hpp"
+#include "client/progress.hpp"
+#include "client/report/charts.hpp"
+#include "client/report/text.hpp"
+#include "client/report/versions.hpp"
+#include "model/signals.hpp"
+#include "model/text.hpp"
+
+namespace trainctl::client::reporting {
+namespace {
+
+constexpr std::string_view style =
+#include "report_style.inc"
+    ;
+
+constexpr std::size_t lines_of_last_log = 40;
+constexpr std::size_t lines_of_earlier_log = 20;
+
+std::string clock_time(Time time) { return replace_all(format_time(time).substr(0, 19), "T", " ") + " UTC"; }
+
+std::string sentence(std::string html) {
+  if (html.empty()) return html;
+  if (!html.starts_with("trainctl")) html[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(html[0])));
+  return html.ends_with('.') ? html : html + '.';
+}
+
+/// What stands between backticks becomes code.
+std::string prose(const std::string& html) {
+  const auto parts = split(html, '`');
+  if (parts.size() % 2 == 0) return html;
+  std::string result;
+  for (std::size_t i = 0; i < parts.size(); ++i) result += i % 2 == 0 ? parts[i] : strf("<code>{}</code>", parts[i]);
+  return result;
+}
+
+std::string badge(std::string_view tone, std::string_view text) {
+  return strf(R"(<span class="badge {}">{}</span>)", tone, text);
+}
+
+std::string settings_of(const Settings& settings) {
+  std::vector<std::string> parts;
+  if (settings.cpu_mode) parts.emplace_back("on the CPU");
+  if (!settings.gpus.empty()) parts.push_back("on " + count_of(std::ssize(settings.gpus), "GPU"));
+  if (settings.batch_size) parts.push_back(strf("batch size {}", *settings.batch_size));
+  if (settings.grad_accum) parts.push_back(strf("grad_accum {}", *settings.grad_accum));
+  if (settings.workers) parts.push_back(count_of(*settings.workers, "worker"));
+  if (settings.precision) parts.emplace_back(name_of(*settings.precision));
+  if (settings.memory_growth) parts.emplace_back("memory growth");
+  if (settings.checkpoint) parts.push_back("resumed from " + *settings.checkpoint);
+  return join(parts, ", ");
+}
+
+std::string course_of(const Attempt& attempt) {
+  auto text = "Started " + clock_time(attempt.started);
+  if (!attempt.exit) return text;
+  const auto& exit = *attempt.exit;
+  text += ", ran for " + format_duration(exit.duration);
+  if (exit.signal) text += ", ended by " + signal_name(*exit.signal);
+  if (exit.code) text += strf(", exit code {}", *exit.code);
+  if (exit.peak_memory > 0) text += ", peak memory " + format_size(exit.peak_memory);
+  return text;
+}
+
+std::string attempt_html(const Job& job, const Attempt& attempt, const History& history, const Censor& censor) {
+  const auto outcome = outcome_of(attempt);
+  const auto* failure = outcome == "failed" && attempt.diagnosis ? &*attempt.diagnosis : nullptr;
+  auto html =
+      strf(R"(<div class="attempt {}" id="job-{}-{}"><div class="title"><h4>Attempt {}</h4>{}<span>{}</span></div>)"
+           "<small>{}</small>",
+           outcome, job.id, attempt.number, attempt.number,
+           badge(outcome, failure != nullptr ? name_of(failure->cause) : outcome),
+           censor.html(settings_of(attempt.settings)), course_of(attempt));
+  if (failure != nullptr) {
+    html += strf("<p>{}</p>", prose(censor.html(failure->summary)));
+    if (!failure->evidence.empty()) html += strf(R"(<pre class="evidence">{}</pre>)", censor.html(failure->evidence));
+  }
+  for (const auto& [remedy, why] : attempt.skipped) {
+    html += strf(R"(<p class="soft">Not <code>{}</code>: {}.</p>)", name_of(remedy), prose(censor.html(why)));
+  }
+  if (attempt.remedy == Remedy::stop) {
+    html += strf("<p>trainctl stopped here, because {}.</p>", prose(censor.html(attempt.decision)));
+  } else if (attempt.remedy) {
+    html += strf("<p><b>Next:</b> {} (<code>{}</code>).</p>", prose(censor.html(attempt.decision)),
+                 name_of(*attempt.remedy));
+  }
+  const bool is_last = &attempt == &job.attempts.back();
+  const auto log = censor.log_html(history.tail, is_last ? lines_of_last_log : lines_of_earlier_log);
+  if (log.empty()) return html + "<p class=\"soft\">No output.</p></div>\n";
+  return html + strf("<details{}><summary>The end of its output</summary><pre>{}</pre></details></div>\n",
+                     is_last && job.state != State::succeeded ? " open" : "", log);
+}
+
+std::string figures(const Job& job, const std::optional<Progress>& progress, const std::vector<History>& histories) {
+  std::string html;
+  const auto add = [&](std::string_view name, const std::string& value) {
+    html += strf("<div><dt>{}</dt><dd>{}</dd></div>", name, value);
+  };
+  double seconds = 0;
+  Bytes peak = 0;
+  for (std::size_t i = 0; i < histories.size(); ++i) {
+    seconds += histories[i].seconds;
+    if (const auto& exit = job.attempts[i].exit) peak = std::max(peak, exit->peak_memory);
+    for (const auto& point : histories[i].memory) peak = std::max(peak, static_cast<Bytes>(point.y));
+  }
+  const auto of = [](const std::optional<std::int64_t>& total) { return total ? strf(" of {}", *total) : ""; };
+  add("Attempts", std::to_string(job.attempts.size()));
+  add("Running time", format_duration(Millis(static_cast<std::int64_t>(seconds * 1000))));
+  if (progress && progress->epoch) add("Epoch", strf("{:g}{}", *progress->epoch, of(progress->epochs)));
+  if (progress && progress->step) add("Step", strf("{}{}", *progress->step, of(progress->total)));
+  if (progress && progress->left) add("Time left", format_duration(*progress->left));
+  if (peak > 0) add("Peak memory", format_size(peak));
+  return strf(R"(<dl class="facts">{}</dl>)", html);
+}
+
+std::string changes_and_advice(const Job& job, const Censor& censor) {
+  std::string changes;
+  for (const auto& attempt : job.attempts) {
+    if (!attempt.remedy || attempt.remedy == Remedy::stop) continue;
+    changes += strf("<li>After attempt {}: {}.</li>", attempt.number, prose(censor.html(attempt.decision)));
+  }
+  if (!job.altered.empty()) {
+    changes += strf("<li><b>The results may differ</b> from those of the job as submitted, by its {}.</li>",
+                    escape(replace_all(join(job.altered, " and "), "_", " ")));
+  }
+  auto html = changes.empty() ? "" : strf("<h3>What was changed</h3><ul>{}</ul>", changes);
+  std::string advice;
+  for (const auto& line : advice_for(job)) advice += strf("<p>{}</p>", prose(censor.html(line)));
+  if (const auto lines = lines_for_job_file(job); !lines.empty()) {
+    advice += strf("<p>To skip the failures next time, write this into the job file:</p><pre>{}</pre>",
+                   censor.html(join(lines, "\n")));
+  }
+  return advice.empty() ? html : html + "<h3>Advice</h3>" + advice;
+}
+
+std::string name_html(const Job& job, const Censor& censor) {
+  auto name = job.name;
+  for (const auto& [key, value] : job.sweep) name += strf(" {}={}", key, value);
+  return censor.html(name);
+}
+
+}  // namespace
+
+void Page::add(const Job& job, const Json& spec) {
+  const Censor censor(job, spec);
+  const auto progress = read_progress(job, now_);
+  std::vector<History> histories;
+  histories.reserve(job.attempts.size());
+  for (const auto& attempt : job.attempts) histories.push_back(read_history(attempt, now_));
+
+  const auto name = name_html(job, censor);
+  const auto state = badge(name_of(job.state), name_of(job.state));
+  const auto reason = prose(sentence(censor.html(job.reason)));
+  title_ = ++jobs_ == 1 ? strf("job {} ({})", job.id, name) : strf("{} jobs", jobs_);
+  rows_ += strf(R"(<tr><th>{0}</th><td><a href="#job-{0}">{1}</a></td><td>{2}</td><td class="wide">{3}</td></tr>)",
+                job.id, name, state, reason);
+
+  auto html = strf(
+      R"(<section id="job-{0}"><div class="title"><h2><span class="soft">Job {0}</span> {1}</h2>{2}</div><p>{3}</p>)",
+      job.id, name, state, reason);
+  for (const auto& warning : warnings_of(job, progress)) {
+    html += strf(R"(<p class="warning">{}</p>)", prose(sentence(censor.html(warning.text))));
+  }
+  if (!histories.empty()) html += figures(job, progress, histories);
+  html += strf("<pre>{}</pre><small>Submitted {}</small>", censor.command_html(), clock_time(job.submitted));
+  if (!histories.empty()) html += "<h3>Timeline</h3>" + charts(job, histories);
+  html += changes_and_advice(job, censor);
+  if (!histories.empty()) html += "<h3>Attempts</h3>\n";
+  for (std::size_t i = 0; i < histories.size(); ++i) html += attempt_html(job, job.attempts[i], histories[i], censor);
+
+  const auto path = spec.value("env", Json::object()).value("PATH", "");
+  const auto python = find_python(job, histories.empty() ? "" : histories.back().tail, path);
+  if (!python.prefix.empty()) {
+    auto& versions = python_versions_[python.prefix];
+    if (versions.empty()) versions = python_versions(python.prefix);
+    html += strf("<h3>Python</h3><p>{}</p><small>As installed now. This is the Python {}.</small>", escape(versions),
+                 python.source);
+  }
+  sections_ += html + "</section>\n";
+}
+
+std::string Page::html(const Json& gpus) const {
+  std::string machine;
+  for (const auto& [heading, text] : machine_facts(gpus))
+    machine += strf("<tr><th>{}</th><td>{}</td></tr>", heading, escape(text));
+  std::string overview;
+  if (jobs_ == 0) overview = "<section>There are no jobs.</section>";
+  if (jobs_ > 1) overview = strf("<section><h2>Jobs</h2><table>{}</table></section>\n", rows_);
+  return strf(R"(<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>trainctl report{}</title>
+<style>{}</style></head>
+<body><header><h1>trainctl report</h1>
+<p class="soft">Made {}. Secrets and environment values are shown as ***.</p></header>
+<main>{}{}<section id="machine"><h2>Machine</h2><table>{}</table></section></main></body></html>
+)",
+              title_.empty() ? "" : ": " + title_, style, clock_time(now_), overview, sections_, machine);
+}
+
+}  // namespace trainctl::client::reporting

@@ -1,0 +1,89 @@
+#include "client/report/text.hpp"
+
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+
+#include "client/terminal.hpp"
+#include "model/text.hpp"
+#include "output/clean.hpp"
+#include "platform/file.hpp"
+#include "platform/system.hpp"
+
+namespace trainctl::client::reporting {
+namespace {
+
+constexpr std::size_t distinctive_length = 12;
+constexpr std::size_t longest_log_line = 600;
+
+}  // namespace
+
+std::string escape(std::string_view text) {
+  auto lines = split(text, '\n');
+  for (auto& line : lines) line = printable(line);
+  std::string html;
+  for (const char c : join(lines, "\n")) {
+    switch (c) {
+      case '&': html += "&amp;"; break;
+      case '<': html += "&lt;"; break;
+      case '>': html += "&gt;"; break;
+      case '"': html += "&quot;"; break;
+      default: html += c;
+    }
+  }
+  return html;
+}
+
+Censor::Censor(const Job& job, const Json& spec) {
+  command_ = output::mask_secrets(output::mask_assignments(job.command, secrets_), secrets_);
+  const auto add_all = [&](const char* key, bool only_secrets) {
+    const auto values = spec.value(key, Json());
+    if (!values.is_object()) return;
+    for (const auto& [name, value] : values.items()) {
+      if (value.is_string() && (!only_secrets || output::is_secret_name(name))) add(name, value.get<std::string>());
+    }
+  };
+  add_all("env", false);
+  add_all("parameters", true);
+  add_all("notify", true);
+  for (const auto& [name, value] : job.sweep) {
+    if (output::is_secret_name(name)) add(name, value);
+  }
+  // The daemon never gives out the submitter's environment, but this process's is usually the same.
+  for (char* const* entry = platform::environment_entries(); *entry != nullptr; ++entry) {
+    const std::string text = *entry;
+    const auto name = text.substr(0, text.find('='));
+    const auto value = text.substr(std::min(name.size() + 1, text.size()));
+    if (output::is_secret_name(name) || (value.size() >= distinctive_length && !contains(value, "/"))) add(name, value);
+  }
+}
+
+void Censor::add(const std::string& name, const std::string& value) {
+  secrets_.push_back({name, value});
+  // A log may show one line of it, or have its placeholders filled.
+  for (const auto part : platform::pieces(value, "\r\n{}")) {
+    if (part.size() >= distinctive_length && part != value) secrets_.push_back({name, std::string(part)});
+  }
+}
+
+std::string Censor::mask(std::string_view text) const {
+  return output::mask_secrets(output::mask_environment_dumps(output::mask_values(text, secrets_)));
+}
+
+std::string Censor::log_html(std::string_view output, std::size_t lines) const {
+  // Masked before a long line is cut, which could halve a secret, and again once colour codes no longer split one.
+  std::vector<std::string> last;
+  const auto all = platform::pieces(output, "\n");
+  for (auto line = all.rbegin(); line != all.rend() && last.size() < lines; ++line) {
+    const auto draws = platform::pieces(*line, "\r");
+    const auto shown = std::find_if(draws.rbegin(), draws.rend(),
+                                    [](std::string_view draw) { return !output::split_and_clean(draw).empty(); });
+    if (shown != draws.rend()) last.emplace_back(*shown);
+  }
+  std::ranges::reverse(last);
+  last = split(mask(join(output::split_and_clean(mask(join(last, "\n"))), "\n")), '\n');
+  for (auto& line : last) line = shorten(line, longest_log_line);
+  return escape(join(last, "\n"));
+}
+
+}  // namespace trainctl::client::reporting

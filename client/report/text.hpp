@@ -1,0 +1,37 @@
+// A job's own text on its way into the page: masked, then escaped.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/job.hpp"
+#include "model/json.hpp"
+#include "output/mask.hpp"
+
+namespace trainctl::client::reporting {
+
+/// Safe between tags and in a quoted attribute. Control characters but the newline are written as \xNN.
+std::string escape(std::string_view text);
+
+/// Knows one job's secrets, so that they are masked also where they show up with no name beside them.
+class Censor {
+ public:
+  /// `spec` is the job's, as `job.spec` gives it.
+  Censor(const Job& job, const Json& spec);
+
+  [[nodiscard]] std::string mask(std::string_view text) const;
+  /// Masked and escaped.
+  [[nodiscard]] std::string html(std::string_view text) const { return escape(mask(text)); }
+  [[nodiscard]] std::string command_html() const { return escape(output::mask_values(command_, secrets_)); }
+  /// The last lines of this output as a terminal would have left them, masked and escaped.
+  [[nodiscard]] std::string log_html(std::string_view output, std::size_t lines) const;
+
+ private:
+  void add(const std::string& name, const std::string& value);
+
+  std::vector<output::Assignment> secrets_;
+  std::string command_;
+};
+
+}  // namespace trainctl::client::reporting

@@ -1,0 +1,164 @@
+#include "client/report/versions.hpp"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include <nlohmann/json.hpp>
+
+#include "model/text.hpp"
+#include "platform/file.hpp"
+#include "platform/paths.hpp"
+#include "platform/process.hpp"
+#include "platform/system.hpp"
+#include "protocol/version.hpp"
+
+namespace trainctl::client::reporting {
+namespace {
+
+constexpr auto npos = std::string::npos;
+constexpr std::array packages{"torch",
+                              "torchvision",
+                              "tensorflow",
+                              "tensorflow_cpu",
+                              "tensorflow_gpu",
+                              "tensorflow_macos",
+                              "tensorflow_metal",
+                              "jax",
+                              "jaxlib",
+                              "keras",
+                              "mlx",
+                              "mxnet",
+                              "turicreate",
+                              "lightning",
+                              "pytorch_lightning",
+                              "transformers",
+                              "accelerate",
+                              "deepspeed",
+                              "peft",
+                              "trl",
+                              "ultralytics",
+                              "xgboost",
+                              "triton",
+                              "flash_attn",
+                              "bitsandbytes",
+                              "numpy",
+                              "nvidia_cuda_runtime_cu12",
+                              "nvidia_cudnn_cu12",
+                              "nvidia_nccl_cu12"};
+
+std::string text_of(const Json& object, const char* key) {
+  return object.is_object() && object.contains(key) && object[key].is_string() ? object[key].get<std::string>() : "";
+}
+
+/// In a file of KEY=VALUE lines.
+std::string value_of(const std::string& path, std::string_view key) {
+  for (const auto& line : split(platform::try_read_plain_file(path, mib).value_or(""), '\n')) {
+    const auto equals = line.find('=');
+    if (equals != npos && trim(line.substr(0, equals)) == key)
+      return replace_all(trim(line.substr(equals + 1)), "\"", "");
+  }
+  return "";
+}
+
+/// From a name such as "torch-2.5.0.dist-info" or "python-3.12.1-h1234.json".
+std::string version_among(const std::vector<std::string>& names, const std::string& package) {
+  for (const auto& name : names) {
+    if (!lower(name).starts_with(package + '-') || !(name.ends_with("-info") || name.ends_with(".json"))) continue;
+    auto version = stem(name).substr(std::min(package.size() + 1, stem(name).size()));
+    version.resize(std::min(version.find('-'), version.size()));
+    if (version.find_first_of("0123456789") == 0) return version;
+  }
+  return "";
+}
+
+std::string prefix_in_output(std::string_view output) {
+  const auto packages_at = output.rfind("/site-packages/");
+  const auto lib = output.substr(0, packages_at == npos ? 0 : packages_at).rfind("/lib/python");
+  if (lib == npos) return "";
+  const auto start = output.find_last_of("\" (\r\n", lib) + 1;
+  const std::string prefix(output.substr(start, lib - start));
+  return prefix.starts_with('/') && platform::exists(prefix + "/bin/python") ? prefix : "";
+}
+
+}  // namespace
+
+Facts machine_facts(const Json& gpus) {
+  utsname system{};
+  ::uname(&system);
+  const auto release = value_of("/etc/os-release", "PRETTY_NAME");
+  Facts facts{{"trainctl", std::string(protocol::product_version())},
+              {"System", strf("{}{} {}, {}", release.empty() ? "" : release + ", ", std::string(system.sysname),
+                              std::string(system.release), std::string(system.machine))},
+              {"Host", strf("{}, {} of memory", count_of(::sysconf(_SC_NPROCESSORS_ONLN), "CPU"),
+                            format_size(platform::host_memory()))}};
+  if (!gpus.is_object()) {
+    facts.emplace_back("GPUs", "the driver did not answer in time");
+    return facts;
+  }
+  for (const auto& gpu : gpus.at("gpus")) {
+    const auto problem = text_of(gpu, "problem");
+    facts.emplace_back(strf("GPU {}", gpu.at("index").get<int>()),
+                       strf("{}, {}{}", text_of(gpu, "name"), format_size(gpu.at("memory_total")),
+                            problem.empty() ? "" : "; " + problem));
+  }
+  if (gpus.at("gpus").empty()) facts.emplace_back("GPUs", "none found");
+  if (const auto driver = text_of(gpus, "driver"); !driver.empty())
+    facts.emplace_back("Driver", strf("{} {}", text_of(gpus, "vendor"), driver));
+  if (const auto problem = text_of(gpus, "problem"); !problem.empty()) facts.emplace_back("GPU problem", problem);
+  return facts;
+}
+
+Python find_python(const Job& job, std::string_view output, const std::string& search_path) {
+  if (auto prefix = prefix_in_output(output); !prefix.empty()) return {std::move(prefix), "in its traceback"};
+  const auto prefix_of = [](const std::string& program) { return platform::parent_of(platform::parent_of(program)); };
+  std::string name = "python";
+  for (const auto word : platform::pieces(job.command, " \t\n'\";&|")) {
+    const auto base = base_name(word);
+    const bool is_python = base.starts_with("python") && base.find_first_not_of("0123456789.", 6) == npos;
+    if (!is_python && base != "activate" && base != "torchrun" && base != "accelerate" && base != "deepspeed") continue;
+    if (const auto path = path_from(job.workdir, word); contains(word, "/") && platform::exists(path)) {
+      return {prefix_of(path), "in its command"};
+    }
+    name = base;
+    break;
+  }
+  const char* own = std::getenv("PATH");
+  const auto path = search_path.empty() && own != nullptr ? own : search_path;
+  auto program = platform::find_program(name, path, job.workdir);
+  if (!program) program = platform::find_program("python3", path, job.workdir);
+  if (!program) return {};
+  return {
+      prefix_of(path_from(job.workdir, *program)),
+      search_path.empty() ? "on the PATH of whoever made this report, which the job may not have used" : "on its PATH"};
+}
+
+std::string python_versions(const std::string& prefix) {
+  auto series = base_name(platform::resolve_path(prefix + "/bin/python3"));
+  if (!contains(series, ".")) {
+    for (const auto& name : platform::list_folder(prefix + "/lib")) {
+      if (name.starts_with("python") && name.size() > series.size()) series = name;
+    }
+  }
+  auto version = value_of(prefix + "/pyvenv.cfg", "version");
+  if (version.empty()) version = value_of(prefix + "/pyvenv.cfg", "version_info");
+  if (version.empty()) version = version_among(platform::list_folder(prefix + "/conda-meta"), "python");
+  if (version.empty())
+    version = series.starts_with("python") && contains(series, ".") ? series.substr(6) : "of an unknown version";
+
+  std::vector<std::string> installed;
+  for (const auto& folder : {"/lib/" + series + "/site-packages", "/lib64/" + series + "/site-packages",
+                             "/local/lib/" + series + "/dist-packages", std::string("/lib/python3/dist-packages")}) {
+    std::ranges::move(platform::list_folder(prefix + folder), std::back_inserter(installed));
+  }
+  auto text = "Python " + version;
+  for (const char* package : packages) {
+    if (const auto found = version_among(installed, package); !found.empty()) text += strf(", {} {}", package, found);
+  }
+  return text;
+}
+
+}  // namespace trainctl::client::reporting
