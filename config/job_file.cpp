@@ -193,6 +193,7 @@ void SpecBuilder::check_notebook(const Notebook& notebook) const {
       refuse(origin_of(key), strf("`{}` is for a notebook, and the job has no `notebook`", key));
   }
   if (!spec_.command.words.empty()) refuse(origin_of("command"), "a job has a `command` or a `notebook`, not both");
+  if (spec_.nodes > 1) refuse(origin_of("resources"), "a notebook runs on one node; remove `resources.nodes`");
   if (!spec_.checkpoint.args.empty()) {
     refuse(origin_of("checkpoint"), "a notebook takes no `checkpoint.args`; put {checkpoint} in `parameters` instead");
   }

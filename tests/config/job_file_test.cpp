@@ -138,6 +138,7 @@ TEST_CASE("a notebook's keys are checked") {
   };
   CHECK_CONTAINS(problem("command: x"), ":2: a job has a `command` or a `notebook`, not both");
   CHECK_CONTAINS(problem_with("kernel: k"), ":2: `kernel` is for a notebook");
+  CHECK_CONTAINS(problem("executor: slurm\nresources: {nodes: 2}"), "runs on one node");
   CHECK_CONTAINS(problem("parameters: {a-b: 1}"), "is not a variable's name");
   CHECK_CONTAINS(problem("parameters: {a: .inf}"), "must be a finite number");
   CHECK_CONTAINS(problem("parameters: {a: '{workers}'}"), "{workers} has no value");

@@ -9,6 +9,7 @@ from pathlib import Path
 import nbformat
 import pytest
 from harness import CUDA_OOM, EXAMPLES, PYTHON, column, is_alive, until
+from slurm_cluster import Cluster
 
 # With no newline, and straight to the descriptor, as a C library's assertion is written.
 ABORT = """import os
@@ -238,13 +239,51 @@ def test_a_kernel_that_cannot_start_is_diagnosed(ctl):
 
 
 @pytest.mark.full
-def test_the_hook_scales_a_loader_in_the_kernel(ctl, torch_python):
-    packages = next(torch_python.parents[1].glob("lib/python*/site-packages"))
-    loader = "torch.utils.data.DataLoader(range(99), batch_size=64, shuffle=True)"
+def test_the_hook_scales_a_loader_that_the_kernel_starts(ctl, torch_python):
+    code = "import torch; print(len(next(iter(torch.utils.data.DataLoader(range(99), batch_size=64, shuffle=True)))))"
     write(
         ctl,
-        f"import sys; sys.path.append({str(packages)!r}); import torch\nsize = len(next(iter({loader})))",
+        f"import subprocess\nsize = int(subprocess.check_output([{str(torch_python)!r}, '-c', {code!r}]))",
         "if size > 32: raise RuntimeError('CUDA out of memory.')\nprint(size)",
     )
     job = run(ctl, "train.ipynb", "--set", "hook=scale")
-    assert column(job, "remedy") == ["smaller_batch", None] and printed(job).endswith("32\n")
+    assert column(job, "remedy") == ["smaller_batch", None] and printed(job) == "32\n"
+
+
+@pytest.mark.full
+def test_the_systems_oom_killer_takes_the_kernel_alone(ctl, in_memory_cgroup):
+    ctl("daemon", "start", wrapper=in_memory_cgroup(500))
+    write(ctl, "BATCH_SIZE = 2", "data = b'a' * (600 << 20 if BATCH_SIZE > 1 else 1)")
+    job = run(ctl, "train.ipynb")
+    assert (column(job, "cause"), column(job, "signal")) == (["host_oom", "none"], [9, None])
+    assert "the kernel ended in cell 2" in ctl.log(job, "--attempt", 1)
+
+
+@pytest.mark.full
+def test_a_kernel_has_its_grace_and_a_retry_resumes(ctl):
+    save = "lambda *_: (time.sleep(3), open('last.pt', 'w').write('saved'), sys.exit(0))"
+    write(
+        ctl,
+        f"import signal, sys, time\n_ = signal.signal(signal.SIGTERM, {save})",
+        f"if resume: print(open(resume).read())\nelse: {WAIT}",
+    )
+    ctl.write({"job.yaml": "notebook: train.ipynb\ncheckpoint: '*.pt'\nparameters:\n  resume: {checkpoint}\n"})
+    ctl("submit", "job.yaml")
+    ctl.until_logged(1, "waiting")
+    ctl("cancel", 1)
+    assert ctl.wait(1)["state"] == "cancelled"
+    ctl("retry", 1)
+    assert printed(ctl.wait(2)) == "saved\n"
+
+
+@pytest.mark.full
+def test_a_notebook_is_rescued_on_slurm(linux, ctl):
+    cluster = Cluster()
+    try:
+        ctl.env.update(cluster.env, PATH=f"{Path(PYTHON).parent}:{cluster.env['PATH']}")
+        write(ctl, "import os\nBS = 2", "assert BS < 2, 'CUDA out of memory.'\nprint('SLURM_JOB_ID' in os.environ)")
+        job = run(ctl, "train.ipynb", "--set", "executor=slurm")
+        assert column(job, "cause") == ["gpu_oom", "none"] and printed(job) == "True\n"
+    finally:
+        ctl.shut_down()
+        cluster.shut_down()
