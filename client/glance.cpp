@@ -53,21 +53,15 @@ int urgency_of(const Warning& warning) {
 }  // namespace
 
 Glance glance_at(const Job& job, const std::optional<Progress>& progress) {
-  Glance glance{.altered = job.altered, .warnings = job.warnings};
+  Glance glance{.altered = job.altered, .warnings = warnings_of(job, progress)};
   if (job.state == State::running && !job.attempts.empty() && !job.attempts.back().exit) {
     const auto& attempt = job.attempts.back();
     if (!attempt.slurm || attempt.slurm->waiting.empty()) glance.running_since = attempt.started;
     glance.progress = progress;
   }
-  if (progress) {
-    for (const auto& warning : progress->warnings) {
-      if (std::ranges::count(job.warnings, warning.code, &Warning::code) == 0) glance.warnings.push_back(warning);
-    }
-  }
-  if (progress && is_slower(glance)) {
-    std::erase_if(glance.warnings, [](const Warning& warning) { return warning.code == "cpu_mode"; });
-    glance.warnings.push_back({"slowdown", strf("it is {} on the CPU{}; `trainctl cancel {}` ends it", slowdown(glance),
-                                                progress->left ? ", with " + time_left(*progress->left) : "", job.id)});
+  // While the user can still act on it, what the fall back costs is a warning of its own kind.
+  for (auto& warning : glance.warnings) {
+    if (warning.code == "cpu_mode" && is_slower(glance)) warning.code = "slowdown";
   }
   std::ranges::stable_sort(glance.warnings, std::greater(), urgency_of);
   return glance;
@@ -97,7 +91,7 @@ bool is_alteration(const Warning& warning) {
 }
 
 std::string label_of(const Warning& warning, const Glance& glance) {
-  if (warning.code == "nan_loss") return "NaN loss";
+  if (warning.code == "nan_loss") return contains(warning.text, "NaN") ? "NaN loss" : "infinite loss";
   return warning.code == "slowdown" ? slowdown(glance) : replace_all(warning.code, "_", " ");
 }
 

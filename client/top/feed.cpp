@@ -10,7 +10,6 @@
 #include <mutex>
 #include <thread>
 
-#include "attempt/folder.hpp"
 #include "attempt/log.hpp"
 #include "client/connection.hpp"
 #include "client/job_input.hpp"
@@ -55,7 +54,6 @@ constexpr Millis no_gpu_time = 60s;
 /// Of processor time in each refresh. Where that does not reach all logs, they take turns.
 constexpr Millis progress_budget = 4ms;
 constexpr Bytes log_window = 64 * kib;
-constexpr std::size_t most_sample_bytes = 1 << 20;
 
 std::chrono::nanoseconds thread_time() {
   timespec time{};
@@ -75,11 +73,9 @@ void read_memory(const Attempt& attempt, Chosen& chosen) {
     chosen.peak_memory = attempt.exit->peak_memory;
     return;
   }
-  const auto path = attempt::Folder{platform::parent_of(attempt.log)}.samples();
-  const auto samples = platform::try_read_plain_file(path, most_sample_bytes).value_or("");
-  for (const auto line : platform::pieces(std::string_view(samples).substr(0, samples.rfind('\n') + 1), "\n")) {
-    chosen.memory = parse_integer(line.substr(line.rfind(' ') + 1));
-    chosen.peak_memory = std::max(chosen.peak_memory, chosen.memory.value_or(0));
+  for (const auto& sample : read_samples(attempt)) {
+    chosen.memory = sample.memory;
+    chosen.peak_memory = std::max(chosen.peak_memory, sample.memory);
   }
 }
 
