@@ -60,7 +60,9 @@ class Tmux:
     def __init__(self, ctl, columns=100, rows=30):
         self.ctl = ctl
         self.folder = Path(tempfile.mkdtemp(prefix="trainctl-tmux-"))  # A socket's path must be short.
-        self("-f", os.devnull, "new-session", "-d", "-x", columns, "-y", rows, "exec sh -i", ";", "set", "status", "off")
+        self(
+            "-f", os.devnull, "new-session", "-d", "-x", columns, "-y", rows, "exec sh -i", ";", "set", "status", "off"
+        )
         self.resize(columns, rows)
 
     def __call__(self, *arguments):
