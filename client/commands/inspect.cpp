@@ -13,29 +13,40 @@
 namespace trainctl::client {
 namespace {
 
-/// So that a listing's cost does not grow with the history.
-constexpr std::size_t most_looked_into = 20;
+// So that a listing's cost does not grow with the history.
+constexpr int most_with_warnings = 20;
+constexpr int most_successes = 3;
 
 void print_table(const std::vector<Row>& rows, bool whole) {
   print_raw(status_table(rows, {terminal_width(), wants_colour(), whole || !prints_to_terminal()}));
 }
 
-/// The newest jobs that their briefs do not tell enough of: those with warnings, and those whose success may hide a
-/// loss that turned NaN.
-std::vector<Job> jobs_to_look_into(Connection& daemon, const std::vector<Brief>& briefs) {
-  std::vector<JobId> ids;
-  for (auto brief = briefs.rbegin(); brief != briefs.rend() && ids.size() < most_looked_into; ++brief) {
-    if (brief->state == State::succeeded || (brief->state != State::running && brief->warnings > 0)) {
-      ids.push_back(brief->id);
+/// Of the newest jobs that their briefs do not tell enough of: those with warnings, and those whose success may hide
+/// a loss that turned NaN.
+Glances look_into(Connection& daemon, const std::vector<Brief>& briefs, Time now) {
+  std::map<JobId, bool> reads_log;
+  int successes = 0;
+  int with_warnings = 0;
+  for (auto brief = briefs.rbegin(); brief != briefs.rend(); ++brief) {
+    if (brief->state == State::succeeded && ++successes <= most_successes) {
+      reads_log[brief->id] = true;
+    } else if (brief->state != State::running && brief->warnings > 0 && ++with_warnings <= most_with_warnings) {
+      reads_log[brief->id] = false;
     }
   }
-  if (ids.empty()) return {};
+  Glances glances;
+  if (reads_log.empty()) return glances;
+  Json ids = Json::array();
+  for (const auto& entry : reads_log) ids.push_back(entry.first);
   try {
-    return jobs_in(daemon.call("job.list", {{"jobs", ids}}));
+    for (const auto& job : jobs_in(daemon.call("job.list", {{"jobs", ids}}))) {
+      glances.emplace(job.id, reads_log[job.id] ? read_glance(job, now) : glance_at(job, std::nullopt));
+    }
   } catch (const Error& error) {
+    // One was cleaned just now, and the briefs will do.
     if (error.fault() != Fault::no_such_job) throw;
-    return {};  // One was cleaned just now.
   }
+  return glances;
 }
 
 void print_overview(Connection& daemon, bool all) {
@@ -45,9 +56,8 @@ void print_overview(Connection& daemon, bool all) {
     return;
   }
   const auto now = current_time();
-  Glances glances;
+  auto glances = look_into(daemon, overview.briefs, now);
   for (const auto& [id, job] : overview.running) glances.emplace(id, read_glance(job, now));
-  for (const auto& job : jobs_to_look_into(daemon, overview.briefs)) glances.emplace(job.id, read_glance(job, now));
   const auto rows = rows_of(overview.briefs, glances, now, !all);
   print_table(rows, false);
   if (rows.size() < overview.briefs.size()) remark("`trainctl status NAME` or `--all` shows each job of a sweep");
