@@ -142,6 +142,14 @@ install_full_pythons() {
   provide tensorflow1.6 with_python36 --no-deps tensorflow==1.6.0 'numpy<1.17' 'protobuf<3.20' 'absl-py<1' six gast==0.2.2 astor termcolor
 }
 
+# What the benchmarks compare trainctl with, and measure it by. `provide` knows a folder by its Python.
+install_peers() {
+  install_packages time task-spooler
+  provide pueue with_conda pueue=4 python
+  install_torch
+  provide accelerate with_pip_over_torch accelerate
+}
+
 install_lint_tools() {
   install_build_tools
   if is_macos; then

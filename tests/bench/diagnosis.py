@@ -1,0 +1,53 @@
+"""The time and memory of `trainctl diagnose` on usual, huge and awkward logs."""
+
+import json
+import random
+import statistics
+import subprocess
+
+from common import KIB, MIB, USUAL_LOG, Row, timed
+
+ROUNDS = 15
+
+ERROR = b" torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB.\n"
+ECHO = (
+    b"[rank7]: Watchdog caught collective operation timeout: WorkNCCL(SeqNum=880, OpType=ALLREDUCE) ran for 600096 ms\n"
+)
+
+
+def write_log(path, block, size, end):
+    """`size` bytes of `block` over and over, then the error, then `end`."""
+    with open(path, "wb") as log:
+        chunk = block * max(1, min(size, MIB) // len(block))
+        while log.tell() < size:
+            log.write(chunk)
+        log.write(ERROR + end)
+
+
+def diagnose(bench, log):
+    """The median milliseconds and the peak MiB of the whole command, which must find the error."""
+    runs = [timed([bench.program, "diagnose", "--json", log], bench.env) for _ in range(ROUNDS)]
+    assert all(json.loads(output)["cause"] == "gpu_oom" for _, output in runs)
+    command = ["/usr/bin/time", "-f", "%M", bench.program, "diagnose", log]
+    peak = subprocess.run(command, env=bench.env, capture_output=True, text=True, check=True).stderr
+    return statistics.median(milliseconds for milliseconds, _ in runs), int(peak) / KIB
+
+
+def measure(bench):
+    echoes = ECHO * (2 * MIB // len(ECHO))
+    binary, more_binary = random.Random(1).randbytes(MIB) + b"\n", random.Random(2).randbytes(2 * MIB)
+    logs = [
+        ("a usual log of 1 MiB", USUAL_LOG, 1, b"", 20),
+        ("1 MiB of one-character lines", b".\n", MIB, b"", 20),
+        ("a 1 GiB log", USUAL_LOG, 1024 * MIB, b"", 200),
+        ("the same, with 2 MiB of other ranks' errors last", USUAL_LOG, 1024 * MIB, echoes, 200),
+        ("one line of 100 MiB", b"0.123 ", 100 * MIB, b"", 200),
+        ("100 MiB of binary, and 2 MiB more after the error", binary, 100 * MIB, more_binary, 200),
+    ]
+    log = bench.folder / "big.log"
+    for what, block, size, end, most in logs:
+        write_log(log, block, size, end)
+        milliseconds, peak = diagnose(bench, log)
+        log.unlink()
+        yield Row(f"diagnose {what}", milliseconds, "ms", milliseconds < most, f"under {most}")
+        yield Row("  its peak memory", peak, "MiB", peak < 50, "under 50")
