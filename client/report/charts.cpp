@@ -127,7 +127,7 @@ class Charts {
       return range.empty()
                  ? ""
                  : strf(
-                       R"(<span><b class="{0}">━ {0}</b> <span class="soft">from {1:.4g} to {2:.4g}, last {3:.4g}</span></span>)",
+                       R"(<span><b class="{0}">━ {0}</b> <span class="soft">lowest {1:.4g}, highest {2:.4g}, last {3:.4g}</span></span>)",
                        name, range.low, range.high, range.last);
     };
     const auto caption = strf("<b>Loss{}</b>{}{}", axis.is_logarithmic() ? " (log scale)" : "",

@@ -126,6 +126,11 @@ History read_history(const Attempt& attempt, Time now) {
   auto samples = read_samples(attempt);
   Thinner memory;
   for (const auto& sample : samples) memory.add({sample.seconds, static_cast<double>(sample.memory)});
+  // The peak has no time of its own, but an attempt that ran out of memory had it last.
+  const bool ran_out = attempt.diagnosis && attempt.diagnosis->cause == Cause::host_oom;
+  if (attempt.exit && attempt.exit->peak_memory > 0 && (samples.empty() || ran_out)) {
+    memory.add({history.seconds, static_cast<double>(attempt.exit->peak_memory)});
+  }
   history.memory = memory.points();
   if (!samples.empty()) history.seconds = std::max(history.seconds, samples.back().seconds);
   samples.push_back(

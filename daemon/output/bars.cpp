@@ -80,7 +80,8 @@ void read_label(std::string_view label, std::string_view unit, Reading& reading)
   if (read_columns(label, reading)) return;
   add_metrics(reading, label);
   reading.aside = unit == "B" || unit == "iB" || unit == "b" || unit == "bytes" || unit == "examples" || unit == "ex" ||
-                  unit == "ba" || unit.starts_with("file") || unit.starts_with("shard") || names_other_work(label);
+                  unit == "ba" || unit == "cell" || unit.starts_with("file") || unit.starts_with("shard") ||
+                  names_other_work(label);
   reading.named = names_training(label);
   const bool says_epochs = label.find("poch") != npos || label.find("POCH") != npos;
   reading.counts_epochs = unit.starts_with("epoch") || (says_epochs && !reading.epoch);

@@ -164,7 +164,7 @@ class PlainReader {
     in_brackets_ = true;
   }
 
-  bool read_metric(const std::string& word) {
+  bool read_metric(std::string word) {
     Scanner ahead = scanner_;
     ahead.skip("'\" ");
     const bool is_pair = ahead.take("=") || ahead.take(":");
@@ -179,8 +179,9 @@ class PlainReader {
     const char next = ahead.peek();
     if (Scanner::is_letter(next) || (Scanner::is_digit(ahead.peek(1)) && has(":/-.", {&next, 1}))) return false;
     scanner_ = ahead;
+    if (word == "is") word = previous_;
     if (word == "v_num") reading_.from_zero = true;
-    if (word.size() > longest_name || reading_.metrics.size() == most_metrics ||
+    if (word.empty() || word.size() > longest_name || reading_.metrics.size() == most_metrics ||
         is_among(word, {"v_num", "train", "rank", "pid"})) {
       return true;
     }

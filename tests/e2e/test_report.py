@@ -66,7 +66,14 @@ def test_a_rescue_and_hostile_text_in_chromium(ctl):
     assert page["marks"] == ["Attempt 1: gpu_oom"]
     assert [name for name, width in page["curves"] if width > 0].count("training") == 2
     assert "resident" in dict(page["curves"])
-    for part in (CUDA_OOM, "batch_size: 32", "from 1.004 to 40", "step 5000/5000", "<b>x</b>", "ValueError: " + MARKUP):
+    for part in (
+        CUDA_OOM,
+        "batch_size: 32",
+        "1.004, highest 40",
+        "step 5000/5000",
+        "<b>x</b>",
+        "ValueError: " + MARKUP,
+    ):
         assert part in page["text"]
     assert not {"script", "img", "link", "iframe"} & set(page["tags"])
     assert {link.removeprefix("#") for link in page["links"]} <= set(page["ids"])

@@ -106,6 +106,7 @@ TEST_CASE("other bars do not pass for the training's") {
                             bar("Validation DataLoader 0:", 1, 2), bar("Epoch 3 [val]:", 1, 2, ", loss=9"),
                             bar("Loading checkpoint shards:", 1, 2), bar("  Class  Images  Instances:", 1, 2),
                             std::string("\rmodel.bin: 50%|█ | 1.0G/2.0G [00:04<00:04, 250MB/s]"),
+                            std::string("\rExecuting: 50%|# | 3/6 [00:25<00:25, 8.50s/cell]"),
                             std::string("\n1/1 [======] - 0s 20ms/step"), std::string("\nTest: [1/2] Loss 9")}) {
     INFO(other);
     CHECK(summary(other) == "-/- -/- - -");
