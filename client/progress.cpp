@@ -22,9 +22,9 @@ namespace {
 using output::Scanner;
 
 // More of a log's end is read only while the lines leave the position open.
-constexpr Bytes first_window = 16 * kib;
-constexpr Bytes window_growth = 16;
-constexpr Bytes window_when_ended = 256 * kib;
+constexpr Bytes first_window = 8 * kib;
+constexpr Bytes window_growth = 8;
+constexpr Bytes window_when_ended = 64 * kib;
 constexpr Bytes window_when_running = 4 * mib;
 constexpr Bytes most_between_looks = 128 * kib;
 constexpr std::size_t most_followed = 64;

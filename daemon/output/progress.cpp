@@ -241,6 +241,7 @@ std::optional<std::string> ProgressTracker::broken_metric() const {
 bool ProgressTracker::is_settled() const {
   if (!epoch_) return steps_.step && steps_.style == Style::plain;
   if (!steps_.step) return !fractional_;
+  if (!epochs_ || !steps_.total) return true;
   return counting_ != Counting::unknown || fractional_ || steps_.style != Style::plain || !fits_whole_run(steps_);
 }
 
