@@ -110,10 +110,9 @@ std::vector<Warning> doubts_about(const Spec& spec, const Submitter& submitter, 
                     program)});
   }
   if (platform::logout_ends_processes()) {
-    doubts.push_back(
-        {"logout",
-         "this machine ends your processes when you log out (KillUserProcesses); to keep jobs running, stop the "
-         "daemon, run `loginctl enable-linger`, and then `systemd-run --user --scope trainctl daemon start`"});
+    doubts.push_back({"logout",
+                      "jobs are ended when you log out of this machine; to keep them running, run `loginctl "
+                      "enable-linger`, and then `trainctl service install`"});
   }
   for (const auto& problem : diagnosis::load_user_rules(paths.rules()).problems)
     doubts.push_back({"broken_rule", problem});

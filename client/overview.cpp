@@ -8,7 +8,9 @@ std::optional<Overview> fetch_overview_since(Connection& daemon, bool all, const
   const auto result = daemon.call("job.overview", {{"all", all}, {"since", generation}});
   if (!result.contains("briefs")) return std::nullopt;
   Overview overview{.generation = result.at("generation")};
-  for (const auto& brief : result.at("briefs")) overview.briefs.push_back(brief_from_json(brief));
+  overview.briefs = read_briefs(result.at("briefs").get_ref<const std::string&>());
+  for (const auto& warning : result.value("warnings", Json::array()))
+    overview.alerts.push_back(warning.value("text", ""));
   for (const auto& job : result.at("running")) overview.running.emplace(job.at("id"), job_from_json(job));
   return overview;
 }

@@ -12,9 +12,10 @@
 namespace trainctl::client {
 
 struct Overview {
-  std::string generation;        ///< Differs after any job has been added, changed or removed.
-  std::vector<Brief> briefs;     ///< In the order of their ids.
-  std::map<JobId, Job> running;  ///< Those of them that are running, in full.
+  std::string generation;           ///< Differs after any job has been added, changed or removed.
+  std::vector<Brief> briefs;        ///< In the order of their ids.
+  std::map<JobId, Job> running;     ///< Those of them that are running, in full.
+  std::vector<std::string> alerts;  ///< About the daemon itself.
 };
 
 /// The unfinished jobs, and the recent or `all` that have ended.

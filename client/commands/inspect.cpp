@@ -51,6 +51,7 @@ Glances look_into(Connection& daemon, const std::vector<Brief>& briefs, Time now
 
 void print_overview(Connection& daemon, bool all) {
   const auto overview = fetch_overview(daemon, all);
+  for (const auto& alert : overview.alerts) remark("warning: " + alert);
   if (overview.briefs.empty()) {
     remark("there are no jobs; `trainctl run -- COMMAND` or `trainctl submit FILE` starts one");
     return;
@@ -81,6 +82,7 @@ int status(const Options& options) {
     return exit_status::done;
   }
   auto result = daemon.call("job.list", {{"jobs", options.jobs}, {"all", options.all}});
+  for (const auto& alert : result.value("warnings", Json::array())) remark("warning: " + alert.value("text", ""));
   if (options.json) {
     add_progress(result);
     print_json(result);

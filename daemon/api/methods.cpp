@@ -65,18 +65,6 @@ void finish_and_answer(const Caller& caller, const std::function<Json()>& finish
   });
 }
 
-supervisor::Intake::Done answering(const Caller& caller) {
-  return [caller](const auto& finish) {
-    finish_and_answer(caller, [&] {
-      const auto [ids, warnings] = finish();
-      Json result{{"ids", ids}};
-      for (const auto& warning : warnings)
-        result["warnings"].push_back({{"code", warning.code}, {"text", warning.text}});
-      return result;
-    });
-  };
-}
-
 }  // namespace
 
 Methods::Methods(runtime::Loop& loop, supervisor::Supervisor& supervisor, std::string socket)
@@ -114,7 +102,9 @@ void Methods::call(const protocol::Request& request, const Caller& caller) {
     tenancy_.tie(caller.client, named_jobs(params));
     answer(Json::object());
   } else if (method == "job.list") {
-    answer(show(listed_jobs(params)));
+    auto result = show(listed_jobs(params));
+    add_alerts(result);
+    answer(std::move(result));
   } else if (method == "job.overview") {
     answer(overview(params));
   } else if (method == "job.spec") {
@@ -128,6 +118,29 @@ void Methods::call(const protocol::Request& request, const Caller& caller) {
   } else {
     throw protocol::BadRequest(protocol::Code::unknown_method, strf("there is no method `{}`", shorten(method, 100)));
   }
+}
+
+void Methods::add_alerts(Json& result) const {
+  if (const auto path = supervisor_->store().set_aside()) {
+    result["warnings"].push_back(
+        {{"code", "database_damaged"},
+         {"text", strf("the database was damaged, and jobs may be missing from the list; it was set aside as {}. "
+                       "Remove that file to end this warning",
+                       *path)}});
+  }
+}
+
+supervisor::Intake::Done Methods::answering(const Caller& caller) const {
+  return [this, caller](const auto& finish) {
+    finish_and_answer(caller, [&] {
+      const auto [ids, warnings] = finish();
+      Json result{{"ids", ids}};
+      for (const auto& warning : warnings)
+        result["warnings"].push_back({{"code", warning.code}, {"text", warning.text}});
+      add_alerts(result);
+      return result;
+    });
+  };
 }
 
 Json Methods::status() const {
@@ -190,11 +203,16 @@ std::vector<JobId> Methods::listed_jobs(const Json& params) {
 Json Methods::overview(const Json& params) {
   Json result{{"generation", strf("{}.{}", ::getpid(), supervisor_->store().changes())}};
   if (params.value("since", Json()) == result["generation"]) return result;
-  result["briefs"] = result["running"] = Json::array();
-  for (const auto& job : supervisor_->view(listed_jobs(params))) {
-    result["briefs"].push_back(brief_to_json(brief_of(job)));
+  auto briefs = supervisor_->store().briefs_of_last_ended(flag(params, "all") ? INT64_MAX : recent_jobs);
+  result["running"] = Json::array();
+  std::vector<JobId> ids;
+  for (const auto& [id, entry] : supervisor_->jobs().unfinished()) ids.push_back(id);
+  for (const auto& job : supervisor_->view(ids)) {
+    briefs += brief_line(brief_of(job));
     if (job.state == State::running) result["running"].push_back(job_to_json(job));
   }
+  result["briefs"] = std::move(briefs);
+  add_alerts(result);
   return result;
 }
 

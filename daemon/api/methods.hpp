@@ -31,6 +31,9 @@ class Methods {
   Tenancy& tenancy() { return tenancy_; }
 
  private:
+  /// What the user must hear of the daemon itself, as `warnings`.
+  void add_alerts(Json& result) const;
+  [[nodiscard]] supervisor::Intake::Done answering(const Caller& caller) const;
   [[nodiscard]] Json status() const;
   void submit(const Json& params, const Caller& caller);
   void retry(const Json& params, const Caller& caller);

@@ -52,6 +52,8 @@ inline constexpr char kill_request = 'k';
 inline constexpr char stall_request = 'h';
 /// Kill the job, which has been given up as lost.
 inline constexpr char lost_request = 'l';
+/// The outcome is safely in the database, so the exit record need not be synced.
+inline constexpr char stored_news = 'd';
 
 inline constexpr char silence_news = 'q';
 

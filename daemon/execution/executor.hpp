@@ -91,6 +91,8 @@ class Executor {
   virtual void stop(const Handle& handle, Urgency urgency) = 0;
   /// Asks for it to end as stalled, if it is still silent and idle.
   virtual void end_if_idle(const Handle& handle) = 0;
+  /// Says that its outcome has been stored durably. Leaving this out costs only time.
+  virtual void acknowledge(const Handle& /*handle*/) {}
 };
 
 }  // namespace trainctl::execution

@@ -66,10 +66,8 @@ void LocalExecutor::start(const Handle& handle, const Launch& launch, Listener l
   const auto& program = shim_->path();
   platform::replace_file(folder.launch(), record_of(handle, launch).serialize());
 
-  const std::vector<int> fds{lock.get(), alive_for_shim.get(), control.get()};
-  std::vector<std::string> arguments{folder.path};
-  for (const int fd : fds) arguments.push_back(std::to_string(fd));
-  const auto problem = spawn_detached(program, arguments, fds);
+  const auto problem =
+      spawn_detached(program, {folder.path, "3", "4", "5"}, {lock.get(), alive_for_shim.get(), control.get()});
 
   // Whatever the spawn reported, the attempt's files tell whether the job ran.
   listener.done = [done = std::move(listener.done), program, problem](Outcome outcome) {
@@ -131,5 +129,7 @@ void LocalExecutor::stop(const Handle& handle, Urgency urgency) {
 }
 
 void LocalExecutor::end_if_idle(const Handle& handle) { send(handle, attempt::stall_request); }
+
+void LocalExecutor::acknowledge(const Handle& handle) { send(handle, attempt::stored_news); }
 
 }  // namespace trainctl::execution

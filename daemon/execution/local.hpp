@@ -15,6 +15,7 @@ class LocalExecutor : public Executor {
   bool adopt(const Handle& handle, Listener listener) override;
   void stop(const Handle& handle, Urgency urgency) override;
   void end_if_idle(const Handle& handle) override;
+  void acknowledge(const Handle& handle) override;
 
  private:
   /// Reports the outcome if the shim is done; otherwise looks again after a pause that grows.

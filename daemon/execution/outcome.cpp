@@ -64,6 +64,13 @@ Millis sampled_duration(const attempt::Folder& folder) {
   return Millis(lines.empty() ? 0 : platform::to_number(lines.back()).value_or(0));
 }
 
+/// A record is shown to the daemon before it is synced, and a power cut in between leaves it blank.
+bool was_lost_with_the_power(const Handle& handle) {
+  if (handle.boot == platform::boot_id()) return false;
+  const auto text = platform::try_read_file(attempt::Folder{handle.folder}.exit_record());
+  return text && text->find_first_not_of(std::string_view("\n\0", 2)) == std::string::npos;
+}
+
 }  // namespace
 
 attempt::LaunchRecord record_of(const Handle& handle, const Launch& launch) {
@@ -122,7 +129,7 @@ Outcome cut_off_outcome(const attempt::Folder& folder) {
 
 Outcome read_outcome(const Handle& handle) {
   const attempt::Folder folder{handle.folder};
-  if (platform::exists(folder.exit_record())) return recorded_outcome(folder);
+  if (platform::exists(folder.exit_record()) && !was_lost_with_the_power(handle)) return recorded_outcome(folder);
   ::unlink(folder.launch().c_str());
   // After a reboot no process is left, but a start record that was never synced may be missing.
   if (handle.boot == platform::boot_id()) {

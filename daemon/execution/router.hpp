@@ -17,6 +17,7 @@ class Router : public Executor {
   bool adopt(const Handle& handle, Listener listener) override { return of(handle).adopt(handle, std::move(listener)); }
   void stop(const Handle& handle, Urgency urgency) override { of(handle).stop(handle, urgency); }
   void end_if_idle(const Handle& handle) override { of(handle).end_if_idle(handle); }
+  void acknowledge(const Handle& handle) override { of(handle).acknowledge(handle); }
 
  private:
   Executor& of(const Handle& handle) { return handle.on_slurm ? *slurm_ : *local_; }

@@ -4,7 +4,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <cerrno>
+#include <csignal>
 #include <exception>
 #include <utility>
 
@@ -17,6 +20,9 @@
 #include <boost/type_traits.hpp>
 // Keep this after them.
 #include <boost/process/v2/process.hpp>
+#ifdef __linux__
+#include <boost/process/v2/posix/vfork_launcher.hpp>
+#endif
 #else
 #include <boost/process/args.hpp>
 #include <boost/process/child.hpp>
@@ -27,46 +33,59 @@
 
 #include "platform/file.hpp"
 #include "platform/process.hpp"
+#include "platform/spawn.hpp"
 
 namespace trainctl::execution {
 namespace {
 
 /// Runs between fork and exec.
-void prepare_child(const std::vector<int>& fds) {
+void prepare_child(std::vector<int>& fds) {
   ::setsid();
-  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) platform::silence(fd);
   // Asio's sockets are not close-on-exec, and Boost 1.81 leaves open whatever lies between two kept descriptors.
-  platform::keep_only_standard_fds();
-  for (const int fd : fds) ::fcntl(fd, F_SETFD, 0);
+  platform::keep_as_first_fds(fds);
 }
 
 #if BOOST_VERSION >= 108000
 
-struct Detached {
-  const std::vector<int>* fds;
+#ifdef __linux__
+// It copies no page tables, and since the other threads go on, no lock that the child needs stays taken.
+using Launcher = boost::process::v2::posix::vfork_launcher;
+#else
+using Launcher = boost::process::v2::posix::default_launcher;
+#endif
 
-  template <typename Launcher, typename Path>
-  boost::system::error_code on_exec_setup(Launcher& /*launcher*/, const Path& /*program*/,
+struct Detached {
+  std::vector<int>* fds;
+
+  template <typename Any, typename Path>
+  boost::system::error_code on_exec_setup(Any& /*launcher*/, const Path& /*program*/,
                                           const char* const*& /*argv*/) const {
     prepare_child(*fds);
     return {};
   }
+
+  /// The launcher would call exit(), and so run the daemon's destructors in the daemon's memory.
+  template <typename Any, typename Path>
+  void on_exec_error(Any& /*launcher*/, const Path& /*program*/, const char* const*& /*argv*/,
+                     const boost::system::error_code& /*error*/) const {
+    ::_exit(1);
+  }
 };
 
-void launch(const std::string& program, const std::vector<std::string>& arguments, const std::vector<int>& fds) {
-  // The launcher has its context rebuild itself in the child, which is safe only for one that no thread is using.
+void launch(const std::string& program, const std::vector<std::string>& arguments, std::vector<int>& fds) {
+  // The launcher has its context rebuild itself in the child, which is safe only for one that has nothing in it yet.
   boost::asio::io_context context;
-  boost::process::v2::posix::default_launcher launcher;
+  Launcher launcher;
   const std::array<const char*, 2> environment{platform::supervisor_tag, nullptr};
   launcher.env = environment.data();
-  launcher.fd_whitelist.insert(launcher.fd_whitelist.end(), fds.begin(), fds.end());
+  for (int fd = STDERR_FILENO + 1; fd < std::ssize(fds); ++fd) launcher.fd_whitelist.push_back(fd);
   // A process object kills its child when destroyed.
   launcher(context.get_executor(), program, arguments, Detached{&fds}).detach();
 }
 
 #else  // Boost before 1.80, as in Ubuntu 22.04, has only the first version of the library.
 
-void launch(const std::string& program, const std::vector<std::string>& arguments, const std::vector<int>& fds) {
+void launch(const std::string& program, const std::vector<std::string>& arguments, std::vector<int>& fds) {
   namespace process = boost::process;
   const std::string tag = platform::supervisor_tag;
   process::environment environment;
@@ -83,8 +102,13 @@ void launch(const std::string& program, const std::vector<std::string>& argument
 
 std::string spawn_detached(const std::string& program, const std::vector<std::string>& arguments,
                            const std::vector<int>& fds) {
+  // None of the daemon's handlers may run in the child. The program unblocks them again.
+  const platform::BlockedSignals blocked;
   try {
-    launch(program, arguments, fds);
+    const auto null = platform::open_file("/dev/null", O_RDWR);
+    std::vector all(3, null.get());
+    all.insert(all.end(), fds.begin(), fds.end());
+    launch(program, arguments, all);
     return "";
   } catch (const std::exception& error) {
     return error.what();

@@ -1,10 +1,33 @@
 #include "model/brief.hpp"
 
-#include <nlohmann/json.hpp>
+#include <algorithm>
 
 #include "model/text.hpp"
 
 namespace trainctl {
+namespace {
+
+std::string escaped(std::string_view text) {
+  return replace_all(replace_all(replace_all(text, "\\", "\\\\"), "\t", "\\t"), "\n", "\\n");
+}
+
+std::string unescaped(std::string_view text) {
+  std::string plain;
+  for (auto slash = text.find('\\'); slash < text.size() - 1 && !text.empty(); slash = text.find('\\')) {
+    const char code = text[slash + 1];
+    plain.append(text.substr(0, slash)).push_back(code == 't' ? '\t' : (code == 'n' ? '\n' : code));
+    text.remove_prefix(slash + 2);
+  }
+  return plain.append(text);
+}
+
+std::string_view take_until(char separator, std::string_view& text) {
+  const auto part = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(part.size() + 1, text.size()));
+  return part;
+}
+
+}  // namespace
 
 Brief brief_of(const Job& job) {
   std::vector<std::string> values;
@@ -21,21 +44,23 @@ Brief brief_of(const Job& job) {
           .reason = job.reason};
 }
 
-Json brief_to_json(const Brief& brief) {
-  return Json::array({brief.id, brief.name, brief.values, brief.sweep, name_of(brief.state), brief.attempts,
-                      brief.time_used.count(), brief.warnings, brief.reason});
+std::string brief_line(const Brief& brief) {
+  return strf("{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\n", brief.id, escaped(brief.name), escaped(brief.values), brief.sweep,
+              name_of(brief.state), brief.attempts, brief.time_used.count(), brief.warnings, escaped(brief.reason));
 }
 
-Brief brief_from_json(const Json& json) {
-  return {.id = json.at(0),
-          .name = json.at(1),
-          .values = json.at(2),
-          .sweep = json.at(3),
-          .state = named<State>(json.at(4).get_ref<const std::string&>()).value_or(State::held),
-          .attempts = json.at(5),
-          .time_used = Millis(json.at(6).get<std::int64_t>()),
-          .warnings = json.at(7),
-          .reason = json.at(8)};
+std::vector<Brief> read_briefs(std::string_view lines) {
+  std::vector<Brief> briefs;
+  briefs.reserve(static_cast<std::size_t>(std::ranges::count(lines, '\n')));
+  while (!lines.empty()) {
+    auto line = take_until('\n', lines);
+    const auto text = [&] { return unescaped(take_until('\t', line)); };
+    const auto number = [&] { return parse_integer(take_until('\t', line)).value_or(0); };
+    briefs.push_back({number(), text(), text(), number(), named<State>(text()).value_or(State::held), number(),
+                      Millis(number()), number(), text()});
+  }
+  if (!std::ranges::is_sorted(briefs, {}, &Brief::id)) std::ranges::sort(briefs, {}, &Brief::id);
+  return briefs;
 }
 
 }  // namespace trainctl

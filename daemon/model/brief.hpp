@@ -2,9 +2,10 @@
 #pragma once
 
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "model/job.hpp"
-#include "model/json.hpp"
 
 namespace trainctl {
 
@@ -22,8 +23,9 @@ struct Brief {
 
 Brief brief_of(const Job& job);
 
-/// A list of the fields, in the order above.
-Json brief_to_json(const Brief& brief);
-Brief brief_from_json(const Json& json);
+/// The fields in the order above, between tabs, and a newline. In the texts, those two and `\` are escaped by `\`.
+std::string brief_line(const Brief& brief);
+/// In the order of their ids. Further fields are ignored.
+std::vector<Brief> read_briefs(std::string_view lines);
 
 }  // namespace trainctl

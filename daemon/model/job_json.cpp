@@ -238,7 +238,8 @@ Json write(const T& value, [[maybe_unused]] Audience audience) {
 
 template <typename T>
 T understood(const std::optional<T>& value, const Json& json) {
-  if (!value) throw Error(Fault::internal, strf("this version of trainctl does not know {}", to_display_json(json)));
+  if (!value)
+    throw Error(Fault::internal, strf("this version of trainctl does not know {}; upgrade it", to_display_json(json)));
   return *value;
 }
 

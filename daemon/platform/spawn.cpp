@@ -7,28 +7,26 @@
 #endif
 
 #include <algorithm>
-#include <cerrno>
-#include <csignal>
 
 #include "platform/file.hpp"
 
 namespace trainctl::platform {
 
-pid_t fork_quietly(const std::function<void()>& become) {
+BlockedSignals::BlockedSignals() {
   sigset_t all;
-  sigset_t before;
   sigfillset(&all);
-  ::pthread_sigmask(SIG_SETMASK, &all, &before);
+  ::pthread_sigmask(SIG_SETMASK, &all, &before_);
+}
+
+BlockedSignals::~BlockedSignals() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+pid_t fork_quietly(const std::function<void()>& become) {
+  const BlockedSignals blocked;
   const pid_t pid = ::fork();
-  if (pid == 0) {
-    become();
-    ::_exit(1);
-  }
-  const int error = errno;
-  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  errno = error;
   if (pid < 0) throw_errno("start a process");
-  return pid;
+  if (pid > 0) return pid;
+  become();
+  ::_exit(1);
 }
 
 void keep_as_first_fds(std::span<int> fds) {

@@ -3,10 +3,23 @@
 
 #include <sys/types.h>
 
+#include <csignal>
 #include <functional>
 #include <span>
 
 namespace trainctl::platform {
+
+/// Blocks all signals in this thread, for as long as it lives.
+class BlockedSignals {
+ public:
+  BlockedSignals();
+  BlockedSignals(const BlockedSignals&) = delete;
+  BlockedSignals& operator=(const BlockedSignals&) = delete;
+  ~BlockedSignals();
+
+ private:
+  sigset_t before_{};
+};
 
 /// Runs `become` in a child, with all signals blocked so that none of this program's handlers runs there. It must not
 /// allocate, and ends in an exec or an exit. Unlike posix_spawn, this does not wait for the exec, however long a dead

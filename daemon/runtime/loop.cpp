@@ -1,5 +1,8 @@
 #include "runtime/loop.hpp"
 
+#include <condition_variable>
+#include <deque>
+#include <mutex>
 #include <system_error>
 #include <thread>
 
@@ -18,6 +21,8 @@ namespace {
 
 namespace asio = boost::asio;
 using boost::system::error_code;
+
+constexpr std::size_t most_idle_workers = 2;
 
 void await_signal(const std::shared_ptr<asio::signal_set>& set, std::function<void(int)> handler) {
   set->async_wait([set, handler = std::move(handler)](const error_code& error, int signal) {
@@ -44,6 +49,28 @@ void await_byte(const std::shared_ptr<Reading>& reading) {
 
 struct Loop::State {
   asio::io_context context;
+
+  // A few workers wait, without ever waking, for the next task. None is ever queued behind another.
+  std::mutex mutex;
+  std::condition_variable handed;
+  std::deque<std::function<Task()>> for_idle;
+  std::size_t idle = 0;
+
+  void work(std::function<Task()> task) {
+    for (;;) {
+      auto done = std::exchange(task, nullptr)();
+      std::unique_lock lock(mutex);
+      const bool stays = idle < most_idle_workers;
+      if (stays) ++idle;
+      lock.unlock();
+      asio::post(context, std::move(done));
+      if (!stays) return;
+      lock.lock();
+      handed.wait(lock, [this] { return !for_idle.empty(); });
+      task = std::move(for_idle.front());
+      for_idle.pop_front();
+    }
+  }
 };
 
 Loop::Loop() : state_(std::make_shared<State>()) {}
@@ -80,8 +107,15 @@ void Loop::after(Millis delay, Task task) {
 }
 
 void Loop::in_background(const std::function<Task()>& work) {
+  if (std::unique_lock lock(state_->mutex); state_->idle > 0) {
+    --state_->idle;
+    state_->for_idle.push_back(work);
+    lock.unlock();
+    state_->handed.notify_one();
+    return;
+  }
   try {
-    std::thread([state = state_, work] { asio::post(state->context, work()); }).detach();
+    std::thread([state = state_, task = work]() mutable { state->work(std::move(task)); }).detach();
   } catch (const std::system_error&) {
     post(work());  // Out of threads: late is better than never.
   }

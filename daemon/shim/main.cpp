@@ -2,6 +2,7 @@
 // trainctl-shim --node FOLDER: the same as a Slurm job's batch script.
 // trainctl-shim --gpus: prints a report on the GPUs, so that no driver is ever loaded into the daemon.
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -36,6 +37,12 @@ class ReservedRecord {
         file_(platform::open_file(draft_, O_WRONLY | O_CREAT)) {
     const std::string room(4096, '\n');
     if (platform::write_all(file_.get(), room) != room.size()) platform::throw_errno("write", draft_);
+  }
+
+  /// Makes it readable, without waiting for the disk.
+  bool show(const std::string& text) {
+    return platform::write_at(file_.get(), 0, text) == text.size() &&
+           ::rename(draft_.c_str(), folder_.exit_record().c_str()) == 0;
   }
 
   /// Returns once the record is on disk, or its folder is gone.
@@ -75,6 +82,15 @@ attempt::ExitRecord run_attempt(const attempt::Folder& folder, int alive, int co
   return record;
 }
 
+bool is_stored_by_daemon(int control) {
+  constexpr int patience_ms = 100;
+  pollfd readable{control, POLLIN, 0};
+  for (char news = 0; ::poll(&readable, 1, patience_ms) > 0 && ::read(control, &news, 1) == 1;) {
+    if (news == attempt::stored_news) return true;
+  }
+  return false;
+}
+
 attempt::ExitRecord supervise(const attempt::Folder& folder, int alive, int control) {
   platform::reset_signals();
   for (const int signal : {SIGPIPE, SIGHUP, SIGXFSZ}) std::signal(signal, SIG_IGN);
@@ -92,7 +108,11 @@ attempt::ExitRecord supervise(const attempt::Folder& folder, int alive, int cont
   }
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   record.ended_ms = std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
-  reserved.commit(record.serialize());
+  const auto text = record.serialize();
+  // The daemon syncs once for this end and the next start, which spares the disk two syncs of its journal.
+  if (control >= 0 && reserved.show(text) && platform::write_all(alive, "x") == 1 && is_stored_by_daemon(control))
+    return record;
+  reserved.commit(text);
   platform::write_all(alive, "x");
   return record;
 }

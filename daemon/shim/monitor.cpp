@@ -146,9 +146,9 @@ void Monitor::read_requests() {
   for (const char request : take_requests()) {
     if (request == attempt::lost_request) {
       end(ended_by::lost, Phase::killing);
-    } else if (request != attempt::stall_request) {
+    } else if (request == attempt::stop_request || request == attempt::kill_request) {
       end(ended_by::cancel, request == attempt::kill_request ? Phase::killing : Phase::stopping);
-    } else if (phase_ == Phase::running) {
+    } else if (request == attempt::stall_request && phase_ == Phase::running) {
       silence_.observe(log_.written() + log_.unwritten(), processes());
       if (silence_.level() == attempt::silence::idle) end_as_stalled();
     }

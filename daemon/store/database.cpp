@@ -120,6 +120,13 @@ void Database::transaction(const std::function<void()>& work) {
   }
 }
 
+void Database::sync() const {
+  sqlite3_file* log = nullptr;
+  check(sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_JOURNAL_POINTER, static_cast<void*>(&log)));
+  if (log != nullptr && log->pMethods != nullptr && log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) != SQLITE_OK)
+    throw Error(Fault::store, strf("cannot sync the database {}; check its disk", path_));
+}
+
 std::int64_t Database::last_id() const { return sqlite3_last_insert_rowid(handle_.get()); }
 std::int64_t Database::changes() const { return sqlite3_total_changes(handle_.get()); }
 

@@ -59,6 +59,9 @@ class Database {
   /// Commits what `work` did, or undoes it all if it throws.
   void transaction(const std::function<void()>& work);
 
+  /// Puts on disk what has been committed to the write-ahead log without a sync.
+  void sync() const;
+
   /// Keeps closing from moving the write-ahead log into the file.
   void leave_untouched() const;
 

@@ -55,6 +55,12 @@ const std::vector<std::string>& migrations() {
       submitter BLOB
     );
     CREATE INDEX notices_by_job ON notices (job);
+  )",
+                                              R"(
+    -- An ended job's line in a listing (model/brief.hpp), which the index has too, so that no record need be read.
+    ALTER TABLE jobs ADD COLUMN brief BLOB;
+    DROP INDEX jobs_by_end;
+    CREATE INDEX jobs_by_end ON jobs (ended, id, brief);
   )"};
   return steps;
 }

@@ -5,6 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "model/brief.hpp"
 #include "model/error.hpp"
 #include "model/job_json.hpp"
 #include "model/text.hpp"
@@ -38,9 +39,31 @@ void Store::together(const std::function<void()>& work) {
     database_.transaction(work);
   } catch (...) {
     in_transaction_ = false;
+    has_failed_ = true;
     throw;
   }
   in_transaction_ = false;
+}
+
+void Store::lazily(const std::function<void()>& work) {
+  const auto end = [this] {
+    database_.script("PRAGMA synchronous = FULL");
+    unsynced_at_ = changes();
+  };
+  database_.script("PRAGMA synchronous = NORMAL");
+  try {
+    work();
+  } catch (...) {
+    end();
+    throw;
+  }
+  end();
+}
+
+void Store::settle() {
+  // The log is written in order, so a later commit has synced it. One that was undone has not.
+  if (unsynced_at_ && (unsynced_at_ == changes() || std::exchange(has_failed_, false))) database_.sync();
+  unsynced_at_.reset();
 }
 
 void Store::insert(Job& job, const std::string& spec, const Submitter& submitter, const std::string& key) {
@@ -53,7 +76,9 @@ void Store::insert(Job& job, const std::string& spec, const Submitter& submitter
 }
 
 void Store::update(const Job& job) {
-  database_.run("UPDATE jobs SET ended = ?, record = ? WHERE id = ?", {end_of(job), encode_job(job), job.id});
+  const auto brief = job.ended ? brief_line(brief_of(job)) : "";
+  database_.run("UPDATE jobs SET ended = ?, record = ?, brief = ? WHERE id = ?",
+                {end_of(job), encode_job(job), brief, job.id});
 }
 
 void Store::remove(const std::vector<JobId>& ids) {
@@ -117,6 +142,21 @@ std::vector<JobId> Store::unfinished() { return ids("SELECT id FROM jobs WHERE e
 
 std::vector<JobId> Store::last_ended(std::int64_t count) {
   return ids("SELECT id FROM jobs WHERE ended IS NOT NULL ORDER BY ended DESC, id DESC LIMIT ?", {count});
+}
+
+std::string Store::briefs_of_last_ended(std::int64_t count) {
+  std::string lines;
+  std::vector<JobId> without;
+  // Oldest first where that is free, which spares the reader most of its sorting.
+  database_.run(strf("SELECT id, brief FROM jobs WHERE ended IS NOT NULL ORDER BY ended {0}, id {0} LIMIT ?",
+                     count == INT64_MAX ? "ASC" : "DESC"),
+                {count}, [&](const Row& row) {
+                  const auto line = row.bytes(1);
+                  if (line.empty()) without.push_back(row.integer(0));
+                  lines += line;
+                });
+  for (const JobId id : without) lines += brief_line(brief_of(find(id).value_or(Job{})));
+  return lines;
 }
 
 std::vector<JobId> Store::ended_by(Time time) {

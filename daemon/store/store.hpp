@@ -42,6 +42,11 @@ class Store {
   /// Makes all the changes of `work`, or none, with one sync.
   void together(const std::function<void()>& work);
 
+  /// Makes the changes of `work` without a sync. They outlive the daemon at once, and the machine after the next
+  /// ordinary change or `settle`. For what could be worked out again from an attempt's files.
+  void lazily(const std::function<void()>& work);
+  void settle();
+
   /// Differs after each change.
   [[nodiscard]] std::int64_t changes() const { return database_.changes(); }
 
@@ -64,6 +69,9 @@ class Store {
   std::vector<JobId> ended_by(Time time);
   std::vector<JobId> between(JobId first, JobId last);
   std::vector<JobId> named_after(const std::string& name, JobId after);
+
+  /// As model/brief.hpp has them.
+  std::string briefs_of_last_ended(std::int64_t count);
 
   /// Only the newest 10,000 are kept.
   void learn(const std::string& command, const Lesson& lesson);
@@ -90,6 +98,8 @@ class Store {
   Database database_;
   std::vector<std::string> set_aside_;
   bool in_transaction_ = false;
+  bool has_failed_ = false;
+  std::optional<std::int64_t> unsynced_at_;  ///< `changes` after the last lazy one.
 };
 
 }  // namespace trainctl::store

@@ -280,7 +280,7 @@ void Supervisor::on_outcome(JobId id, const Outcome& outcome) {
     return;
   }
   // The status is stored before the log is read, so nothing in a log can lose it.
-  jobs_.change(id, [&](Job& job) { record_exit(job, outcome); });
+  store_->lazily([&] { jobs_.change(id, [&](Job& job) { record_exit(job, outcome); }); });
   step(id, [this, id] { examine_soon(id); });
 }
 
@@ -321,9 +321,12 @@ void Supervisor::conclude(JobId id, const Findings& findings) {
     gpus_.rest(cards[0], strf("job {} failed on it with: {}", id, shorten(findings.diagnosis.evidence, 120)));
   }
   Job concluded;
-  jobs_.change(id, [&](Job& job) {
-    conclude_attempt(job, findings, now());
-    concluded = job;
+  const auto ended = handle(id);
+  store_->lazily([&] {
+    jobs_.change(id, [&](Job& job) {
+      conclude_attempt(job, findings, now());
+      concluded = job;
+    });
   });
   try {
     hold_hopeless_sweep(concluded, jobs_);
@@ -336,7 +339,14 @@ void Supervisor::conclude(JobId id, const Findings& findings) {
   // At once, so that no client sees a job as queued between two attempts that follow directly.
   dispatcher_.dispatch();
   caught_up_with(id);
-  loop_->post(platform::release_free_memory);
+  // Before any client is answered. If another attempt has begun, its commit has done this already.
+  try {
+    store_->settle();
+    executor_->acknowledge(ended);
+  } catch (const Error& error) {
+    log::error(error.what());
+  }
+  if (findings.decision || jobs_.unfinished().empty()) loop_->post(platform::release_free_memory);
 }
 
 }  // namespace trainctl::supervisor
