@@ -75,9 +75,7 @@ std::vector<Brief> ask_for_jobs(bool all) try {
     if (!platform::read_some(socket.get(), line, std::size_t{64} * 1024)) return {};
   }
   const auto result = protocol::read_result(line);
-  std::vector<Brief> briefs;
-  std::ranges::transform(result.at("briefs"), std::back_inserter(briefs), brief_from_json);
-  return briefs;
+  return read_briefs(result.at("briefs").get<std::string>());
 } catch (const std::exception&) {
   return {};
 }

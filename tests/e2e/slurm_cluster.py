@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import until
+from harness import PATIENCE, until
 
 CONFIGURATION = """
 ClusterName=test
@@ -99,7 +99,7 @@ class Cluster:
     def __call__(self, *words, check=True, env=None, cwd=None):
         """Runs one of Slurm's commands, unnoted."""
         command = [*self.enter, shutil.which(words[0]), *map(str, words[1:])]
-        done = subprocess.run(command, env={**(env or {}), **self.env}, cwd=cwd, capture_output=True, text=True)
+        done = subprocess.run(command, env={**(env or {}), **self.env}, cwd=cwd, capture_output=True, text=True, timeout=PATIENCE)
         assert done.returncode == 0 or not check, done.stderr
         return done.stdout.strip()
 
