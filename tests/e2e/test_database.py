@@ -110,7 +110,7 @@ def test_damage_that_is_met_late_says_what_to_do_and_costs_only_its_page(ctl):
     wreck_page_with(database(ctl), b'"command":"echo 40"')
     assert ctl.finish("true")["state"] == "succeeded"
     assert not set_aside(ctl)
-    assert "run `trainctl daemon stop`" in ctl("status", "--all", status=3).err
+    assert "run `trainctl daemon stop`" in ctl("status", "--all", "--json", status=3).out
     ctl("daemon", "stop")
     after = states(ctl)
     assert list(after) == list(range(1, 102))
