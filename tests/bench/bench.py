@@ -14,6 +14,7 @@ import diagnosis
 import overheads
 import peers
 import report
+import rescue
 import scale
 import top
 from common import Bench, Row, figure
@@ -26,6 +27,7 @@ SECTIONS = {
     "report": report.measure,
     "peers": peers.measure,
     "scale": scale.measure,
+    "rescue": rescue.measure,
 }
 SECTION_LIMIT_SECONDS = 1800
 
