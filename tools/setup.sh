@@ -142,10 +142,10 @@ install_full_pythons() {
   provide tensorflow1.6 with_python36 --no-deps tensorflow==1.6.0 'numpy<1.17' 'protobuf<3.20' 'absl-py<1' six gast==0.2.2 astor termcolor
 }
 
-# What the benchmarks compare trainctl with, and measure it by. `provide` knows a folder by its Python.
+# What the benchmarks compare trainctl with, and measure it by.
 install_peers() {
   install_packages time task-spooler
-  provide pueue with_conda pueue=4 python
+  [[ -x $cache/pueue/bin/pueue ]] || with_conda "$cache/pueue" pueue=4
   install_torch
   provide accelerate with_pip_over_torch accelerate
 }

@@ -17,7 +17,7 @@ import report
 import rescue
 import scale
 import top
-from common import Bench, Row, figure
+from common import Bench, figure
 
 # Each takes a Bench, whose folder is the current one, and yields rows.
 SECTIONS = {
@@ -72,7 +72,7 @@ def run_section(measure, programs):
         os.chdir(folder)
         rows = measure(bench)
         try:
-            for row in (Row(*row) for row in rows):
+            for row in rows:
                 show(row)
                 misses += row.met is False
         finally:

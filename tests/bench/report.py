@@ -4,7 +4,8 @@ import math
 import random
 import re
 import statistics
-import time
+
+from common import MIB, Row, timed
 
 LINES = 1_000_000
 ROUNDS = 3
@@ -31,19 +32,14 @@ def spikes_in(page):
 
 
 def measure(bench):
-    """Yields what bench.py's `measure` does."""
     for name, style in STYLES.items():
         write_log(bench.folder / "million.log", style)
         job = bench.call("submit", "--", "cat", "million.log").strip()
         bench.call("wait", job)
-        times = []
-        for _ in range(ROUNDS):
-            began = time.perf_counter()
-            bench.call("report", job, "-o", "report.html")
-            times.append(time.perf_counter() - began)
+        times = [timed([bench.program, "report", job, "-o", "report.html"], bench.env)[0] / 1000 for _ in range(ROUNDS)]
         page = (bench.folder / "report.html").read_bytes()
         bench.call("clean", job)
-        seconds, size, spikes = statistics.median(times), len(page) / (1 << 20), spikes_in(page.decode())
-        yield f"report on a million {name}", seconds, "s", seconds < 5, "under 5"
-        yield "  its size", size, "MiB", size < 2, "under 2"
-        yield "  one-line spikes that its plot shows", spikes, "", spikes == len(SPIKES), str(len(SPIKES))
+        seconds, size, spikes = statistics.median(times), len(page) / MIB, spikes_in(page.decode())
+        yield Row(f"report on a million {name}", seconds, "s", seconds < 5, "under 5")
+        yield Row("  its size", size, "MiB", size < 2, "under 2")
+        yield Row("  one-line spikes that its plot shows", spikes, "", spikes == len(SPIKES), str(len(SPIKES)))

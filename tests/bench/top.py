@@ -1,4 +1,4 @@
-"""What watching costs: `top`'s share of a core with 1,000 jobs. bench.py calls `measure`."""
+"""What watching costs: `top`'s share of a core with 1,000 jobs."""
 
 import fcntl
 import json
@@ -10,9 +10,11 @@ import termios
 import time
 from pathlib import Path
 
+from common import Row
+
 JOBS = 1000
 RUNNING = 8
-SECONDS = 20
+SECONDS = 10
 TARGET = 2
 
 # Redraws a tqdm bar ten times a second, after a long log.
@@ -42,11 +44,7 @@ def watch(terminal, seconds, each_second):
 
 
 def measure(bench):
-    """Yields rows as bench.py's `measure` does. `bench` must have no unfinished jobs, and is left with none."""
-    settings = Path(bench.env["TRAINCTL_HOME"]) / "settings.yaml"
-    settings.parent.mkdir(exist_ok=True)
-    before = settings.read_text() if settings.exists() else ""
-    settings.write_text(f"max_parallel: {RUNNING}\n")
+    (bench.home / "settings.yaml").write_text(f"max_parallel: {RUNNING}\n")
     sweep = {"name": "watched", "command": ["sh", "-c", JOB], "device": "cpu", "sweep": {"n": list(range(JOBS))}}
     (bench.folder / "watched.json").write_text(json.dumps(sweep))
     last = bench.call("submit", "watched.json").split()[-1]
@@ -68,11 +66,9 @@ def measure(bench):
             began, used = time.monotonic(), processor_seconds(top.pid)
             assert watch(ours, SECONDS, action) and top.poll() is None
             share = 100 * (processor_seconds(top.pid) - used) / (time.monotonic() - began)
-            yield what, share, "%", share < TARGET, f"under {TARGET}"
+            yield Row(what, share, "%", share < TARGET, f"under {TARGET}")
     finally:
         top.kill()
         top.wait()
         os.close(ours)
         os.close(theirs)
-        bench.call("cancel", "--now", "watched")
-        settings.write_text(before)
