@@ -17,7 +17,7 @@ constexpr std::chrono::minutes relevance(2);
 }  // namespace
 
 OomWatch::OomWatch(std::string proc) : proc_(std::move(proc)), tree_(proc_), machine_(machine_kills()) {
-  observe({::getpid()}, Clock::now());
+  if (const auto own = tree_.group_of(::getpid())) groups_[own->path()] = own->oom_kills();
 }
 
 std::optional<std::int64_t> OomWatch::machine_kills() const {

@@ -28,7 +28,10 @@ std::string machine_id() {
   return first_word("/proc/sys/kernel/hostname");
 }
 
-std::string boot_id() { return first_word("/proc/sys/kernel/random/boot_id"); }
+std::string boot_id() {
+  static const auto id = first_word("/proc/sys/kernel/random/boot_id");
+  return id;
+}
 
 std::string executable_path() {
   std::array<char, PATH_MAX> path{};

@@ -9,6 +9,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <span>
 #include <utility>
 
 #include "platform/process.hpp"
@@ -36,7 +37,7 @@ constexpr int final_reads = 64;
 std::int64_t in_ms(Clock::duration duration) { return std::chrono::ceil<milliseconds>(duration).count(); }
 
 /// One read from a non-blocking pipe, which is closed at its end of file.
-std::string_view read_ready(platform::Fd& pipe, std::string& buffer) {
+std::string_view read_ready(platform::Fd& pipe, std::span<char> buffer) {
   if (!pipe) return {};
   const auto count = ::read(pipe.get(), buffer.data(), buffer.size());
   if (count == 0) pipe.reset();
@@ -65,7 +66,7 @@ Monitor::Monitor(attempt::Folder folder, attempt::LaunchRecord launch, int alive
       log_(folder_.log(), launch_.log_limit),
       memory_(launch_),
       silence_(launch_),
-      buffer_(attempt::LogWriter::max_chunk, '\0') {}
+      buffer_(new Buffer) {}
 
 attempt::ExitRecord Monitor::run() {
   started_ = Clock::now();
@@ -107,13 +108,14 @@ void Monitor::wait_for_events() {
 }
 
 bool Monitor::copy_output() {
-  const auto data = read_ready(job_.output, buffer_);
+  const auto data = read_ready(job_.output, *buffer_);
   if (!data.empty()) log_.append(data);
+  if (!exited_) pace_.after_reading(job_.output.get(), data.size(), data.size() == buffer_->size());
   return !data.empty();
 }
 
 void Monitor::read_report() {
-  for (auto data = read_ready(job_.report, buffer_); !data.empty(); data = read_ready(job_.report, buffer_)) {
+  for (auto data = read_ready(job_.report, *buffer_); !data.empty(); data = read_ready(job_.report, *buffer_)) {
     report_ += data;
   }
   auto report = StartReport::parse(report_);

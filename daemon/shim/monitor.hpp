@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +13,7 @@
 #include "platform/signal_pipe.hpp"
 #include "shim/job_process.hpp"
 #include "shim/memory_guard.hpp"
+#include "shim/pace.hpp"
 #include "shim/silence_watch.hpp"
 
 namespace trainctl::shim {
@@ -25,6 +28,8 @@ class Monitor {
   attempt::ExitRecord run();
 
  private:
+  using Buffer = std::array<char, attempt::LogWriter::max_chunk>;
+
   enum class Phase : std::uint8_t {
     running,    ///< Until the timeout.
     lingering,  ///< The first process has exited; the others get a moment to follow by themselves.
@@ -67,7 +72,8 @@ class Monitor {
   JobProcess job_;
   attempt::ExitRecord record_;
   std::string report_;
-  std::string buffer_;
+  std::unique_ptr<Buffer> buffer_;  ///< Not cleared, so that a quiet job touches few of its pages.
+  Pace pace_;
 
   Phase phase_ = Phase::running;
   Clock::time_point started_;
