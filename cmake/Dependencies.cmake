@@ -1,10 +1,20 @@
 # Third-party libraries, each as a target dep::NAME.
 #
-# Loading shared libraries would take most of the client's run time, so on Linux everything but the C library is
-# linked statically where an archive exists.
+# Loading shared libraries would take most of the client's run time, so on Linux they are linked statically where an
+# archive exists.
 option(TRAINCTL_STATIC "Link libraries statically where their archives exist" ON)
 if(APPLE)
   set(TRAINCTL_STATIC OFF)
+endif()
+
+if(TRAINCTL_STATIC)
+  include(CheckCXXSourceRuns)
+  set(CMAKE_REQUIRED_LINK_OPTIONS -static-pie -pthread)
+  # Before glibc 2.34, threads break in a static program.
+  check_cxx_source_runs("#include <thread>
+    static_assert(__GLIBC_PREREQ(2, 34));
+    int main() { std::thread([] {}).join(); }" TRAINCTL_STATIC_LIBC)
+  unset(CMAKE_REQUIRED_LINK_OPTIONS)
 endif()
 
 find_package(Threads REQUIRED)

@@ -1,7 +1,7 @@
-foreach(folder model platform attempt shim output diagnosis knobs recovery scheduling workspace runtime execution
+foreach(folder model platform attempt shim probe output diagnosis knobs recovery scheduling workspace runtime execution
                protocol store notify supervisor api)
   add_subdirectory(${folder})
 endforeach()
 
 trainctl_program(trainctld main.cpp api)
-add_dependencies(trainctld trainctl-shim)
+add_dependencies(trainctld trainctl-shim trainctl-gpus)

@@ -68,7 +68,7 @@ int serve(bool detached) {
   const bool as_service = !take_variable(platform::service_variable).empty();
   const auto manager = take_variable("NOTIFY_SOCKET");
   const auto paths = platform::Paths::locate();
-  const auto shim = platform::parent_of(platform::executable_path()) + "/trainctl-shim";
+  const auto programs = platform::parent_of(platform::executable_path());
   if (::chdir("/") != 0) platform::throw_errno("enter", "/");
   platform::claim_folder(paths.state);
   const auto lock = as_service ? take_over(paths.daemon_lock()) : platform::try_process_lock(paths.daemon_lock());
@@ -81,7 +81,7 @@ int serve(bool detached) {
   const auto listening = [detached] {
     if (detached) platform::silence(STDERR_FILENO);
   };
-  api::serve(paths, shim, {.listening = listening, .ready = [&manager] { platform::notify_ready(manager); }});
+  api::serve(paths, programs, {.listening = listening, .ready = [&manager] { platform::notify_ready(manager); }});
   return 0;
 }
 

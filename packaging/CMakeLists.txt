@@ -13,8 +13,8 @@ add_custom_target(manual DEPENDS ${pages})
 # So that whatever builds the programs leaves all that `cmake --install` needs.
 add_dependencies(trainctl manual)
 
-# The three programs find each other in their own folder.
-install(TARGETS trainctl trainctld trainctl-shim)
+# The programs find each other in their own folder.
+install(TARGETS trainctl trainctld trainctl-shim trainctl-gpus)
 foreach(page IN LISTS pages)
   string(REGEX MATCH "[0-9]$" section ${page})
   install(FILES "${CMAKE_CURRENT_BINARY_DIR}/${page}" DESTINATION "${CMAKE_INSTALL_MANDIR}/man${section}")

@@ -11,8 +11,8 @@ target_compile_options(unit_tests PRIVATE -O0) # Halves the time to compile them
 set_source_files_properties(diagnosis/rules_test.cpp PROPERTIES
                             COMPILE_DEFINITIONS TRAINCTL_RULES="${PROJECT_SOURCE_DIR}/config/rules")
 set_source_files_properties(platform/gpus_test.cpp PROPERTIES COMPILE_DEFINITIONS
-  "TRAINCTL_SHIM=\"$<TARGET_FILE:trainctl-shim>\";TRAINCTL_FAKE_NVML=\"${PROJECT_BINARY_DIR}/fake_nvml\"")
-add_dependencies(unit_tests trainctl-shim fake_nvml)
+  "TRAINCTL_PROBE=\"$<TARGET_FILE:trainctl-gpus>\";TRAINCTL_FAKE_NVML=\"${PROJECT_BINARY_DIR}/fake_nvml\"")
+add_dependencies(unit_tests trainctl-gpus fake_nvml)
 trainctl_warnings(unit_tests)
 if(Catch2_VERSION VERSION_LESS 3)
   target_sources(unit_tests PRIVATE support/main.cpp)

@@ -89,7 +89,7 @@ void check_shared_memory(Findings& findings) {
 
 void check_gpus(Findings& findings) {
   const auto report =
-      platform::probe_gpus(platform::parent_of(platform::executable_path()) + "/trainctl-shim", driver_patience);
+      platform::probe_gpus(platform::parent_of(platform::executable_path()) + "/trainctl-gpus", driver_patience);
   if (!report.problem.empty()) {
     // Its first sentence says what is wrong, and the rest what to do.
     const auto end = report.problem.find(". ");

@@ -1,6 +1,5 @@
 #include "client/service/manager.hpp"
 
-#include <pwd.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -10,6 +9,7 @@
 
 #include "model/error.hpp"
 #include "model/text.hpp"
+#include "platform/account.hpp"
 #include "platform/file.hpp"
 #include "platform/session.hpp"
 #include "platform/tool.hpp"
@@ -28,12 +28,6 @@ constexpr std::size_t largest_file = 1 << 20;
 std::string folder_in(const char* variable) {
   const char* value = std::getenv(variable);
   return value != nullptr && *value == '/' ? value : "";
-}
-
-std::string home_folder() {
-  if (auto home = folder_in("HOME"); !home.empty()) return home;
-  const passwd* user = ::getpwuid(::geteuid());
-  return user == nullptr ? "" : user->pw_dir;
 }
 
 void require(const ToolResult& result, std::string_view action) {
@@ -55,7 +49,7 @@ class Systemd final : public Manager {
   [[nodiscard]] std::string name() const override { return "systemd"; }
   [[nodiscard]] std::string file() const override {
     const auto config = folder_in("XDG_CONFIG_HOME");
-    return strf("{}/systemd/user/{}", config.empty() ? home_folder() + "/.config" : config, unit_name);
+    return strf("{}/systemd/user/{}", config.empty() ? platform::home_folder() + "/.config" : config, unit_name);
   }
   [[nodiscard]] std::string text_of(const Definition& definition) const override { return definition.systemd_unit(); }
   [[nodiscard]] std::string log_hint() const override { return "`journalctl --user -u trainctl`"; }
@@ -108,7 +102,7 @@ class Launchd final : public Manager {
  public:
   [[nodiscard]] std::string name() const override { return "launchd"; }
   [[nodiscard]] std::string file() const override {
-    return strf("{}/Library/LaunchAgents/{}.plist", home_folder(), agent_label);
+    return strf("{}/Library/LaunchAgents/{}.plist", platform::home_folder(), agent_label);
   }
   [[nodiscard]] std::string text_of(const Definition& definition) const override { return definition.launchd_agent(); }
   [[nodiscard]] std::string log_hint() const override { return strf("`launchctl print {}`", target()); }

@@ -14,14 +14,15 @@
 
 namespace trainctl::api {
 
-void serve(const platform::Paths& paths, const std::string& shim, const Milestones& milestones) {
+void serve(const platform::Paths& paths, const std::string& programs, const Milestones& milestones) {
   runtime::Loop loop;
   store::Store store(paths.database());
-  execution::ShimProgram shim_program(shim, paths.state + "/trainctl-shim");
-  execution::LocalExecutor local(loop, shim_program);
-  execution::SlurmExecutor slurm(loop, shim_program, paths.state);
+  execution::KeptProgram shim(programs + "/trainctl-shim", paths.state + "/trainctl-shim");
+  execution::KeptProgram probe(programs + "/trainctl-gpus", paths.state + "/trainctl-gpus");
+  execution::LocalExecutor local(loop, shim);
+  execution::SlurmExecutor slurm(loop, shim, paths.state);
   execution::Router executor(local, slurm);
-  supervisor::Supervisor supervisor(loop, store, executor, paths, [&] { return shim_program.path(); });
+  supervisor::Supervisor supervisor(loop, store, executor, paths, [&] { return probe.path(); });
   Methods methods(loop, supervisor, paths.socket());
   Server server(loop, methods, paths.socket());
   loop.on_signals({SIGTERM, SIGINT}, [&](int) { loop.stop(); });

@@ -13,6 +13,7 @@ struct Milestones {
 };
 
 /// Puts the daemon's parts together, and runs them until it is told to stop. The caller holds the daemon's lock.
-void serve(const platform::Paths& paths, const std::string& shim, const Milestones& milestones);
+/// `programs` is the folder that it was started from.
+void serve(const platform::Paths& paths, const std::string& programs, const Milestones& milestones);
 
 }  // namespace trainctl::api

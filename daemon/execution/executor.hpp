@@ -63,6 +63,7 @@ struct Outcome {
   Time ended;
   std::vector<Warning> warnings;
   std::string problem;
+  bool lacked_room = false;  ///< It never started because the disk was full.
 };
 
 /// Runs attempts somewhere, in a way that outlives the daemon.

@@ -46,7 +46,7 @@ void send(const Handle& handle, char request) {
 
 }  // namespace
 
-LocalExecutor::LocalExecutor(runtime::Loop& loop, ShimProgram& shim) : loop_(&loop), shim_(&shim) {
+LocalExecutor::LocalExecutor(runtime::Loop& loop, KeptProgram& shim) : loop_(&loop), shim_(&shim) {
   loop.on_signals({SIGCHLD}, [](int) { platform::reap_children(); });
 }
 
@@ -90,7 +90,9 @@ bool LocalExecutor::adopt(const Handle& handle, Listener listener) {
 
 void LocalExecutor::watch(const Handle& handle, platform::Fd alive, Listener listener) {
   const auto reported = std::make_shared<bool>(false);
-  const Done once = [reported, done = std::move(listener.done)](const Outcome& outcome) {
+  const auto lacked_room = std::make_shared<bool>(false);
+  const Done once = [reported, lacked_room, done = std::move(listener.done)](Outcome outcome) {
+    outcome.lacked_room = *lacked_room;
     if (!std::exchange(*reported, true)) done(outcome);
   };
   const auto begin_looking = [this, handle, once] { look(handle, once, shortest_pause); };
@@ -98,6 +100,7 @@ void LocalExecutor::watch(const Handle& handle, platform::Fd alive, Listener lis
   if (!alive) return;
   loop_->on_bytes(std::move(alive), [=, tell = std::move(listener.silence)](std::optional<char> byte) {
     if (byte != attempt::silence_news) {
+      *lacked_room = byte == attempt::no_room_news;
       begin_looking();
       return false;
     }

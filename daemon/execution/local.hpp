@@ -1,7 +1,7 @@
 #pragma once
 
 #include "execution/executor.hpp"
-#include "execution/shim_program.hpp"
+#include "execution/kept_program.hpp"
 #include "runtime/loop.hpp"
 
 namespace trainctl::execution {
@@ -9,7 +9,7 @@ namespace trainctl::execution {
 /// Runs each attempt on this machine, under a shim of its own.
 class LocalExecutor : public Executor {
  public:
-  LocalExecutor(runtime::Loop& loop, ShimProgram& shim);
+  LocalExecutor(runtime::Loop& loop, KeptProgram& shim);
 
   void start(const Handle& handle, const Launch& launch, Listener listener) override;
   bool adopt(const Handle& handle, Listener listener) override;
@@ -23,7 +23,7 @@ class LocalExecutor : public Executor {
   void watch(const Handle& handle, platform::Fd alive, Listener listener);
 
   runtime::Loop* loop_;
-  ShimProgram* shim_;
+  KeptProgram* shim_;
 };
 
 }  // namespace trainctl::execution

@@ -87,7 +87,7 @@ attempt::LaunchRecord record_of(const Handle& handle, const Launch& launch) {
                                .checkpoints = launch.checkpoints,
                                .dumps_stacks = launch.dumps_stacks};
   for (const auto& [name, value] : launch.environment) {
-    if (name != attempt::token_variable) record.environment.push_back(strf("{}={}", name, value));
+    if (name != attempt::token_variable) record.environment.emplace_back(name).append("=").append(value);
   }
   if (launch.timeout) record.timeout_ms = launch.timeout->count();
   if (launch.stall_timeout) record.stall_ms = launch.stall_timeout->count();

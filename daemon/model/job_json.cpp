@@ -5,14 +5,14 @@
 #include <nlohmann/json.hpp>
 
 #include "model/error.hpp"
+#include "model/json_text.hpp"
 #include "model/text.hpp"
 
 namespace trainctl {
 namespace {
 
-// Each record lists its fields once, in a `fields` function that both a Writer and a Reader walk.
-
-enum class Audience : std::uint8_t { client, store };
+// Each record lists its fields once, in a `fields` function that a Writer (for clients), a Recorder (for
+// the store) and a Reader walk.
 
 template <typename Record, typename Wanted>
 concept Is = std::is_same_v<std::remove_const_t<Record>, Wanted>;
@@ -171,27 +171,51 @@ template <typename T>
 constexpr bool is_vector<std::vector<T>> = true;
 
 template <typename T>
-Json write(const T& value, Audience audience);
+Json write(const T& value);
+template <typename T>
+void record(std::string& text, const T& value);
 template <typename T>
 void read(const Json& json, T& value);
 
 struct Writer {
-  Audience audience;
   Json object = Json::object();
 
-  void operator()(const char* key, const auto& value) { object[key] = write(value, audience); }
-  void internal(const char* key, const auto& value) {
-    if (audience == Audience::store) (*this)(key, value);
-  }
+  void operator()(const char* key, const auto& value) { object[key] = write(value); }
+  void internal(const char* /*key*/, const auto& /*value*/) {}
   /// A field that the client fills in.
-  void constant(const char* key, Json value) {
-    if (audience == Audience::client) object[key] = std::move(value);
-  }
+  void constant(const char* key, Json value) { object[key] = std::move(value); }
   /// The part's fields stand among the record's own, all null while it is absent.
   template <typename Part>
   void flattened(const char* /*marker*/, const std::optional<Part>& part) {
-    Json inner = write(part.value_or(Part{}), audience);
+    Json inner = write(part.value_or(Part{}));
     for (const auto& item : inner.items()) object[item.key()] = part ? std::move(item.value()) : Json();
+  }
+};
+
+/// A job is stored at every change, so this writes text with no tree in between, and leaves out what is empty.
+struct Recorder {
+  std::string* text;
+
+  template <typename T>
+  void operator()(const char* key, const T& value) {
+    if constexpr (is_optional<T>) {
+      if (value) put(key, *value);
+    } else if constexpr (requires { value.empty(); }) {
+      if (!value.empty()) put(key, value);
+    } else {
+      put(key, value);
+    }
+  }
+  void internal(const char* key, const auto& value) { (*this)(key, value); }
+  void constant(const char* /*key*/, std::nullptr_t /*value*/) {}
+  void flattened(const char* /*marker*/, const auto& part) {
+    if (part) fields(*this, *part);
+  }
+
+ private:
+  void put(const char* key, const auto& value) {
+    text->append(text->back() == '{' ? "\"" : ",\"").append(key).append("\":");
+    record(*text, value);
   }
 };
 
@@ -214,15 +238,15 @@ constexpr bool is_record =
     Is<T, SlurmJob> || Is<T, Attempt> || Is<T, JobRange> || Is<T, GpuNeed> || Is<T, Job>;
 
 template <typename T>
-Json write(const T& value, [[maybe_unused]] Audience audience) {
+Json write(const T& value) {
   if constexpr (is_optional<T>) {
-    return value ? write(*value, audience) : Json();
+    return value ? write(*value) : Json();
   } else if constexpr (is_vector<T>) {
     Json list = Json::array();
-    for (const auto& element : value) list.push_back(write(element, audience));
+    for (const auto& element : value) list.push_back(write(element));
     return list;
   } else if constexpr (is_record<T>) {
-    Writer writer{audience};
+    Writer writer;
     fields(writer, value);
     return std::move(writer.object);
   } else if constexpr (std::is_enum_v<T>) {
@@ -234,6 +258,33 @@ Json write(const T& value, [[maybe_unused]] Audience audience) {
   } else {
     return value;
   }
+}
+
+template <typename T>
+void record(std::string& text, const T& value) {
+  if constexpr (is_vector<T>) {
+    text += '[';
+    for (const auto& element : value) {
+      if (text.back() != '[') text += ',';
+      record(text, element);
+    }
+    text += ']';
+  } else if constexpr (is_record<T>) {
+    text += '{';
+    Recorder recorder{&text};
+    fields(recorder, value);
+    text += '}';
+  } else if constexpr (Is<T, std::string>) {
+    append_json_string(text, value);
+  } else {
+    append_json(text, write(value));
+  }
+}
+
+std::string recorded(const auto& value) {
+  std::string text;
+  record(text, value);
+  return text;
 }
 
 template <typename T>
@@ -265,7 +316,7 @@ void read(const Json& json, T& value) {
 
 }  // namespace
 
-Json job_to_json(const Job& job) { return write(job, Audience::client); }
+Json job_to_json(const Job& job) { return write(job); }
 
 Job job_from_json(const Json& json) {
   Job job;
@@ -273,10 +324,10 @@ Job job_from_json(const Json& json) {
   return job;
 }
 
-std::string encode_job(const Job& job) { return encode(write(job, Audience::store)); }
+std::string encode_job(const Job& job) { return recorded(job); }
 Job decode_job(std::string_view text) { return job_from_json(decode(text)); }
 
-std::string encode_settings(const Settings& settings) { return encode(write(settings, Audience::store)); }
+std::string encode_settings(const Settings& settings) { return recorded(settings); }
 
 Settings decode_settings(std::string_view text) {
   Settings settings;
@@ -284,12 +335,13 @@ Settings decode_settings(std::string_view text) {
   return settings;
 }
 
-Json diagnosis_to_json(const Diagnosis& diagnosis) { return write(diagnosis, Audience::client); }
+Json diagnosis_to_json(const Diagnosis& diagnosis) { return write(diagnosis); }
 
 // The environment is a list of NAME=VALUE, since a name need not be UTF-8 and a JSON key must.
 Json submitter_to_json(const Submitter& submitter) {
   Json entries = Json::array();
-  for (const auto& [name, value] : submitter.environment) entries.push_back(strf("{}={}", name, value));
+  for (const auto& [name, value] : submitter.environment)
+    entries.push_back(std::string(name).append("=").append(value));
   return {{"environment", std::move(entries)}, {"traits", submitter.traits}};
 }
 

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "model/error.hpp"
+#include "model/json_text.hpp"
 #include "model/text.hpp"
 
 namespace trainctl {
@@ -12,16 +13,6 @@ namespace {
 
 constexpr const char* bytes_key = "$bytes";
 constexpr int max_depth = 40;
-
-void wrap_bytes(Json& value) {
-  if (value.is_structured()) {
-    for (auto& child : value) wrap_bytes(child);
-  } else if (value.is_string() && !is_utf8(value.get_ref<std::string&>())) {
-    std::string hex;
-    for (const char byte : value.get_ref<std::string&>()) hex += strf("{:02x}", static_cast<unsigned char>(byte));
-    value = Json{{bytes_key, hex}};
-  }
-}
 
 std::string from_hex(const std::string& hex) {
   if (hex.size() % 2 != 0 || hex.find_first_not_of("0123456789abcdefABCDEF") != std::string::npos) {
@@ -64,9 +55,10 @@ void check_depth(std::string_view text) {
 
 }  // namespace
 
-std::string encode(Json value) {
-  wrap_bytes(value);
-  return value.dump();
+std::string encode(const Json& value) {
+  std::string text;
+  append_json(text, value);
+  return text;
 }
 
 Json decode(std::string_view text) {

@@ -12,7 +12,7 @@ using Json = nlohmann::json;
 
 /// For the socket and the database. Loses nothing: a string that is not UTF-8 becomes {"$bytes": HEX}.
 /// Object keys must be UTF-8.
-std::string encode(Json value);
+std::string encode(const Json& value);
 
 /// The reverse of `encode`. Throws Error(bad_request) for anything but JSON of a sane depth.
 Json decode(std::string_view text);

@@ -205,9 +205,9 @@ std::string parent_of(const std::string& path) {
 }
 
 std::optional<std::int64_t> number_after(std::string_view text, std::string_view key) {
-  for (const auto line : pieces(text, "\n")) {
-    if (!line.starts_with(key)) continue;
-    const auto words = pieces(line, " \t");
+  for (auto at = text.find(key); at != std::string_view::npos; at = text.find(key, at + 1)) {
+    if (at > 0 && text[at - 1] != '\n') continue;
+    const auto words = pieces(text.substr(at, text.find('\n', at) - at), " \t");
     if (words.size() >= 2 && words[0] == key) return to_number(words[1]);
   }
   return std::nullopt;

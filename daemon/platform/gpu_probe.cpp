@@ -61,7 +61,7 @@ class Children {
 
 /// All that the child needs, made beforehand since it must not allocate.
 struct Launch {
-  std::array<const char*, 3> arguments{};
+  std::array<const char*, 2> arguments{};
   int lifeline = -1;
   int output = -1;
   unsigned seconds = 0;
@@ -106,7 +106,7 @@ GpuReport await_report(int output, Clock::time_point deadline) {
     if (!read_some(output, text, 65536)) break;
     if (auto report = GpuReport::parse(text)) return *std::move(report);
   }
-  return {.problem = "The GPU driver crashed when it was asked. Run `trainctl-shim --gpus` to see what it prints."};
+  return {.problem = "The GPU driver crashed when it was asked. Run `trainctl-gpus` to see what it prints."};
 }
 
 GpuReport probe(const std::string& program, std::chrono::milliseconds patience) {
@@ -121,7 +121,7 @@ GpuReport probe(const std::string& program, std::chrono::milliseconds patience) 
   const GpuReport failure{.problem = "Cannot run " + program + " to look for GPUs. Install trainctl again."};
   const auto seconds = static_cast<unsigned>(std::chrono::ceil<std::chrono::seconds>(patience).count()) + 1;
   const Launch launch{
-      {program.c_str(), "--gpus", nullptr}, lifeline.read.get(), output.write.get(), seconds, failure.serialize()};
+      {program.c_str(), nullptr}, lifeline.read.get(), output.write.get(), seconds, failure.serialize()};
   const pid_t pid = fork_quietly([&] { become_child(launch); });
   lifeline.read.reset();
   output.write.reset();

@@ -52,7 +52,7 @@ struct GpuReport {
 /// `token_variable` in its environment or an ancestor's. `root` is "" but in tests.
 GpuReport read_gpus(std::string_view token_variable, const std::string& root = "");
 
-/// Has `program --gpus`, which prints a serialized report, do that instead. It gets this process's environment, and is
+/// Has `program`, which prints a serialized report, do that instead. It gets this process's environment, and is
 /// killed after `patience`. Throws nothing: any trouble is the report's `problem`. Safe to call from several threads.
 /// While a child that was killed has not died, no other is started. Reaping them is left to the caller.
 GpuReport probe_gpus(const std::string& program, std::chrono::milliseconds patience);

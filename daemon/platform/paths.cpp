@@ -1,6 +1,5 @@
 #include "platform/paths.hpp"
 
-#include <pwd.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -11,6 +10,7 @@
 #include <cstdlib>
 #include <stdexcept>
 
+#include "platform/account.hpp"
 #include "platform/allocation.hpp"
 #include "platform/file.hpp"
 #include "platform/system.hpp"
@@ -21,12 +21,6 @@ namespace {
 std::string variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
-}
-
-std::string home_folder() {
-  if (auto home = variable("HOME"); home.starts_with('/')) return home;
-  if (const passwd* user = ::getpwuid(::geteuid())) return user->pw_dir;
-  throw std::runtime_error("this user has no home folder; set HOME or TRAINCTL_HOME");
 }
 
 /// The XDG specification has relative values ignored.
@@ -43,11 +37,13 @@ std::string spare_folder() { return "/tmp/trainctl-" + std::to_string(::geteuid(
 Paths Paths::locate() {
   const auto slurm_job = allocation();
   const auto machine = slurm_job.empty() ? "/machine-" + fingerprint(machine_id()) : "/allocation-" + slurm_job;
-  if (const auto home = variable("TRAINCTL_HOME"); !home.empty()) {
-    const auto folder = resolve_path(home);
+  if (const auto given = variable("TRAINCTL_HOME"); !given.empty()) {
+    const auto folder = resolve_path(given);
     return {folder, folder + machine};
   }
-  const auto defaults = user_folders(home_folder());
+  const auto home = home_folder();
+  if (home.empty()) throw std::runtime_error("this user has no home folder; set HOME or TRAINCTL_HOME");
+  const auto defaults = user_folders(home);
   return {xdg_folder("XDG_CONFIG_HOME", defaults.config), xdg_folder("XDG_STATE_HOME", defaults.state) + machine};
 }
 

@@ -1,4 +1,3 @@
-#include <pwd.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -7,6 +6,7 @@
 #include <cstddef>
 #include <thread>
 
+#include "platform/account.hpp"
 #include "platform/file.hpp"
 #include "platform/lock.hpp"
 #include "platform/paths.hpp"
@@ -58,8 +58,8 @@ bool kills_user_processes(const std::string& root) {
 }  // namespace
 
 bool lingers(const std::string& root) {
-  const passwd* user = ::getpwuid(::geteuid());
-  return user != nullptr && exists(root + "/var/lib/systemd/linger/" + user->pw_name);
+  const auto name = own_account().name;
+  return !name.empty() && exists(root + "/var/lib/systemd/linger/" + name);
 }
 
 bool is_under_user_manager(pid_t pid) { return is_managed(groups_of(std::to_string(pid))); }

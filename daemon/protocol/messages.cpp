@@ -7,7 +7,7 @@ namespace {
 
 std::string line_of(Json message) {
   message["jsonrpc"] = "2.0";
-  return encode(std::move(message)) + '\n';
+  return encode(message) + '\n';
 }
 
 std::string answer_line(Json answer) {

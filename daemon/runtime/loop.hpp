@@ -35,16 +35,29 @@ class Loop {
   void after(Millis delay, Task task);
 
   /// Runs `work` on a thread of its own, so that one stuck disk holds up nothing else. Then `done` is called with a
-  /// function that returns the result, or throws what `work` threw.
+  /// function, to be called once, that returns the result or throws what `work` threw.
   template <typename Work, typename Done>
   void offload(Work work, Done done) {
     using Result = std::invoke_result_t<Work>;
-    in_background([work = std::move(work), done = std::move(done)]() -> Task {
+    // Shared, so that what `work` holds and returns is never copied on its way between the threads.
+    struct Errand {
+      Work work;
+      Done done;
+      std::optional<Result> result;
+      std::exception_ptr error;
+    };
+    in_background([errand = std::make_shared<Errand>(Errand{std::move(work), std::move(done)})]() -> Task {
       try {
-        return [done, result = work()] { done([&]() -> Result { return result; }); };
+        errand->result.emplace(errand->work());
       } catch (...) {
-        return [done, error = std::current_exception()] { done([&]() -> Result { std::rethrow_exception(error); }); };
+        errand->error = std::current_exception();
       }
+      return [errand] {
+        errand->done([&]() -> Result {
+          if (!errand->result) std::rethrow_exception(errand->error);
+          return std::move(*errand->result);
+        });
+      };
     });
   }
 

@@ -1,6 +1,5 @@
 // trainctl-shim FOLDER LOCK_FD ALIVE_FD CONTROL_FD: the parent of one attempt. It needs no daemon once started.
 // trainctl-shim --node FOLDER: the same as a Slurm job's batch script.
-// trainctl-shim --gpus: prints a report on the GPUs, so that no driver is ever loaded into the daemon.
 #include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
@@ -19,7 +18,6 @@
 #include "attempt/log.hpp"
 #include "attempt/records.hpp"
 #include "platform/file.hpp"
-#include "platform/gpus.hpp"
 #include "platform/signal_pipe.hpp"
 #include "platform/system.hpp"
 #include "platform/traits.hpp"
@@ -82,6 +80,12 @@ attempt::ExitRecord run_attempt(const attempt::Folder& folder, int alive, int co
   return record;
 }
 
+bool lacks_room(const std::exception& error) {
+  const auto* system = dynamic_cast<const std::system_error*>(&error);
+  const int code = system == nullptr ? 0 : system->code().value();
+  return code == ENOSPC || code == EDQUOT || code == EROFS;
+}
+
 bool is_stored_by_daemon(int control) {
   constexpr int patience_ms = 100;
   pollfd readable{control, POLLIN, 0};
@@ -102,7 +106,7 @@ attempt::ExitRecord supervise(const attempt::Folder& folder, int alive, int cont
     record = run_attempt(folder, alive, control, signals);
   } catch (const std::exception& error) {
     // With no start record the job never ran. With one, the daemon must look for what is left of it.
-    if (platform::exists(folder.start_record())) throw;
+    if (platform::exists(folder.start_record()) || (control >= 0 && lacks_room(error))) throw;
     record.ended_by = attempt::ended_by::start_error;
     record.start_error = error.what();
   }
@@ -132,16 +136,7 @@ int run_on_node(const attempt::Folder& folder) {
   return status == 0 && record.ended_by != attempt::ended_by::job ? 1 : status;
 }
 
-int print_gpus() {
-  // What a driver prints, perhaps from a thread of its own, must not land inside the report.
-  const platform::Fd output(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
-  ::dup2(STDERR_FILENO, STDOUT_FILENO);
-  const auto report = platform::read_gpus(attempt::token_variable).serialize();
-  return platform::write_all(output.get(), report) == report.size() ? 0 : 1;
-}
-
 int run(const std::vector<std::string>& arguments) {
-  if (arguments.size() == 1 && arguments[0] == "--gpus") return print_gpus();
   if (arguments.size() == 2 && arguments[0] == "--node") return run_on_node({arguments[1]});
   if (arguments.size() != 4) {
     std::fputs("trainctl-shim is started by trainctld, once for each attempt of a job. See `trainctl --help`.\n",
@@ -154,7 +149,12 @@ int run(const std::vector<std::string>& arguments) {
     fds.push_back(static_cast<int>(platform::to_number(arguments[i]).value_or(-1)));
     platform::set_close_on_exec(fds.back());
   }
-  supervise(folder, fds[1], fds[2]);
+  try {
+    supervise(folder, fds[1], fds[2]);
+  } catch (const std::exception& error) {
+    if (lacks_room(error)) platform::write_all(fds[1], {&attempt::no_room_news, 1});
+    throw;
+  }
   return 0;
 }
 

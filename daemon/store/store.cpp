@@ -82,6 +82,7 @@ void Store::update(const Job& job) {
 }
 
 void Store::remove(const std::vector<JobId>& ids) {
+  last_submitter_ = {};
   database_.transaction([&] {
     for (const JobId id : ids) {
       database_.run(
@@ -121,7 +122,14 @@ std::string Store::submitted(const std::string& column, JobId id) {
 }
 
 std::string Store::spec_of(JobId id) { return submitted("spec", id); }
-Submitter Store::submitter_of(JobId id) { return submitter_from_json(decode(submitted("submitter", id))); }
+
+std::shared_ptr<const Submitter> Store::submitter_of(JobId id) {
+  if (auto text = submitted("submitter", id); text != last_submitter_.first) {
+    auto submitter = std::make_shared<const Submitter>(submitter_from_json(decode(text)));
+    last_submitter_ = {std::move(text), std::move(submitter)};
+  }
+  return last_submitter_.second;
+}
 
 std::vector<JobId> Store::ids(const std::string& sql, const std::vector<Value>& parameters) {
   std::vector<JobId> found;

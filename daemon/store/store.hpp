@@ -59,7 +59,7 @@ class Store {
   /// A job whose record cannot be read comes back with only its id, name and a reason: failed, or held if unfinished.
   std::optional<Job> find(JobId id);
   std::string spec_of(JobId id);
-  Submitter submitter_of(JobId id);
+  std::shared_ptr<const Submitter> submitter_of(JobId id);
 
   std::optional<JobId> job_with_key(const std::string& key);
   std::optional<JobId> newest_named(const std::string& name);
@@ -97,6 +97,8 @@ class Store {
   std::string repair_;
   Database database_;
   std::vector<std::string> set_aside_;
+  /// Each attempt needs its submitter twice, and the jobs of one shell have the same.
+  std::pair<std::string, std::shared_ptr<const Submitter>> last_submitter_;
   bool in_transaction_ = false;
   bool has_failed_ = false;
   std::optional<std::int64_t> unsynced_at_;  ///< `changes` after the last lazy one.

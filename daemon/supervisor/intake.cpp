@@ -120,12 +120,12 @@ bool Intake::answer_again(const Request& request, const Done& done) {
   return receipt.has_value();
 }
 
-void Intake::submit(const Json& document, const Submitter& submitter, const Request& request, const Done& done) {
+void Intake::submit(const Json& document, Submitter submitter, const Request& request, const Done& done) {
   if (answer_again(request, done)) return;
   const auto spec = config::spec_from_json(document, settings_->current().defaults);
   Job model;
   for (const auto& reference : spec.after) add_ranges(jobs_named(*jobs_, reference), model.after);
-  admit(spec, model, submitter, request, done);
+  admit(spec, model, std::move(submitter), request, done);
 }
 
 void Intake::retry(JobId old, const std::optional<Json>& document, bool restart, const Request& request,
@@ -136,7 +136,7 @@ void Intake::retry(JobId old, const std::optional<Json>& document, bool restart,
   if (!spec.sweep.empty())
     throw Error(Fault::usage, "a retry is one job, and cannot have a `sweep`; submit the sweep instead");
   const auto before = jobs_->get(old);
-  auto submitter = store_->submitter_of(old);
+  auto submitter = *store_->submitter_of(old);
   if (spec.workdir != before.workdir) submitter.environment["PWD"] = spec.workdir;
   Job model{.retry_of = old, .sweep = before.sweep};
   if (!restart) model.inherited = writes_of(before);
@@ -152,18 +152,18 @@ void Intake::retry(JobId old, const std::optional<Json>& document, bool restart,
     const auto ids = jobs_named(*jobs_, reference);
     add_ranges(ids.size() == 1 ? std::vector{jobs_->newest_retry_of(ids[0])} : ids, model.after);
   }
-  admit(spec, model, submitter, request, done);
+  admit(spec, model, std::move(submitter), request, done);
 }
 
-void Intake::admit(const Spec& spec, const Job& model, const Submitter& submitter, const Request& request,
-                   const Done& done) {
+void Intake::admit(const Spec& spec, const Job& model, Submitter submitter, const Request& request, const Done& done) {
   Job job = model;
   job.code = request.code;
   job.fresh = request.fresh;
+  const auto shared = std::make_shared<const Submitter>(std::move(submitter));
   const auto go_on = [=, this] {
-    loop_->offload([spec, job, submitter, paths = paths_] { return prepare(spec, job, submitter, paths); },
-                   [this, submitter, request, done](const auto& batch) {
-                     done([&] { return store_all(batch(), submitter, request); });
+    loop_->offload([spec, job, shared, paths = paths_] { return prepare(spec, job, *shared, paths); },
+                   [this, shared, request, done](const auto& batch) {
+                     done([&] { return store_all(batch(), *shared, request); });
                    });
   };
   gpus_->when_read_since(GpuWatch::Clock::now() - oldest_inventory, longest_wait_for_gpus, go_on);

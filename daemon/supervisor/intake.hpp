@@ -31,7 +31,7 @@ class Intake {
          LiveSettings& settings, platform::Paths paths);
 
   /// `document` has the shape of a job file. These throw Error where they can tell at once that it is wrong.
-  void submit(const Json& document, const Submitter& submitter, const Request& request, const Done& done);
+  void submit(const Json& document, Submitter submitter, const Request& request, const Done& done);
   /// A new job from `document`, or else the old job's, with the old job's submitter. It resumes from the old job's
   /// checkpoints unless told to `restart`.
   void retry(JobId old, const std::optional<Json>& document, bool restart, const Request& request, const Done& done);
@@ -45,7 +45,7 @@ class Intake {
  private:
   struct Batch;
 
-  void admit(const Spec& spec, const Job& model, const Submitter& submitter, const Request& request, const Done& done);
+  void admit(const Spec& spec, const Job& model, Submitter submitter, const Request& request, const Done& done);
   /// May block on a slow disk.
   static Batch prepare(Spec spec, const Job& model, const Submitter& submitter, const platform::Paths& paths);
   void hand_out_notebook(Batch& batch);

@@ -79,8 +79,9 @@ std::string log_of(const platform::Paths& paths, JobId job, const Attempt& attem
 }
 
 Preparation prepare_attempt(const platform::Paths& paths, const Knowledge& knowledge, const Job& job, const Spec& spec,
-                            Submitter submitter) {
-  if (spec.on_slurm()) submitter = as_on_a_node(std::move(submitter));
+                            const Submitter& original) {
+  const auto on_a_node = spec.on_slurm() ? as_on_a_node(original) : Submitter{};
+  const auto& submitter = spec.on_slurm() ? on_a_node : original;
   const auto& attempt = job.attempts.back();
   const attempt::Folder folder{handle_of(paths, job.id, attempt).folder};
   auto survey = workspace::inspect(spec, submitter, paths.knobs(), recovery::refused_keys(job.attempts));

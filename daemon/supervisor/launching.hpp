@@ -35,6 +35,6 @@ struct Preparation {
 /// For the job's last attempt: finds its knobs and its checkpoint, and writes the copies and the hook that it needs.
 /// It touches files and no shared state, so it belongs on a worker thread. It can be done again.
 Preparation prepare_attempt(const platform::Paths& paths, const Knowledge& knowledge, const Job& job, const Spec& spec,
-                            Submitter submitter);
+                            const Submitter& original);
 
 }  // namespace trainctl::supervisor

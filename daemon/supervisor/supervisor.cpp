@@ -42,6 +42,7 @@ Supervisor::Supervisor(runtime::Loop& loop, store::Store& store, execution::Exec
       store_(&store),
       executor_(&executor),
       paths_(std::move(paths)),
+      reserve_(paths_.state + "/reserve"),
       settings_(paths_.settings()),
       jobs_(store),
       gpus_(loop, store, std::move(gpu_prober)),
@@ -75,7 +76,21 @@ void Supervisor::caught_up_with(JobId id) {
 }
 
 void Supervisor::cancel(const std::vector<JobId>& ids, Urgency urgency) {
-  jobs_.change_all(ids, [&](Job& job) { request_cancel(job, urgency, now()); });
+  const auto commit = [&] { jobs_.change_all(ids, [&](Job& job) { request_cancel(job, urgency, now()); }); };
+  try {
+    commit();
+  } catch (const Error&) {
+    // On a full disk. A job that is told first has less time to take the room, and its exit record tells the rest.
+    const auto is_running = [&](JobId id) {
+      return jobs_.unfinished().contains(id) && entry(id).job.state == State::running;
+    };
+    for (const JobId id : ids) {
+      if (is_running(id)) executor_->stop(handle(id), urgency);
+    }
+    if (std::ranges::all_of(ids, is_running)) return;
+    if (!reserve_.spend()) throw;
+    commit();
+  }
   for (const JobId id : ids) {
     if (!jobs_.unfinished().contains(id)) continue;
     log::info(strf("job {}: cancellation requested", id));
@@ -107,7 +122,12 @@ void Supervisor::clean(const std::vector<JobId>& ids, const std::function<void(c
         for (const JobId id : ids) std::filesystem::remove_all(folder_of(paths, id));
         return ids;
       },
-      [this, done](const auto& removed) { done([&] { store_->remove(removed()); }); });
+      [this, done](const auto& removed) {
+        done([&] {
+          store_->remove(removed());
+          reserve_.restore();
+        });
+      });
 }
 
 std::vector<Job> Supervisor::view(const std::vector<JobId>& ids) {
@@ -201,8 +221,8 @@ void Supervisor::prepare(JobId id) {
     });
   }
   loop_->offload(
-      [current, knowledge, paths = paths_, submitter = store_->submitter_of(id)] {
-        return prepare_attempt(paths, knowledge, current.job, current.spec, submitter);
+      [current = current, knowledge = std::move(knowledge), paths = paths_, submitter = store_->submitter_of(id)] {
+        return prepare_attempt(paths, knowledge, current.job, current.spec, *submitter);
       },
       [this, id](const auto& result) {
         if (preparing_.erase(id) == 0) return;
@@ -228,6 +248,10 @@ void Supervisor::launch(JobId id, const Preparation& preparation) {
   if (is_news(entry(id).job, preparation.setup)) jobs_.change(id, [&](Job& job) { set_up(job, preparation.setup); });
   share_checkpoints_of(id);
   const auto done = [this, id](const Outcome& outcome) {
+    if (outcome.kind == Outcome::Kind::never_started && outcome.lacked_room) {
+      on_trouble(id, Error(Fault::store, "the disk has no room to start it"), [this, id] { prepare(id); });
+      return;
+    }
     const auto ended = outcome.kind == Outcome::Kind::never_started ? could_not_start(outcome.problem) : outcome;
     step(id, [this, id, ended] { on_outcome(id, ended); });
   };
@@ -280,7 +304,13 @@ void Supervisor::on_outcome(JobId id, const Outcome& outcome) {
     return;
   }
   // The status is stored before the log is read, so nothing in a log can lose it.
-  store_->lazily([&] { jobs_.change(id, [&](Job& job) { record_exit(job, outcome); }); });
+  const auto commit = [&] { jobs_.change(id, [&](Job& job) { record_exit(job, outcome); }); };
+  try {
+    store_->lazily(commit);
+  } catch (const Error&) {
+    if (outcome.exit.by != EndedBy::cancel || !reserve_.spend()) throw;
+    store_->lazily(commit);
+  }
   step(id, [this, id] { examine_soon(id); });
 }
 
@@ -297,8 +327,8 @@ void Supervisor::examine_now(JobId id) {
   const auto inventory = current.spec.on_slurm() ? Inventory{} : gpus_.inventory();
   CardsAfter cards{inventory.vendor, inventory.with_ids(current.job.attempts.back().settings.gpus)};
   if (!cards.own.empty()) cards.free = dispatcher_.look().other_free_cards(id);
-  loop_->offload([current, cards, submitter = store_->submitter_of(id),
-                  paths = paths_] { return examine(paths, current.job, current.spec, submitter, cards); },
+  loop_->offload([current = current, cards = std::move(cards), submitter = store_->submitter_of(id),
+                  paths = paths_] { return examine(paths, current.job, current.spec, *submitter, cards); },
                  [this, id](const auto& result) {
                    std::optional<Findings> findings;
                    std::string problem;
@@ -346,7 +376,8 @@ void Supervisor::conclude(JobId id, const Findings& findings) {
   } catch (const Error& error) {
     log::error(error.what());
   }
-  if (findings.decision || jobs_.unfinished().empty()) loop_->post(platform::release_free_memory);
+  // The next job would pay for it in page faults, so it is done only after a diagnosis, and now and then.
+  if (findings.decision || id % 256 == 0) loop_->post(platform::release_free_memory);
 }
 
 }  // namespace trainctl::supervisor

@@ -15,6 +15,7 @@
 #include "supervisor/launching.hpp"
 #include "supervisor/live_settings.hpp"
 #include "supervisor/notices.hpp"
+#include "supervisor/reserve.hpp"
 #include "supervisor/transitions.hpp"
 
 namespace trainctl::supervisor {
@@ -72,6 +73,7 @@ class Supervisor {
   store::Store* store_;
   execution::Executor* executor_;
   platform::Paths paths_;
+  Reserve reserve_;
   LiveSettings settings_;
   Jobs jobs_;
   GpuWatch gpus_;

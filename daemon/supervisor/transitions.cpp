@@ -192,6 +192,9 @@ void record_exit(Job& job, const execution::Outcome& outcome) {
   auto& attempt = job.attempts.back();
   attempt.exit = outcome.exit;
   if (attempt.slurm) attempt.slurm->waiting.clear();
+  // If the clock was set back meanwhile, its start is told by the new clock too.
+  if (const auto start = outcome.ended - outcome.exit.duration; start < attempt.started - std::chrono::seconds(1))
+    attempt.started = start;
   attempt.ended = std::max(outcome.ended, attempt.started);
   job.state = State::running;
   unwarn(job, "silent");

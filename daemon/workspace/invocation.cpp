@@ -36,7 +36,8 @@ knobs::Values values_for(const Spec& spec, const Submitter& submitter, const Occ
   if (settings.grad_accum) values["grad_accum"] = std::to_string(*settings.grad_accum);
   if (settings.workers) values["workers"] = std::to_string(*settings.workers);
   if (settings.precision) values["precision"] = name_of(*settings.precision);
-  values["device"] = device_for(spec, base_environment(spec, submitter), occasion);
+  values["device"] =
+      device_for(spec, spec.env.contains("CUDA_VISIBLE_DEVICES") ? spec.env : submitter.environment, occasion);
   values["checkpoint"] = settings.checkpoint.value_or("");
   return values;
 }

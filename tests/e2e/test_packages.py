@@ -17,7 +17,7 @@ import pytest
 from harness import EXAMPLES, METAL_ABORT, ROOT, Trainctl, column
 from releases import dpkg, releases, run
 
-PROGRAMS = ["trainctl", "trainctld", "trainctl-shim"]
+PROGRAMS = ["trainctl", "trainctld", "trainctl-shim", "trainctl-gpus"]
 NOBODY = 65534
 SYSTEM_PYTHON = shutil.which("python3", path=os.defpath)
 
@@ -108,7 +108,7 @@ def test_the_programs_are_stripped_and_need_only_the_c_library(linux, release, t
     for program in PROGRAMS:
         details = run("readelf", "--dynamic", "--sections", "--dyn-syms", folder / program)
         needed = re.findall(r"Shared library: \[(.*?)\.so", details)
-        assert "libc" in needed
+        assert ("libc" in needed) == (program in ("trainctld", "trainctl-gpus"))
         assert [name for name in needed if not re.fullmatch("lib(c|m|dl|rt|pthread)|ld-linux.*", name)] == []
         assert not re.search(r"\.symtab|RPATH|RUNPATH|arc4random", details)
     assert re.fullmatch(r"libc6 \(>= [\d.]+\)\n", run("dpkg-deb", "--field", release.file("*.deb"), "Depends"))

@@ -35,7 +35,7 @@ def login(in_memory_cgroup, tmp_path):
 
 def copy_programs(ctl, folder):
     folder.mkdir()
-    for name in ("trainctl", "trainctld", "trainctl-shim"):
+    for name in ("trainctl", "trainctld", "trainctl-shim", "trainctl-gpus"):
         shutil.copy(BIN / name, folder)
     ctl.program = folder / "trainctl"
 

@@ -32,7 +32,7 @@ bool eventually(Condition condition) {
 }
 
 /// Waits for any child that an earlier call killed to die.
-GpuReport probe(const std::string& program = TRAINCTL_SHIM, std::chrono::milliseconds patience = 60s) {
+GpuReport probe(const std::string& program = TRAINCTL_PROBE, std::chrono::milliseconds patience = 60s) {
   GpuReport report;
   eventually([&] {
     report = platform::probe_gpus(program, patience);
@@ -421,7 +421,7 @@ TEST_CASE("a driver that fails, crashes or hangs is a problem until it is mended
   nvidia.card("0");
   const auto problem_with = [&](const std::string& keys, std::chrono::milliseconds patience = 60s) {
     nvidia.driver(keys);
-    const auto report = probe(TRAINCTL_SHIM, patience);
+    const auto report = probe(TRAINCTL_PROBE, patience);
     CHECK(report.gpus.empty());
     return report.problem;
   };

@@ -41,7 +41,7 @@ TEST_CASE("jobs are there after reopening") {
   CHECK(store.unfinished() == Ids{3});
   CHECK(store.last_ended(1) == Ids{1});
   CHECK(store.ended_by(Time(6s)) == Ids{2});
-  CHECK(store.submitter_of(3).environment.at("TOKEN") == "secret-of-other");
+  CHECK(store.submitter_of(3)->environment.at("TOKEN") == "secret-of-other");
 }
 
 TEST_CASE("a removed job leaves neither its id nor its secrets") {

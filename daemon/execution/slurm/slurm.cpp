@@ -32,7 +32,7 @@ Outcome cancelled() { return {.exit = {.by = EndedBy::cancel}, .ended = runtime:
 
 }  // namespace
 
-SlurmExecutor::SlurmExecutor(runtime::Loop& loop, ShimProgram& shim, std::string state_folder)
+SlurmExecutor::SlurmExecutor(runtime::Loop& loop, KeptProgram& shim, std::string state_folder)
     : loop_(&loop), shim_(&shim), state_folder_(std::move(state_folder)) {}
 
 void SlurmExecutor::start(const Handle& handle, const Launch& launch, Listener listener) {

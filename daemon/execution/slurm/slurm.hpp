@@ -8,7 +8,7 @@
 #include <string>
 
 #include "execution/executor.hpp"
-#include "execution/shim_program.hpp"
+#include "execution/kept_program.hpp"
 #include "execution/slurm/errands.hpp"
 #include "runtime/loop.hpp"
 
@@ -19,7 +19,7 @@ namespace trainctl::execution {
 /// so that a controller which does not answer holds up only what needs it.
 class SlurmExecutor : public Executor {
  public:
-  SlurmExecutor(runtime::Loop& loop, ShimProgram& shim, std::string state_folder);
+  SlurmExecutor(runtime::Loop& loop, KeptProgram& shim, std::string state_folder);
 
   void start(const Handle& handle, const Launch& launch, Listener listener) override;
   bool adopt(const Handle& handle, Listener listener) override;
@@ -68,7 +68,7 @@ class SlurmExecutor : public Executor {
   void finish(const std::string& token, const Outcome& outcome);
 
   runtime::Loop* loop_;
-  ShimProgram* shim_;
+  KeptProgram* shim_;
   std::string state_folder_;
   std::map<std::string, Followed> attempts_;  ///< By their tokens.
   std::map<std::string, Cluster> clusters_;

@@ -1,4 +1,4 @@
-#include "execution/shim_program.hpp"
+#include "execution/kept_program.hpp"
 
 #include <fcntl.h>
 
@@ -6,13 +6,13 @@
 
 namespace trainctl::execution {
 
-ShimProgram::ShimProgram(std::string installed, std::string spare)
+KeptProgram::KeptProgram(std::string installed, std::string spare)
     : installed_(std::move(installed)),
       spare_(std::move(spare)),
       file_(platform::open_file(installed_, O_RDONLY)),
       identity_(platform::identity_of(installed_)) {}
 
-const std::string& ShimProgram::path() {
+const std::string& KeptProgram::path() {
   if (platform::identity_of(installed_) == identity_) return installed_;
   if (!copied_ || !platform::exists(spare_)) {
     platform::replace_file(spare_, content(), 0700);
@@ -21,7 +21,7 @@ const std::string& ShimProgram::path() {
   return spare_;
 }
 
-const std::string& ShimProgram::lasting_copy() {
+const std::string& KeptProgram::lasting_copy() {
   if (!lasting_.empty() && platform::exists(lasting_)) return lasting_;
   const auto program = content();
   const auto path = spare_ + "-" + platform::fingerprint(program);
@@ -30,7 +30,7 @@ const std::string& ShimProgram::lasting_copy() {
   return lasting_ = path;
 }
 
-std::string ShimProgram::content() const {
+std::string KeptProgram::content() const {
   return platform::read_at(file_.get(), 0, static_cast<std::size_t>(platform::file_size(file_.get())));
 }
 

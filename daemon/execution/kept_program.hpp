@@ -6,11 +6,12 @@
 
 namespace trainctl::execution {
 
-/// The shim that was installed when the daemon started. It stays usable if an upgrade replaces or removes the file.
-class ShimProgram {
+/// A helper program as it was installed when the daemon started. It stays usable if an upgrade replaces or removes the
+/// file.
+class KeptProgram {
  public:
   /// Throws if there is no such file. A copy goes to `spare` if one is ever needed.
-  ShimProgram(std::string installed, std::string spare);
+  KeptProgram(std::string installed, std::string spare);
 
   const std::string& path();
 

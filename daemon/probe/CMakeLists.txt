@@ -1,0 +1,1 @@
+trainctl_program(trainctl-gpus main.cpp attempt platform)
