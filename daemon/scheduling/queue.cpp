@@ -55,7 +55,7 @@ void Pass::describe_machine() {
                               .resting = gpu.resting});
   }
   std::vector<Bytes> untaken(gpus.size());
-  for (const auto& [job, spec, awaits, passed] : members_) {
+  for (const auto& [job, spec, awaits, passed, clock_shift] : members_) {
     if (job->state != State::running || spec->on_slurm()) continue;
     const auto& attempt = job->attempts.back();
     const auto cards = cards_held_by(*job);
@@ -77,10 +77,11 @@ void Pass::describe_machine() {
   }
 }
 
-bool Pass::awaits_release(const Job& job) const {
+bool Pass::awaits_release(const Job& job, Time now) const {
   if (job.attempts.empty() || job.next.cpu_mode) return false;
   const auto& last = job.attempts.back();
-  if (last.remedy == Remedy::other_gpu || now_ >= last.ended.value_or(now_) + longest_release) return false;
+  if (last.remedy == Remedy::other_gpu || std::chrono::abs(now - last.ended.value_or(now)) >= longest_release)
+    return false;
   Bytes held = 0;
   Bytes total = 0;
   for (const auto& gpu : host_.inventory.with_ids(last.settings.gpus)) {
@@ -93,9 +94,10 @@ bool Pass::awaits_release(const Job& job) const {
 void Pass::note_wake(Time time) { wake_ = std::min(wake_.value_or(time), time); }
 
 void Pass::add_entry(std::size_t member) {
-  const auto& [job, spec, awaits, passed] = members_[member];
-  if (job->state != State::running && (awaits || job->not_before > now_)) {
-    if (!awaits) note_wake(job->not_before.value_or(now_));
+  const auto& [job, spec, awaits, passed, clock_shift] = members_[member];
+  const Time now = now_ - clock_shift;
+  if (job->state != State::running && (awaits || job->not_before > now)) {
+    if (!awaits) note_wake(job->not_before.value_or(now) + clock_shift);
     return;
   }
   if (spec->on_slurm()) {
@@ -120,13 +122,13 @@ void Pass::add_entry(std::size_t member) {
     entry.gpus = count_for(*job, *spec, in_sight->second, host_);
     entry.cards = cards_for(*job, *spec, in_sight->second, host_);
     entry.avoided = cards_with(job->avoided_gpus);
-    entry.crowds = job->crowds_from && *job->crowds_from <= now_;
-    if (job->crowds_from > now_) note_wake(job->crowds_from.value_or(now_));
+    entry.crowds = job->crowds_from && *job->crowds_from <= now;
+    if (job->crowds_from > now) note_wake(job->crowds_from.value_or(now) + clock_shift);
     wants_cards_ = wants_cards_ || entry.gpus > 0;
     if (entry.gpus > std::popcount(entry.cards) && std::ranges::any_of(host_.inventory.gpus, &Gpu::lost))
       awaits_driver_ = true;
     // A job that shares counts such memory as an outsider's, and starts if it fits beside that.
-    if (!spec->gpu_memory && awaits_release(*job)) {
+    if (!spec->gpu_memory && awaits_release(*job, now)) {
       awaits_driver_ = true;
       entry.cards &= ~cards_with(job->attempts.back().settings.gpus);
       // It keeps its cards meanwhile, or the next job would take them as soon as they looked free enough.
@@ -168,8 +170,9 @@ std::optional<std::string> Pass::reason(JobId id) const {
   if (!place) return std::nullopt;
   const auto& member = members_[*place];
   if (member.awaits) return strf("waiting for job {} to succeed", *member.awaits);
-  if (const auto ready = member.job->not_before.value_or(now_); ready > now_) {
-    return strf("waiting {} before it is tried again", format_duration(ready - now_));
+  const Time now = now_ - member.clock_shift;
+  if (const auto ready = member.job->not_before.value_or(now); ready > now) {
+    return strf("waiting {} before it is tried again", format_duration(ready - now));
   }
   if (member.spec->on_slurm()) return std::nullopt;
   const auto entry = static_cast<std::size_t>(std::ranges::lower_bound(owners_, *place) - owners_.begin());
@@ -209,7 +212,7 @@ std::string Pass::describe(const Member& member, const Entry& entry, const Wait&
 std::vector<Gpu> Pass::other_free_cards(JobId id) const {
   const auto place = place_of(id);
   if (!place) return {};
-  const auto& [job, spec, awaits, passed] = members_[*place];
+  const auto& [job, spec, awaits, passed, clock_shift] = members_[*place];
   const auto allowed = cards_for(*job, *spec, cards_in_sight(job->need.visible, host_), host_) &
                        ~cards_with(job->attempts.back().settings.gpus);
   // Each is offered to the placer alone, with nothing else waiting and no limit but the cards' own.

@@ -16,6 +16,7 @@ struct Member {
   const Spec* spec = nullptr;
   std::optional<JobId> awaits;  ///< One of its `after` that has not ended.
   int passed = 0;
+  Millis clock_shift{0};  ///< How far the time of day has been set since its last attempt ended.
 };
 
 struct Placement {
@@ -47,7 +48,7 @@ class Pass {
   [[nodiscard]] std::optional<std::size_t> place_of(JobId id) const;
   [[nodiscard]] Cards cards_with(const std::vector<std::string>& ids) const;
   [[nodiscard]] Cards cards_held_by(const Job& job) const;
-  [[nodiscard]] bool awaits_release(const Job& job) const;
+  [[nodiscard]] bool awaits_release(const Job& job, Time now) const;
   void describe_machine();
   void add_entry(std::size_t member);
   void note_wake(Time time);

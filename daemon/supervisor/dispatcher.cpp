@@ -18,6 +18,8 @@ using runtime::now;
 
 constexpr Millis shortest_poll(200);
 constexpr Millis longest_poll(5000);
+/// Less is the gap between reading two clocks.
+constexpr Millis least_clock_shift(250);
 
 }  // namespace
 
@@ -31,16 +33,34 @@ scheduling::Host Dispatcher::host() {
   return {gpus_->inventory(), platform::host_memory(), cpus, settings.max_parallel, settings.gpus};
 }
 
+Millis Dispatcher::clock_shift_of(const Job& job, Time time) {
+  if (job.state == State::running || job.attempts.empty()) return Millis(0);
+  const auto steady = std::chrono::steady_clock::now();
+  auto& anchor = anchors_[job.id];
+  if (anchor.attempts != job.attempts.size()) {
+    // Only the clock can be at fault if it is behind an end that the wait was counted from: it was set back while no
+    // daemon ran, and the wait begins again.
+    const Time ended = job.attempts.back().ended.value_or(time);
+    const bool was_set_back = time < ended && std::max(job.not_before, job.crowds_from) > ended;
+    anchor = {job.attempts.size(), was_set_back ? ended : time, steady};
+  }
+  const auto shift = time - anchor.time - std::chrono::floor<Millis>(steady - anchor.since);
+  return std::chrono::abs(shift) < least_clock_shift ? Millis(0) : shift;
+}
+
 scheduling::Pass Dispatcher::look() {
+  const Time time = now();
+  std::erase_if(anchors_, [&](const auto& anchor) { return !jobs_->unfinished().contains(anchor.first); });
   std::vector<scheduling::Member> members;
   members.reserve(jobs_->unfinished().size());
   for (const auto& [id, entry] : jobs_->unfinished()) {
+    const auto clock_shift = clock_shift_of(entry.job, time);
     if (entry.job.state == State::held) continue;
     const auto passed = passed_.find(id);
     members.push_back(
-        {&entry.job, &entry.spec, jobs_->awaited_by(entry), passed == passed_.end() ? 0 : passed->second});
+        {&entry.job, &entry.spec, jobs_->awaited_by(entry), passed == passed_.end() ? 0 : passed->second, clock_shift});
   }
-  return {std::move(members), host(), now()};
+  return {std::move(members), host(), time};
 }
 
 void Dispatcher::dispatch_soon() {
@@ -111,10 +131,13 @@ void Dispatcher::begin(const scheduling::Pass& pass) {
 }
 
 void Dispatcher::wake_at(Time time) {
-  if (alarm_ && *alarm_ <= time) return;
-  alarm_ = time;
-  loop_->after(time - now(), [this, time] {
-    if (alarm_ != time) return;
+  const auto delay = time - now();
+  const auto due = std::chrono::steady_clock::now() + delay;
+  // The same time comes out a little different at each look, which must not cost a timer each time.
+  if (alarm_ && *alarm_ <= due + std::max(Millis(2), delay / 100)) return;
+  alarm_ = due;
+  loop_->after(delay, [this, due] {
+    if (alarm_ != due) return;
     alarm_.reset();
     dispatch();
   });

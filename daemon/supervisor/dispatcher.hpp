@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <map>
 #include <optional>
@@ -30,6 +31,14 @@ class Dispatcher {
   scheduling::Pass look();
 
  private:
+  /// The time of day at which a job began to wait for its next attempt, on a clock that nobody sets.
+  struct Anchor {
+    std::size_t attempts = 0;
+    Time time;
+    std::chrono::steady_clock::time_point since;
+  };
+
+  Millis clock_shift_of(const Job& job, Time time);
   void skip_the_doomed();
   void begin(const scheduling::Pass& pass);
   void wake_at(Time time);
@@ -41,10 +50,11 @@ class Dispatcher {
   std::function<void(JobId)> begun_;
 
   std::map<JobId, int> passed_;
+  std::map<JobId, Anchor> anchors_;
   Millis poll_pause_{0};
   bool is_posted_ = false;
   bool awaits_reading_ = false;
-  std::optional<Time> alarm_;
+  std::optional<std::chrono::steady_clock::time_point> alarm_;
 };
 
 }  // namespace trainctl::supervisor
