@@ -1,18 +1,23 @@
 #include "api/server.hpp"
 
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <list>
 #include <utility>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/write.hpp>
 
 #include "model/text.hpp"
 #include "platform/paths.hpp"
+#include "platform/removal_watch.hpp"
 #include "platform/system.hpp"
 #include "runtime/log.hpp"
 
@@ -25,15 +30,29 @@ using Unix = asio::local::stream_protocol;
 
 constexpr std::size_t large_message = std::size_t{64} * 1024;
 
+/// Half the descriptors, which leaves the rest to jobs and to clients that wait for one.
+std::size_t most_idle_clients() {
+  constexpr rlim_t ceiling = 8192;
+  rlimit limit{ceiling, ceiling};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  return std::min(limit.rlim_cur, ceiling) / 2;
+}
+
+class Session;
+/// The sessions whose client has the next move, to send or to read; first the one that has had it longest.
+using IdleSessions = std::list<Session*>;
+
 /// One client. It lives for as long as an operation on its socket is pending, and no longer.
 class Session : public std::enable_shared_from_this<Session> {
  public:
-  Session(Unix::socket socket, Methods& methods) : socket_(std::move(socket)), methods_(&methods) {
+  Session(Unix::socket socket, Methods& methods, std::shared_ptr<IdleSessions> idle)
+      : socket_(std::move(socket)), methods_(&methods), idle_(std::move(idle)), place_(idle_->end()) {
     methods.tenancy().client_came();
   }
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session() {
+    set_idle(false);
     if (was_large_) platform::release_free_memory();
     // Posted, since a session may also end with the loop, after the methods have.
     try {
@@ -43,7 +62,14 @@ class Session : public std::enable_shared_from_this<Session> {
     }
   }
 
+  /// `trainctl` connects again when it next has something to ask.
+  void hang_up() {
+    set_idle(false);
+    socket_.close();
+  }
+
   void serve_next() {
+    if (!socket_.is_open()) return;
     const auto newline = input_.find('\n', searched_);
     const auto length = std::min(newline, input_.size());
     was_large_ = was_large_ || length > large_message;
@@ -62,7 +88,13 @@ class Session : public std::enable_shared_from_this<Session> {
   }
 
  private:
+  void set_idle(bool is_idle) {
+    if (place_ != idle_->end()) idle_->erase(place_);
+    place_ = is_idle ? idle_->insert(idle_->end(), this) : idle_->end();
+  }
+
   void read_more() {
+    set_idle(true);
     socket_.async_read_some(asio::buffer(block_),
                             [self = shared_from_this()](const error_code& error, std::size_t count) {
                               self->input_.append(self->block_.data(), count);
@@ -74,6 +106,7 @@ class Session : public std::enable_shared_from_this<Session> {
   void serve(const std::string& line) {
     protocol::Request request;
     awaiting_answer_ = true;
+    set_idle(false);
     try {
       if (std::exchange(overlong_, false)) {
         throw protocol::BadRequest(protocol::Code::invalid_request, "the request is over the limit of 8 MiB");
@@ -103,7 +136,9 @@ class Session : public std::enable_shared_from_this<Session> {
   }
 
   void send(std::string line) {
+    if (!socket_.is_open()) return;
     awaiting_answer_ = false;
+    set_idle(true);
     socket_.cancel();
     was_large_ = was_large_ || line.size() > large_message;
     output_ = std::move(line);
@@ -116,6 +151,8 @@ class Session : public std::enable_shared_from_this<Session> {
 
   Unix::socket socket_;
   Methods* methods_;
+  std::shared_ptr<IdleSessions> idle_;
+  IdleSessions::iterator place_;
   std::array<char, 16384> block_{};
   std::string input_;
   std::string output_;
@@ -128,10 +165,53 @@ class Session : public std::enable_shared_from_this<Session> {
 
 }  // namespace
 
+/// Without its lock's file a daemon would store jobs where no later one finds them, and start jobs beside its
+/// successor.
+class Server::Claim : public std::enable_shared_from_this<Claim> {
+ public:
+  Claim(runtime::Loop& loop, const platform::Paths& paths)
+      : loop_(&loop),
+        lock_(paths.daemon_lock()),
+        file_(platform::identity_of(lock_)),
+        watch_(paths.state),
+        events_(loop.context()) {
+    if (watch_.fd() >= 0) events_.assign(watch_.fd());
+  }
+  Claim(const Claim&) = delete;
+  Claim& operator=(const Claim&) = delete;
+  ~Claim() {
+    if (events_.is_open()) events_.release();
+  }
+
+  /// Stops the loop if it does not.
+  bool holds() {
+    if (platform::identity_of(lock_) == file_) return true;
+    log::error(strf("{} has been deleted or moved; making way for a new daemon", lock_));
+    loop_->stop();
+    return false;
+  }
+
+  void watch() {
+    if (!events_.is_open()) return;
+    events_.async_wait(asio::posix::stream_descriptor::wait_read, [self = shared_from_this()](const error_code& error) {
+      if (error) return;
+      self->watch_.rearm();
+      if (self->holds()) self->watch();
+    });
+  }
+
+ private:
+  runtime::Loop* loop_;
+  std::string lock_;
+  std::string file_;
+  platform::RemovalWatch watch_;
+  asio::posix::stream_descriptor events_;
+};
+
 class Server::Listener : public std::enable_shared_from_this<Listener> {
  public:
-  Listener(runtime::Loop& loop, Methods& methods, const std::string& path)
-      : loop_(&loop), methods_(&methods), acceptor_(loop.context()) {
+  Listener(runtime::Loop& loop, Methods& methods, std::shared_ptr<Claim> claim, const std::string& path)
+      : loop_(&loop), methods_(&methods), claim_(std::move(claim)), acceptor_(loop.context()) {
     platform::claim_folder(platform::parent_of(path));
     ::unlink(path.c_str());
     try {
@@ -155,9 +235,12 @@ class Server::Listener : public std::enable_shared_from_this<Listener> {
         self->loop_->after(Millis(100), [self] { self->accept_next(); });
         return;
       }
+      // A watch sees neither another machine's deletion nor the move of a folder further up.
+      if (!self->claim_->holds()) return;
       self->accept_next();
       if (platform::peer_uid(socket.native_handle()) == ::geteuid()) {
-        std::make_shared<Session>(std::move(socket), *self->methods_)->serve_next();
+        while (self->idle_->size() >= self->most_idle_) self->idle_->front()->hang_up();
+        std::make_shared<Session>(std::move(socket), *self->methods_, self->idle_)->serve_next();
       }
     });
   }
@@ -167,12 +250,19 @@ class Server::Listener : public std::enable_shared_from_this<Listener> {
  private:
   runtime::Loop* loop_;
   Methods* methods_;
+  std::shared_ptr<Claim> claim_;
+  std::shared_ptr<IdleSessions> idle_ = std::make_shared<IdleSessions>();
+  std::size_t most_idle_ = most_idle_clients();
   Unix::acceptor acceptor_;
   std::string file_;
 };
 
 Server::Server(runtime::Loop& loop, Methods& methods, std::string path)
-    : loop_(&loop), methods_(&methods), path_(std::move(path)) {
+    : loop_(&loop),
+      methods_(&methods),
+      path_(std::move(path)),
+      claim_(std::make_shared<Claim>(loop, platform::Paths::locate())) {
+  claim_->watch();
   restore();
 }
 
@@ -187,7 +277,7 @@ void Server::start() {
 
 void Server::restore() {
   if (listener_ && platform::exists(path_)) return;
-  auto listener = std::make_shared<Listener>(*loop_, *methods_, path_);
+  auto listener = std::make_shared<Listener>(*loop_, *methods_, claim_, path_);
   if (listener_) listener_->close();
   listener_ = std::move(listener);
   if (started_) listener_->accept_next();

@@ -9,10 +9,11 @@
 namespace trainctl::api {
 
 /// The Unix socket, for its owner alone. Each connection is served one request at a time, so a client that floods or
-/// never reads holds up only itself.
+/// never reads holds up only itself. Where idle connections would use up the descriptors, the longest idle is closed.
 class Server {
  public:
-  /// The caller must hold the daemon's lock: a socket file that is already there is replaced.
+  /// The caller must hold the daemon's lock: a socket file that is already there is replaced. If that lock's
+  /// file goes, as when the state folder is deleted, the loop is stopped.
   Server(runtime::Loop& loop, Methods& methods, std::string path);
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
@@ -25,10 +26,12 @@ class Server {
 
  private:
   class Listener;
+  class Claim;
 
   runtime::Loop* loop_;
   Methods* methods_;
   std::string path_;
+  std::shared_ptr<Claim> claim_;
   std::shared_ptr<Listener> listener_;
   bool started_ = false;
 };

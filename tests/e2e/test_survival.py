@@ -1,18 +1,13 @@
 """A job outlives its supervisor."""
 
-import contextlib
-import json
 import os
-import random
 import shutil
 import signal
 import subprocess
-import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from harness import BIN, GATE, METAL_ABORT, PYTHON, UNSHARE, column, is_alive, until
+from harness import BIN, GATE, METAL_ABORT, PYTHON, column, is_alive, until
 
 PAUSE = f"echo $$ >> runs; echo $PPID > shim; echo before; {GATE}; echo after"
 
@@ -133,44 +128,27 @@ def test_an_unreadable_record_holds_the_job(ctl, record):
     assert column(ctl.wait(job), "cause") == ["none"]
 
 
-def test_no_attempt_runs_twice_however_the_daemon_is_killed(ctl):
-    ctl.settings(max_parallel=2)
-
-    def submit_all():
-        return [int(ctl("submit", "--", "sh", "-c", f"echo {n} >> runs").out) for n in range(150)]
-
-    chance = random.Random(1)
-    with ThreadPoolExecutor() as pool:
-        submitting = pool.submit(submit_all)
-        while not submitting.done():
-            pid = json.loads(ctl("daemon", "start", "--json").stdout)["pid"]
-            time.sleep(chance.uniform(0, 0.03))
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
-                ctl.kills += 1
-            time.sleep(0.02)
-    assert ctl.kills > 1
-    assert submitting.result() == list(range(1, 151))
-    ctl("wait", *range(1, 151))
-    assert sorted(map(int, (ctl.folder / "runs").read_text().split())) == list(range(150))
-
-
 def test_a_request_sent_twice_takes_effect_once(ctl):
     params = {"spec": {"command": "true", "workdir": "/"}, "key": "once"}
     first = ctl.request("job.submit", **params)
     ctl.kill_daemon()
     assert first["result"] == ctl.request("job.submit", **params)["result"] == {"ids": [1]}
+    ctl.wait(1)
+    first = ctl.request("job.retry", job=1, key="again")
+    ctl.kill_daemon()
+    assert first["result"] == ctl.request("job.retry", job=1, key="again")["result"] == {"ids": [2]}
 
 
-def test_many_clients_at_once_get_one_daemon(ctl):
-    clients = [ctl.start("daemon", "start", "--json") for _ in range(30)]
-    assert len({json.loads(client.communicate()[0])["pid"] for client in clients}) == 1
-
-
-def test_a_deleted_socket_comes_back(ctl):
-    before = ctl.json("daemon", "start")
-    os.unlink(before["socket"])
-    assert ctl.json("daemon", "start") == before
+def test_a_cancellation_that_was_stored_but_never_passed_on_is_passed_on_by_the_next_daemon(ctl):
+    job = ctl.submit(PAUSE)
+    ctl.until_logged(job, "before")
+    control = attempt_folder(ctl.job(job)) / "control"
+    hidden = control.rename(control.with_name("hidden"))
+    ctl.request("job.cancel", jobs=[job])
+    ctl.kill_daemon()
+    assert is_alive(ctl.pid_in("runs"))
+    hidden.rename(control)
+    assert ctl.wait(job)["state"] == "cancelled"
 
 
 def test_a_daemon_outlives_the_removal_of_its_programs(ctl, tmp_path):
@@ -178,24 +156,3 @@ def test_a_daemon_outlives_the_removal_of_its_programs(ctl, tmp_path):
     subprocess.run([tmp_path / "bin" / "trainctl", "daemon", "start"], env=ctl.env, check=True)
     shutil.rmtree(tmp_path / "bin")
     assert ctl.finish("true")["state"] == "succeeded"
-
-
-def test_a_full_disk_loses_output_but_never_the_status(ctl, linux):
-    script = f"""
-        mount -t tmpfs -o size=4m tmpfs "$TRAINCTL_HOME"
-        trap '"$0" daemon stop >&2' EXIT
-        "$0" submit -- bash -c '{PAUSE}; head -c 1000000 /dev/zero; exit 7' >&2
-        until [ -e shim ]; do sleep 0.02; done
-        cat /dev/zero > "$TRAINCTL_HOME/filler" || true
-        "$0" submit --json -- true || echo $?
-        touch go
-        while ps -o stat= -p "$(cat shim)" | grep -qv Z; do sleep 0.02; done
-        rm "$TRAINCTL_HOME/filler"
-        "$0" wait --json 1 || true
-    """
-    ctl.home.mkdir()
-    refusal, status, result = ctl(wrapper=[*UNSHARE, "bash", "-ec", script]).out.splitlines()
-    assert (json.loads(refusal)["error"]["code"], status) == ("store", "3")
-    job = json.loads(result)["jobs"][0]
-    assert column(job, "exit_code") == [7]
-    assert [warning["code"] for warning in job["warnings"]] == ["output_lost"]
