@@ -1,47 +1,18 @@
-// How far a job has come. The client reads it from the end of the log, so that it costs the daemon nothing.
+// The client reads progress itself, so that watching costs the daemon nothing.
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "model/job.hpp"
-#include "model/json.hpp"
+#include "progress/reader.hpp"
 
 namespace trainctl::client {
 
-struct Progress {
-  std::optional<std::int64_t> step;  ///< Within the epoch, where the job counts so.
-  std::optional<std::int64_t> total;
-  std::optional<double> epoch;
-  std::optional<std::int64_t> epochs;
-  std::optional<double> fraction;  ///< Of the whole run, from 0 to 1.
-  std::optional<double> rate;      ///< Steps a second; epochs, where it counts no steps.
-  std::optional<Millis> left;
-  std::map<std::string, double> metrics;
-  std::optional<double> slowdown;  ///< After a fall back to the CPU: how many times slower than before.
-  std::vector<Warning> warnings;   ///< `nan_loss`.
-};
+using progress::Progress;
+using progress::read_samples;
+using progress::Sample;
+using progress::time_of;
+using progress::warnings_of;
 
-/// Of its last attempt. Reads a bounded part of its files; nothing if they show no progress.
+/// Through the process's one reader, from any thread.
 std::optional<Progress> read_progress(const Job& job, Time now);
-
-/// The job's warnings and those of its progress, with the slowdown and the time left in the text of `cpu_mode`.
-std::vector<Warning> warnings_of(const Job& job, const std::optional<Progress>& progress);
-
-/// One line of an attempt's samples.
-struct Sample {
-  double seconds = 0;
-  std::int64_t offset = 0;
-  Bytes memory = 0;
-};
-
-std::vector<Sample> read_samples(const Attempt& attempt);
-
-/// When the output reached this offset, in seconds since the attempt began.
-double time_of(const std::vector<Sample>& samples, std::int64_t offset);
 
 /// Fills in `progress`, and adds its warnings, in a job's JSON or in that of each of {"jobs": [...]}.
 void add_progress(Json& jobs);

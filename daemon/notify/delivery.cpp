@@ -15,6 +15,7 @@
 #include "platform/paths.hpp"
 #include "platform/process.hpp"
 #include "platform/run.hpp"
+#include "progress/reader.hpp"
 
 namespace trainctl::notify {
 namespace {
@@ -31,7 +32,7 @@ std::string host_name() {
 }
 
 Secrets secrets_of(const Notice& notice) {
-  return {notice.spec.notify.webhook, base_environment(notice.spec, notice.submitter)};
+  return {notice.spec.notify.webhook, base_environment(notice.spec, notice.submitter), notice.job.command};
 }
 
 Problem run(const Errand& errand, const Notice& notice) {
@@ -43,7 +44,8 @@ Problem run(const Errand& errand, const Notice& notice) {
   return strf("it exited with status {}{}{}", *result.status, last_line.empty() ? "" : ": ", last_line);
 }
 
-Problem run_command(const Notice& notice, const Message& message, Errand errand) {
+Problem run_command(const Notice& notice, const Message& message, const std::optional<progress::Progress>& reached,
+                    Errand errand) {
   const auto command = notice.spec.notify.command.value_or(Command{});
   errand.arguments = command.words;
   if (command.shell) {
@@ -55,7 +57,9 @@ Problem run_command(const Notice& notice, const Message& message, Errand errand)
   errand.environment["TRAINCTL_JOB_ID"] = std::to_string(notice.job.id);
   errand.environment["TRAINCTL_JOB_NAME"] = notice.job.name;
   errand.environment["TRAINCTL_MESSAGE"] = message.whole();
-  errand.input = to_display_json(job_to_json(notice.job)) + '\n';
+  auto json = job_to_json(notice.job);
+  if (reached) progress::add_to_json(json, notice.job, *reached);
+  errand.input = to_display_json(json) + '\n';
   return run(errand, notice);
 }
 
@@ -81,7 +85,9 @@ Problem show_on_desktop(const Notice& notice, const Message& message, Errand err
   } else {
     return "neither notify-send nor osascript is on the submitter's PATH; on Linux, install libnotify-bin or libnotify";
   }
-  return run(errand, notice);
+  const auto problem = run(errand, notice);
+  if (!problem) return std::nullopt;
+  return *problem + "; submit from a desktop session, or use a `webhook` or `command` instead";
 }
 
 struct Answer {
@@ -129,6 +135,9 @@ std::string quoted_for_curl(std::string_view text) {
 }
 
 Problem post(const Notice& notice, const Message& message, Errand errand, const Patience& patience) {
+  if (!platform::find_program("curl", value_in(errand.environment, "PATH"), "/")) {
+    return "the program `curl` was not found on the submitter's PATH; install curl";
+  }
   // On stdin, since anyone can read a command line.
   errand.arguments = {"curl", "--config", "-"};
   errand.input = strf(R"(url = {}
@@ -171,9 +180,14 @@ std::string receiver_of(Channel channel, const Spec& spec) {
 }
 
 std::optional<std::string> deliver(const Notice& notice, const Patience& patience) {
-  const auto message = message_for(notice.event, notice.job, secrets_of(notice), host_name());
+  // Only the log tells of a loss that turned NaN, which a success must not hide.
+  const auto reached =
+      progress::Reader().read(notice.job, std::chrono::floor<Millis>(std::chrono::system_clock::now()));
+  auto job = notice.job;
+  job.warnings = progress::warnings_of(job, reached);
+  const auto message = message_for(notice.event, job, secrets_of(notice), host_name());
   Errand errand{.environment = notice.submitter.environment, .limit = patience.program};
-  if (notice.channel == Channel::command) return run_command(notice, message, std::move(errand));
+  if (notice.channel == Channel::command) return run_command(notice, message, reached, std::move(errand));
   if (notice.channel == Channel::desktop) return show_on_desktop(notice, message, std::move(errand));
   return post(notice, message, std::move(errand), patience);
 }

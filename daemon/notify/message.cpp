@@ -83,6 +83,7 @@ std::string presentable(std::string_view text, const Secrets& secrets, std::size
   auto line = as_utf8(join(output::split_and_clean(text), " "));
   if (!secrets.webhook.empty()) line = replace_all(line, secrets.webhook, "(the webhook)");
   std::vector<output::Assignment> variables;
+  output::mask_secrets(secrets.command, variables);
   for (const auto& [name, value] : secrets.environment) {
     if (output::is_secret_name(name)) variables.push_back({name, value});
   }

@@ -15,6 +15,7 @@ std::vector<Event> events_between(const Job& before, const Job& after);
 struct Secrets {
   std::string webhook;
   Environment environment;  ///< Only the variables that are named like secrets count.
+  std::string command;      ///< The job's. An error may repeat a secret of it without the flag's name.
 };
 
 /// Plain UTF-8 of a bounded length, with secrets masked and no control character but the body's line breaks.

@@ -70,6 +70,29 @@ def test_the_example(ctl):
     assert json.loads((ctl.folder / "job-1-succeeded.json").read_text()) == ctl.job(1)
 
 
+def test_a_success_does_not_hide_a_loss_that_turned_nan(ctl, server):
+    script = "echo step 1/2 loss 0.5; echo step 2/2 loss nan"
+    job = ctl.submit(script, notify={"command": RECORD, "webhook": server.url})
+    assert "Warning: its loss has turned NaN" in until(lambda: server.posts)[0]["content"]
+    until(lambda: lines(ctl))
+    told = json.loads((ctl.folder / "1-succeeded.json").read_text())
+    assert told == ctl.job(job) and told["progress"]["step"] == 2
+
+
+def test_a_secret_of_the_command_is_masked_where_an_error_repeats_it(ctl, server):
+    script = "import sys; raise ValueError(sys.argv[2] + ' was refused')"
+    ctl.submit([PYTHON, "-c", script, "--token", "abcDEF123456"], notify={"webhook": server.url})
+    post = until(lambda: server.posts)[0]
+    assert "*** was refused" in post["content"] and "abcDEF" not in str(post)
+
+
+def test_a_desktop_notice_that_fails_says_what_to_do(ctl):
+    ctl.write({"bin/notify-send": "#!/bin/sh\necho no bus >&2; exit 1\n"})
+    (ctl.folder / "bin/notify-send").chmod(0o755)
+    job = ctl.submit(["/bin/sh", "-c", ":"], notify={"desktop": True}, submitter={"PATH": f"{ctl.folder}/bin"})
+    assert "no bus; submit from a desktop session" in failure(ctl, job)
+
+
 def test_a_command_has_the_submitters_environment_and_defaults_come_from_the_settings(ctl):
     ctl("daemon", "start")
     ctl.settings(notify={"command": '[[ $PWD -ef . ]] && echo "$TRAINCTL_JOB_NAME $MINE" >> told'})
@@ -204,7 +227,7 @@ def test_curl_is_the_submitters_with_its_proxy_and_never_has_the_url_as_an_argum
 def test_missing_programs_are_named(ctl, server):
     job = ctl.submit(["/bin/sh", "-c", ":"], notify={"webhook": server.url, "desktop": True}, submitter={"PATH": "/no"})
     until(lambda: len(ctl.job(job)["warnings"]) == 2)
-    assert all(words in str(ctl.job(job)["warnings"]) for words in ("`curl` was not found", "install libnotify"))
+    assert all(words in str(ctl.job(job)["warnings"]) for words in ("install curl", "install libnotify"))
 
 
 def test_notify_send_shows_job_text_as_text(ctl, linux, tmp_path):

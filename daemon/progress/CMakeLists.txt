@@ -1,0 +1,1 @@
+trainctl_layer(progress USES model HIDES attempt output platform)
