@@ -61,7 +61,7 @@ void add_reason(Line& line, const Row& row) {
   } else if (row.glance != nullptr && !row.glance->altered.empty()) {
     line.add(strf("[altered: {}]", join(row.glance->altered, ", ")), Style::warning).gap(1);
   }
-  if (brief.reason != "running") line.add(brief.reason);
+  if (brief.reason != name_of(brief.state)) line.add(brief.reason);
 }
 
 class Printer {

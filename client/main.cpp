@@ -1,6 +1,7 @@
 // trainctl: runs one command, and turns its failure into a message and an exit status.
 #include <algorithm>
 #include <exception>
+#include <system_error>
 
 #include <nlohmann/json.hpp>
 
@@ -19,7 +20,11 @@ int report_failure(const std::exception& error, const std::vector<std::string>& 
   const auto fault = known == nullptr ? Fault::internal : known->fault();
   const auto own_end = std::ranges::find(arguments, "--");
   if (std::find(arguments.begin(), own_end, "--json") != own_end) {
-    platform::write_all(1, to_display_json({{"error", {{"code", name_of(fault)}, {"message", error.what()}}}}) + '\n');
+    try {
+      print_json({{"error", {{"code", name_of(fault)}, {"message", error.what()}}}});
+    } catch (const std::system_error&) {
+      remark(error.what());  // The failure may be that stdout takes nothing.
+    }
   } else {
     remark(error.what());
   }

@@ -98,8 +98,8 @@ int doctor(const Options& options) {
   } else {
     for (const auto& [name, level, detail, fix] : findings) {
       print_line(
-          printable(strf("{:<8} {:<10} {}", level == Level::problem ? "PROBLEM" : name_of(level), name, detail)));
-      if (!fix.empty()) print_line(printable(strf("{:<19} fix: {}", "", fix)));
+          printable(strf("{:<8} {:<11} {}", level == Level::problem ? "PROBLEM" : name_of(level), name, detail)));
+      if (!fix.empty()) print_line(printable(strf("{:<20} fix: {}", "", fix)));
     }
     print_line(problems == 0 ? "\nnothing is broken" : strf("\n{} found", count_of(problems, "problem")));
   }

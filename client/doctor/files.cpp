@@ -149,6 +149,9 @@ void check_settings(const platform::Paths& paths, Findings& findings) {
   if (!settings.defaults.notify.webhook.empty()) {
     check_program("curl", "settings.yaml has a webhook", "install curl", findings);
   }
+  if (settings.defaults.notify.desktop && platform::find_tool("osascript").empty()) {
+    check_program("notify-send", "settings.yaml has desktop notices", "install libnotify-bin or libnotify", findings);
+  }
   if (settings.defaults.on_slurm()) {
     check_program("sbatch", "settings.yaml has `executor: slurm`",
                   "work on one of the cluster's login nodes, or load its Slurm module", findings);

@@ -165,7 +165,11 @@ def test_tables_that_do_not_parse(ctl, doctor, name):
 
 @pytest.mark.parametrize(
     ("name", "settings"),
-    [("curl", {"notify": {"webhook": "http://127.0.0.1/hush"}}), ("sbatch", {"executor": "slurm"})],
+    [
+        ("curl", {"notify": {"webhook": "http://127.0.0.1/hush"}}),
+        ("sbatch", {"executor": "slurm"}),
+        ("notify-send", {"notify": {"desktop": True}}),
+    ],
 )
 def test_programs_that_the_settings_call_for(ctl, doctor, tools, name, settings):
     assert doctor(name) is None

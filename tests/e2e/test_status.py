@@ -84,6 +84,19 @@ def test_control_characters_stay_text(ctl, command):
         assert json.loads(shown)["jobs"][0]["name"] == job["name"] == f"a{controls}z"
 
 
+def test_control_characters_in_an_error_as_json_stay_text(ctl):
+    shown = ctl("status", "--json", "a\x9b\u202ez", status=2).out
+    assert shown.isascii() and "a\x9b\u202ez" in json.loads(shown)["error"]["message"]
+
+
+def test_a_note_does_not_repeat_the_state(ctl):
+    job = ctl.submit("echo $$ > pid; sleep 300")
+    ctl.pid_in("pid")
+    ctl("cancel", job)
+    ctl("wait", job, status=1)
+    assert ctl("status").out.count("cancelled") == 1
+
+
 def test_a_running_job_shows_its_progress(ctl):
     job = ctl.submit(training(), name="net")
     ctl.until_logged(job, "40/100")
