@@ -44,6 +44,13 @@ def test_the_readmes_first_job_is_rescued(ctl):
     assert "smaller_batch" in done.err and "succeeded" in done.err
 
 
+def test_the_readmes_job_file_runs_as_it_stands(ctl):
+    shutil.copytree(EXAMPLES, ctl.folder / "examples")
+    ctl.write({"job.yaml": re.search(r"```yaml\n(.*?)```", PAGES[0].read_text(), re.S)[1]})
+    done = ctl("run", "job.yaml", env={"PATH": "/usr/bin:/bin"})
+    assert "smaller_batch" in done.err and "warning" not in done.err
+
+
 def test_the_sweep_and_the_job_after_it(ctl):
     shutil.copytree(EXAMPLES, ctl.folder / "examples")
     ctl.env["PATH"] = f"{Path(PYTHON).parent}:{ctl.env['PATH']}"
