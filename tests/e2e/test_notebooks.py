@@ -91,7 +91,7 @@ def test_a_notebook_runs_as_submitted_and_shows_each_output_once(ctl):
     assert sorted(os.listdir(path.parent)) == ["train.ipynb", "train.job1.ipynb"]
 
 
-def test_an_abort_is_told_by_the_kernels_last_words_and_the_cure_is_learned(ctl):
+def test_an_abort_is_told_by_the_kernels_last_words(ctl):
     hooked = "import sys; print(DEVICE, '_trainctl_hook' in sys.modules)"
     add_kernel(ctl, "own", [PYTHON, "-m", "ipykernel_launcher", "-f", "{connection_file}"], env={"PYTHONPATH": "/own"})
     before = write(ctl, "DEVICE = 'mps'", ABORT, hooked).read_bytes()
@@ -105,11 +105,16 @@ def test_an_abort_is_told_by_the_kernels_last_words_and_the_cure_is_learned(ctl)
     assert (ctl.folder / "train.ipynb").read_bytes() == before
     assert job["output"] in ctl("explain", 1).out
 
-    again = run(ctl, "train.ipynb", "--set", "kernel=own")
+
+@pytest.mark.full
+def test_a_cure_is_learned_for_that_notebook_alone(ctl):
+    write(ctl, ABORT)
+    run(ctl, "train.ipynb")
+    again = run(ctl, "train.ipynb")
     assert (again["learned_from"], len(again["attempts"])) == (1, 1)
     assert "worked for job 1" in executed(again)[0].source
     write(ctl, "print('another notebook')")
-    assert run(ctl, "train.ipynb", "--set", "kernel=own")["learned_from"] is None
+    assert run(ctl, "train.ipynb")["learned_from"] is None
 
 
 def test_the_example_really_runs_out_of_memory_and_is_split(ctl):
@@ -129,13 +134,18 @@ def test_a_cells_gpu_oom_shrinks_a_plain_assignment(ctl):
     assert printed(job) == "32 20\n"
 
 
-def test_an_exception_runs_once_and_a_retry_takes_the_mended_notebook(ctl):
+def test_an_exception_runs_once(ctl):
     write(ctl, "print('before')", "# CUDA out of memory\n{}['lr']", "print('after')")
     job = run(ctl, "train.ipynb", status=1)
     assert column(job, "cause") == ["user_error"] and column(job, "evidence") == ["KeyError: 'lr'"]
     assert ctl.log(job).count("KeyError: 'lr'") == 1
     assert "KeyError in cell 2" in executed(job)[0].source and printed(job) == "before\n"
 
+
+@pytest.mark.full
+def test_a_retry_takes_the_mended_notebook_or_else_the_copy(ctl):
+    write(ctl, "1 / 0")
+    run(ctl, "train.ipynb", status=1)
     path = write(ctl, "print('mended')")
     ctl("retry", 1)
     path.unlink()
@@ -176,6 +186,37 @@ def test_an_interrupt_ends_the_kernel_and_keeps_what_was_executed(ctl, stop):
     assert printed(job).startswith("first\n") and "after" not in printed(job)
 
 
+def test_a_kernel_with_children_ends_as_a_script_would(ctl):
+    write(
+        ctl,
+        "import atexit, subprocess\nchild = subprocess.Popen(['sleep', '600']); print(child.pid)",
+        "_ = atexit.register(lambda: open('last', 'w').write(f'child: {child.poll()}'))",
+    )
+    job = run(ctl, "train.ipynb")
+    assert (ctl.folder / "last").read_text() == "child: None"
+    assert not is_alive(int(ctl.log(job)))
+
+
+@pytest.mark.parametrize("begun", [False, pytest.param(True, marks=pytest.mark.full)])
+def test_a_kill_leaves_nothing_in_the_temporary_folder(linux, ctl, tmp_path, begun):
+    add_kernel(ctl, "late", [PYTHON, "-c", WAIT, "ipykernel"])
+    write(ctl, WAIT)
+    ctl("submit", "train.ipynb", "--set", f"kernel={'python3' if begun else 'late'}")
+    ctl.pid_in("pid")
+    ctl("cancel", "--now", 1)
+    assert ctl.wait(1)["state"] == "cancelled" and not list(tmp_path.glob("trainctl-*"))
+    ctl("clean", 1)
+    assert not list(ctl.home.rglob("k-*"))
+
+
+@pytest.mark.full
+def test_a_kernel_that_a_wrapper_starts_has_its_sockets_in_the_temporary_folder(ctl, tmp_path):
+    add_kernel(ctl, "wrapped", ["env", PYTHON, "-m", "ipykernel_launcher", "-f", "{connection_file}"])
+    write(ctl, "print(get_ipython().kernel.parent.ip)")
+    folder = Path(printed(run(ctl, "train.ipynb", "--set", "kernel=wrapped"))).parent
+    assert folder.name.startswith("trainctl-") and not folder.exists()
+
+
 def test_a_sweep_gives_typed_parameters(ctl):
     write(ctl, "# parameters\nlr = tag = sizes = bs = None", "print(repr([lr, tag, sizes, bs]))")
     ctl.write(
@@ -198,9 +239,12 @@ def test_what_is_missing_is_named(ctl, tmp_path):
     done = ctl("run", "train.ipynb", env={"PATH": str(tmp_path)}, status=127)
     assert "pip install papermill" in done.err and ctl.job(2)["cause"] == "environment"
 
-    # As pipx installs it.
+
+@pytest.mark.full
+def test_papermill_is_found_as_pipx_installs_it(ctl, tmp_path):
+    write(ctl, "1")
     (tmp_path / "papermill").symlink_to(Path(PYTHON).with_name("papermill"))
-    assert run(ctl, "train.ipynb", "--set", "kernel=python3", env={"PATH": str(tmp_path)})["state"] == "succeeded"
+    assert run(ctl, "train.ipynb", env={"PATH": str(tmp_path)})["state"] == "succeeded"
 
 
 @pytest.mark.parametrize(

@@ -6,17 +6,18 @@ The daemon writes these files and plan.json into the attempt's folder; start.sh 
 # mypy: disable-error-code="import-not-found"
 from __future__ import annotations
 
+import contextlib
 import faulthandler
 import json
 import logging
 import os
 import resource
-import shutil
 import signal
+import socket
 import sys
 import tempfile
-import threading
 import warnings
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
 from executed_copy import TAG, ExecutedCopy
@@ -31,16 +32,26 @@ from papermill.parameterize import parameterize_notebook
 HERE = os.path.dirname(os.path.abspath(__file__))
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
 
+# Mends three things in ipykernel:
+# - Without capture_fd_output, its streams lack a fileno().
+# - At its end it kills its children and waits on their zombies until it is killed itself, with its exit handlers not
+#   run. They are left to those handlers and to the shim, as a script's are.
+# - The control thread's last flush hangs if an exit handler has stopped the output's thread first.
+IPYKERNEL_START = """import atexit, sys, IPython
+for stream, real in (sys.stdout, sys.__stdout__), (sys.stderr, sys.__stderr__):
+    stream.fileno = real.fileno
+    if hasattr(real, "reconfigure"): real.reconfigure(errors="backslashreplace")
+kernel = IPython.get_ipython().kernel
+kernel._process_children = list
+if getattr(kernel, "control_thread", None): atexit.register(kernel.control_thread.join, 3)"""
+
 # ipykernel would pass descriptors 1 and 2 through a thread, which dies with an abort's last words unwritten. With
-# these it leaves them on the log and echoes each print there at once. Its streams then lack a fileno() of their own.
+# these it leaves them on the log and echoes each print there at once.
 IPYKERNEL_ARGUMENTS = [
     "--IPKernelApp.capture_fd_output=False",
     "--IPKernelApp.quiet=False",
-    "--IPKernelApp.code_to_run=exec('''import sys\n"
-    "for stream, real in (sys.stdout, sys.__stdout__), (sys.stderr, sys.__stderr__):\n"
-    "    stream.fileno = real.fileno\n"
-    '    if hasattr(real, "reconfigure"): real.reconfigure(errors="backslashreplace")'
-    "''', {})",
+    f"--IPKernelApp.code_to_run=exec({IPYKERNEL_START!r}, {{}})",
+    "--HistoryManager.hist_file=:memory:",
 ]
 
 
@@ -59,8 +70,42 @@ def end_with(status: int) -> NoReturn:
     os._exit(status if status >= 0 else 128 - status)
 
 
+class Manager(AsyncKernelManager):  # type: ignore[misc]
+    async def _async_interrupt_kernel(self) -> None:
+        """It would precede each shutdown, where it reaches the kernel's children too and may end the log with an error."""
+
+    interrupt_kernel = _async_interrupt_kernel
+
+
+@contextlib.contextmanager
+def folder_for_sockets(program: str) -> Iterator[str]:
+    """A private one with a short path. The attempt's own is best, since nothing is left elsewhere after a SIGKILL."""
+    own = f"/proc/{os.getpid()}/fd/{os.open(HERE, os.O_RDONLY)}"
+    # Any other program may put the kernel in a container, from which this process is out of sight.
+    if os.path.basename(program).startswith("python") and takes_sockets(own):
+        yield own
+        return
+    with tempfile.TemporaryDirectory(
+        prefix="trainctl-", dir=None if len(tempfile.gettempdir()) < 70 else "/tmp"
+    ) as spare:
+        yield spare
+
+
+def takes_sockets(folder: str) -> bool:
+    path = os.path.join(folder, "probe")
+    try:
+        with socket.socket(socket.AF_UNIX) as server, socket.socket(socket.AF_UNIX) as caller:
+            server.bind(path)
+            server.listen()
+            caller.connect(path)
+        os.remove(path)
+    except OSError:
+        return False
+    return True
+
+
 def find_kernel(name: str) -> Any:
-    manager = AsyncKernelManager(kernel_name=name, connection_file=os.path.join(HERE, "kernel.json"))
+    manager = Manager(kernel_name=name, connection_file=os.path.join(HERE, "kernel.json"))
     manager.shutdown_wait_time = 30  # For its exit handlers, which may be uploading.
     try:
         spec = manager.kernel_spec
@@ -161,17 +206,13 @@ def main() -> int:
     # The kernel gets each of these too, and would not outlive this process for long enough to act on it.
     for number in STOP_SIGNALS:
         signal.signal(number, lambda received, _: setattr(client, "stop_signal", received))
-    with tempfile.TemporaryDirectory(
-        prefix="trainctl-", dir=None if len(tempfile.gettempdir()) < 70 else "/tmp"
-    ) as sockets:
+    with folder_for_sockets(kernel.kernel_spec.argv[0]) as sockets:
         if any("ipykernel" in word for word in kernel.kernel_spec.argv):
             client.kernel_echoes = True
             os.environ.setdefault("PYDEVD_DISABLE_FILE_VALIDATION", "1")  # Its debugger warns at every start.
-            client.extra_arguments = [*IPYKERNEL_ARGUMENTS, "--HistoryManager.hist_file=:memory:"]
+            client.extra_arguments = IPYKERNEL_ARGUMENTS
             # Kernels that start together race for TCP ports, on which other users can listen.
             kernel.transport, kernel.ip = "ipc", os.path.join(sockets, "k")
-        # Once all is connected the names are of no use, and a SIGKILL would leave them behind.
-        client.on_notebook_start = lambda **_: threading.Timer(3, shutil.rmtree, [sockets, True]).start()
         copy.notebook_start()
         status, copy.ending = execute(client)
     copy.notebook_complete()
