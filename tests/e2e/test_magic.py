@@ -11,10 +11,13 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import yaml
 from fake_gpus import GIB
 from harness import BIN, EXAMPLES, GATE, METAL_ABORT, PATIENCE, PYTHON, ROOT, column, is_alive, until
 from jupyter_client import KernelManager
+from trainctl._workspace import without_cgroups
 
+OWN_RULE = "- {cause: network, match: the feed is down}"
 FOR_EVER = "import os, time\nprint('child', os.getpid())\nwhile True: time.sleep(0.02)"
 
 
@@ -78,11 +81,12 @@ def kernel(ctl, scratch):
 
 
 def test_an_abort_kills_only_the_child_and_is_retried_on_the_cpu(ctl, kernel):
-    kernel("rate = 3")
+    kernel("rate, device = 3, 'cuda:0'")
     cell = kernel(
-        f"%%trainctl -i rate -o model --name metal\n{METAL_ABORT}model = rate * 2\nprint('trained')\nmodel + 1"
+        f"%%trainctl -i rate -o model --name metal\nDEVICE = 'mps'\nprint(device, DEVICE)\n{METAL_ABORT}"
+        "model = rate * 2\nmodel + 1"
     )
-    assert re.search("failed assertion.*cpu_mode.*trained", cell.out, re.DOTALL) and cell.value == "7"
+    assert re.search("cuda:0 mps.*failed assertion.*cpu_mode.*cpu cpu", cell.out, re.DOTALL) and cell.value == "7"
     assert kernel("model, os.getpid()").value == f"(6, {kernel.pid})"
     assert column(ctl.job("metal"), "signal") == [signal.SIGABRT, None]
 
@@ -105,9 +109,10 @@ BATCH_SIZES = [
 ]
 
 
-def test_a_real_out_of_memory_shrinks_the_batch(ctl, kernel):
+@pytest.mark.parametrize("cases", [BATCH_SIZES[:1], pytest.param(BATCH_SIZES[1:], marks=pytest.mark.full)])
+def test_a_real_out_of_memory_shrinks_the_batch(ctl, kernel, cases):
     state = "print([value for name, value in globals().items() if type(value) is int and name[0] != '_'])"
-    for notebook, options, cell, expected in BATCH_SIZES:
+    for notebook, options, cell, expected in cases:
         kernel(TRAIN + notebook)
         before = kernel(state).out
         assert kernel(f"%%trainctl --memory 200M {options}\n{cell}").value == expected, cell
@@ -117,6 +122,7 @@ def test_a_real_out_of_memory_shrinks_the_batch(ctl, kernel):
         assert kernel(state).out == before
 
 
+@pytest.mark.full
 def test_an_unclear_or_protected_batch_size_is_left_alone(ctl, kernel):
     cell = kernel("%%trainctl\nbatch_size = 8\ntrain_batch_size = 4\nbatch_size, train_batch_size")
     assert cell.value == "(8, 4)" and "knobs.batch_size=NAME" in cell.out
@@ -141,7 +147,11 @@ def test_an_exception_shows_the_cells_lines_and_runs_once(ctl, kernel):
 
 
 @pytest.mark.parametrize(
-    "cell", [f"%%trainctl\n{FOR_EVER}", f"import trainctl\ntrainctl.run({[PYTHON, '-c', FOR_EVER]})"]
+    "cell",
+    [
+        f"%%trainctl\n{FOR_EVER}",
+        pytest.param(f"import trainctl\ntrainctl.run({[PYTHON, '-c', FOR_EVER]})", marks=pytest.mark.full),
+    ],
 )
 def test_output_is_live_and_an_interrupt_cancels_the_job(ctl, kernel, cell):
     children = []
@@ -214,6 +224,19 @@ def test_what_cannot_travel_is_named_and_the_rest_does(kernel):
     assert kernel("a").value == "2"
 
 
+def test_results_that_the_notebook_cannot_read_are_kept(ctl, kernel):
+    ctl.write({"models.py": ""})
+    kernel("import models")
+    ctl.write({"models.py": "class Net: pass"})
+    assert "value cannot be read" in kernel("%%trainctl -o loss\nloss = 1\nmodels.Net()").out
+    cell = kernel("%%trainctl -o loss,net\nloss, net = loss + 1, models.Net()", fails="Error")
+    assert "'Net'" in cell.error and "`%trainctl_results`" in cell.error
+    kernel("%trainctl_results", fails="Error")
+    kernel("import importlib; importlib.reload(models)\n%trainctl_results")
+    assert kernel("loss, type(net) is models.Net").value == "(2, True)"
+    kernel("%trainctl_results", fails="UsageError")
+
+
 def test_a_bad_line_or_cell_is_refused_before_anything_runs(ctl, kernel):
     kernel("import threading; lock = threading.Lock()")
     for cell, said in [
@@ -250,14 +273,42 @@ def notebook_job(ctl, cell):
     return int(ctl("submit", "in.ipynb").out)
 
 
-def test_a_kernel_that_is_a_job_does_not_wait_for_its_own_slot(ctl, scratch):
+def test_a_kernel_that_is_a_job_does_not_wait_for_its_own_slot_and_keeps_the_users_settings(ctl, scratch):
+    ctl.settings(retry={"max_attempts": 2, "backoff": 0}, notify={"command": "echo $TRAINCTL_JOB_ID >> told"})
+    (ctl.home / "rules.d").mkdir()
+    (ctl.home / "rules.d/own.yaml").write_text(OWN_RULE)
+    hopeless = "import os; print('the feed is down', os.environ['TRAINCTL_ATTEMPT'], flush=True); os._exit(1)"
+    caught = f"try: get_ipython().run_cell_magic('trainctl', '', {hopeless!r})\n"
+    caught += "except Exception as error: print('causes', *(each.cause for each in error.job.attempts))"
     cell = f"%%trainctl -o result\n{METAL_ABORT}result = 21"
-    job = ctl.wait(notebook_job(ctl, [cell, "print('twice', result * 2)"]))
+    job = ctl.wait(notebook_job(ctl, [cell, "print('twice', result * 2)", caught]))
     assert column(job, "cause") == ["none"] and "twice 42" in ctl.log(job)
+    assert "causes network network\n" in ctl.log(job)
     assert len(ctl.json("status")["jobs"]) == 1
+    assert until(lambda: ctl.files().get("told")) == b"1\n"
 
 
-@pytest.mark.parametrize("how", [[], ["--now"]])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "# use_cgroups: true, {\n",
+        "%YAML 1.2\n---\n  hook: false\n...\n",
+        "\ufeffhook: false\r\nUse-Cgroups: yes # Why not.\r\n",
+        '{"retry": {"max_attempts": 2}, "use_cgroups": true}',
+        '{\n "hook": false\n}',
+        "{}",
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+def test_that_daemon_uses_no_cgroups_however_the_settings_are_written(text, encoding):
+    def read(document):
+        return {key.lower().replace("-", "_"): value for key, value in (yaml.safe_load(document) or {}).items()}
+
+    assert read(without_cgroups(text.encode(encoding))) == {**read(text), "use_cgroups": False}
+
+
+@pytest.mark.parametrize("how", [pytest.param([], marks=pytest.mark.full), ["--now"]])
 def test_cancelling_that_job_ends_the_cell_and_its_daemon(ctl, scratch, how):
     cell = f"%%trainctl\nimport os\nopen('pid', 'w').write(str(os.getpid()))\nos.system({GATE!r})"
     job = notebook_job(ctl, [cell])
@@ -268,6 +319,7 @@ def test_cancelling_that_job_ends_the_cell_and_its_daemon(ctl, scratch, how):
     until(lambda: not is_alive(child) and not is_alive(daemon) and not home.exists())
 
 
+@pytest.mark.full
 def test_the_example_notebook_runs(ctl, scratch):
     command = [PYTHON, "-m", "papermill", "--log-output", EXAMPLES / "python" / "magic.ipynb", "out.ipynb"]
     done = subprocess.run(command, cwd=ctl.folder, env=ctl.env, capture_output=True, text=True, timeout=PATIENCE)
@@ -311,6 +363,7 @@ assert foreign.device.type == "cpu" and not any(name.startswith("_trainctl") for
 
 
 @pytest.mark.torch
+@pytest.mark.full
 def test_a_pytorch_model_trained_in_cpu_mode_comes_back(ctl, scratch, torch_python):
     # IPython is borrowed from the tests' Python; ipykernel's compiled parts could not be.
     script = (

@@ -74,6 +74,7 @@ def test_every_form_of_job_takes_keys_and_text_stays_text(ctl, job):
     assert (spec["resources"]["memory"], spec["retry"]["max_attempts"]) == (1 << 30, 3)
 
 
+@pytest.mark.full
 def test_a_notebook_is_a_job(ctl):
     cell = {"cell_type": "code", "id": "a", "execution_count": None, "outputs": []}
     cells = [
@@ -123,7 +124,9 @@ def test_run_streams_and_returns_or_raises_a_failure(capsys):
 @pytest.mark.parametrize(("trap", "interrupts"), [("", 1), ("trap 'echo > told' TERM;", 2)])
 def test_an_interrupt_cancels_run_and_a_second_kills(ctl, trap, interrupts):
     command = f"{trap} set +e; echo started; while :; do sleep 0.02; done"
-    script = f"import trainctl; trainctl.run({command!r}, stop={{'grace': '1h'}})"
+    # Tests that were started in the background inherit an ignored SIGINT.
+    script = "import signal, trainctl; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    script += f"trainctl.run({command!r}, stop={{'grace': '1h'}})"
     with subprocess.Popen([PYTHON, "-c", script], stdout=subprocess.PIPE, start_new_session=True) as process:
         until(lambda: process.stdout.readline() == b"started\n")
         os.killpg(process.pid, signal.SIGINT)
@@ -161,6 +164,7 @@ def test_the_program_is_found_or_its_absence_explained(ctl, monkeypatch):
         assert error.code == code and said in error.message
 
 
+@pytest.mark.full
 def test_the_example_runs():
     shown = subprocess.check_output([PYTHON, EXAMPLES / "python" / "api.py"], text=True, timeout=PATIENCE)
     assert "best learning rate: 0.3" in shown and "attempt 1: batch size 256, cause host_oom" in shown
@@ -172,6 +176,7 @@ def test_the_version_is_the_projects():
     )
 
 
+@pytest.mark.full
 def test_the_wheel_has_the_package_alone_and_works_in_a_fresh_environment(ctl, tmp_path, monkeypatch):
     monkeypatch.delenv("PYTHONPATH")
     source = shutil.copytree(SOURCE, tmp_path / "source", ignore=shutil.ignore_patterns("build", "dist", "*.egg-info"))

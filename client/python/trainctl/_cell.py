@@ -6,6 +6,7 @@ import ast
 import dis
 import numbers
 import operator
+import re
 import types
 from collections.abc import Iterator, Mapping
 from typing import Any, Callable
@@ -160,7 +161,20 @@ def candidates(setting: str, values: Mapping[str, list[int | None]]) -> list[str
     return []
 
 
-def with_settings(tree: ast.Module, settings: Mapping[str, int]) -> ast.Module:
+def devices_in(tree: ast.Module, passed: Mapping[str, Any]) -> list[str]:
+    """The variables called `device` that are passed in or assigned at the top level, always with a GPU's name."""
+    given = list(passed.items())
+    for statement in tree.body:
+        given += [
+            (name, node.value if isinstance(node, ast.Constant) else None) for name, node in assignments(statement)
+        ]
+    other = {
+        name for name, value in given if not (isinstance(value, str) and re.fullmatch(r"(cuda|mps)(:\d+)?", value))
+    }
+    return sorted({name for name, _ in given if name.lower() == "device"} - other)
+
+
+def with_settings(tree: ast.Module, settings: Mapping[str, int | str]) -> ast.Module:
     """The cell with these variables set again after each top-level assignment to them."""
     body: list[ast.stmt] = []
     for statement in tree.body:

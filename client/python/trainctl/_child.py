@@ -28,7 +28,7 @@ def read_plan(folder: str) -> dict[str, Any]:
     return plan
 
 
-def execute(plan: dict[str, Any], settings: dict[str, int], namespace: dict[str, Any]) -> Any:
+def execute(plan: dict[str, Any], settings: dict[str, int | str], namespace: dict[str, Any]) -> Any:
     """Returns the value of the cell's last expression."""
     from trainctl._cell import with_settings
 
@@ -61,7 +61,10 @@ def main(folder: str, *assignments: str) -> int:
 
     report()
     values = {setting: int(value) for setting, value in (word.split("=") for word in assignments)}
-    settings = {name: values[setting] for name, setting in plan["settings"].items()}
+    settings: dict[str, int | str] = {name: values[setting] for name, setting in plan["settings"].items()}
+    on_cpu = os.environ.get("TRAINCTL_DEVICE") == "cpu"
+    if on_cpu:
+        settings.update(dict.fromkeys(plan["devices"], "cpu"))
     for filename, lines in plan["sources"].items():
         linecache.cache[filename] = (0, None, lines, filename)
     sys.modules["__main__"] = types.ModuleType("__main__")
@@ -74,7 +77,7 @@ def main(folder: str, *assignments: str) -> int:
         for module in plan["modules"]:
             importlib.import_module(module)
         with open(os.path.join(folder, transfer.INPUTS), "rb") as file:
-            loader = transfer.Loader(file, on_cpu=os.environ.get("TRAINCTL_DEVICE") == "cpu")
+            loader = transfer.Loader(file, on_cpu)
             namespace.update(loader.load())
             definitions = loader.load()
         del loader  # It holds on to all that it has read.

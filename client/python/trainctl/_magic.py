@@ -10,7 +10,7 @@ import os
 import re
 import sys
 import types
-from typing import Any
+from typing import IO, Any
 
 from IPython.core.error import UsageError
 
@@ -31,6 +31,44 @@ class CellFailed(JobFailed):
 
     def _render_traceback_(self) -> list[str]:
         return self.message.splitlines()
+
+
+class _Results:
+    """What a cell has sent back. Its file has lost its name, and takes room only for as long as it is open."""
+
+    unread: _Results | None = None
+
+    def __init__(self, file: IO[bytes], on_cpu: bool, definitions: list[Any], problems: dict[str, str]) -> None:
+        self.file = file
+        self.on_cpu = on_cpu
+        self.definitions = definitions
+        self.problems = problems  # For each variable that is wanted, what to say should it be absent.
+
+    def fetch(self, namespace: dict[str, Any]) -> Any:
+        """Sets the variables, and returns the cell's value."""
+        _Results.unread = self
+        self.file.seek(0)
+        loader = _transfer.Loader(self.file, self.on_cpu, self.definitions)
+        try:
+            results = loader.load()
+        except Exception as error:
+            raise Error(
+                "no_result",
+                f"the cell ran, but the notebook cannot read its results ({type(error).__name__}: {error}). They are "
+                "kept: mend that, as by reloading a module or freeing memory, and run `%trainctl_results`",
+            ) from error
+        _Results.unread = None
+        namespace.update(results)
+        with self.file:
+            try:
+                value = loader.load()
+            except Exception as error:
+                value = None
+                remark(f"the cell's value cannot be read here ({type(error).__name__}: {error})")
+        if lost := [f"`{name}` ({why})" for name, why in self.problems.items() if name not in results]:
+            rest = "; the other results are back" if results else ""
+            raise Error("no_result", f"the cell ran, but {' and '.join(lost)} could not be brought back{rest}")
+        return value
 
 
 class _CellRun:
@@ -105,6 +143,7 @@ class _CellRun:
             "modules": sorted(name for name in modules if getattr(sys.modules.get(name), "__name__", None) == name),
             "definitions": [each.__qualname__ for each in sender.definitions if self._is_named(each)],
             "settings": settings,
+            "devices": [] if self.options.leaves_alone("device") else _cell.devices_in(self.tree, passed),
             "outputs": self.options.outputs,
             "shows_value": not self.source.rstrip().endswith(";"),
         }
@@ -157,6 +196,8 @@ class _CellRun:
         keys: dict[str, Any] = {"executor": "local"}  # Another machine would not see the folder.
         if os.environ.get("MPLBACKEND", "").startswith("module://"):
             keys["env"] = {"MPLBACKEND": "Agg"}
+        if space.has_own_daemon:
+            keys["notify"] = False  # The kernel's job sends the notices, under an id that the user knows.
         if space.has_own_daemon and os.environ.get("TRAINCTL_DEVICE") == "cpu":
             keys["device"] = "cpu"
         elif not self.options.places_job() and (room := _room_beside_kernel(space)):
@@ -188,17 +229,11 @@ class _CellRun:
         if "problems" not in report:
             raise Error("no_result", "the cell's process exited before the end of the cell, so nothing came back")
         sys.path += [entry for entry in report["path"] if entry not in sys.path]  # Results may need the cell's imports.
-        with open(space.path(_transfer.RESULTS), "rb") as file:
-            results = _transfer.Loader(file, job.attempts[-1].settings.cpu_mode, definitions).load()
-        value = results.pop(_transfer.VALUE, None)
-        self.namespace.update(results)
         if report["value"]:
             show(report["value"] + "\n", sys.stdout)
-        if lost := [name for name in self.options.outputs if name not in results]:
-            reasons = [f"`{name}` ({report['problems'].get(name, 'the cell did not set it')})" for name in lost]
-            rest = "; the other results are back" if results else ""
-            raise Error("no_result", f"the cell ran, but {' and '.join(reasons)} could not be brought back{rest}")
-        return value
+        problems = {name: report["problems"].get(name, "the cell did not set it") for name in self.options.outputs}
+        file = open(space.path(_transfer.RESULTS), "rb")  # noqa: SIM115 (It may outlive the folder.)
+        return _Results(file, job.attempts[-1].settings.cpu_mode, definitions, problems).fetch(self.namespace)
 
 
 def _read_report(space: Workspace) -> dict[str, Any]:
@@ -236,3 +271,11 @@ def register(shell: Any) -> None:
 
     trainctl.__doc__ = parser().format_help()
     shell.register_magic_function(trainctl, "cell")
+
+    def trainctl_results(_line: str) -> Any:
+        """Try again to bring back the results of a %%trainctl cell that the notebook could not read."""
+        if _Results.unread is None:
+            raise UsageError("no cell has left results unread")
+        return _Results.unread.fetch(shell.user_ns)
+
+    shell.register_magic_function(trainctl_results, "line")

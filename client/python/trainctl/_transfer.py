@@ -63,9 +63,6 @@ class _Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
             return _cached, (value.__wrapped__, value.cache_parameters())
         return super().reducer_override(value)
 
-    def send(self, variables: Mapping[str, Any]) -> None:
-        self.dump(variables)
-
 
 class Sender(_Pickler):
     """The kernel's pickler, which notes what of the notebook goes along with the variables."""
@@ -104,6 +101,11 @@ class Returner(_Pickler):
         if id(value) in self._places:
             return _definition, (self._places[id(value)],)
         return super().reducer_override(value)
+
+    def send(self, variables: Mapping[str, Any]) -> None:
+        """The cell's value goes second, so that the variables are back even if it cannot be read."""
+        self.dump({name: value for name, value in variables.items() if name != VALUE})
+        self.dump(variables.get(VALUE))
 
 
 def send(

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
+import re
 import shutil
 import subprocess
+import sys
 import tempfile
 
 from ._program import Program, is_inside_job
@@ -76,6 +79,38 @@ class Workspace:
     def _make_home(self) -> str:
         home = self.path("home")
         os.mkdir(home, 0o700)
-        with open(os.path.join(home, "settings.yaml"), "w", encoding="utf-8") as file:
-            file.write("use_cgroups: false\n")  # A cgroup of its own would be outside the kernel's limit.
+        config = _config_folder()
+        for name in ("rules.d", "knobs.d"):
+            os.symlink(os.path.join(config, name), os.path.join(home, name))
+        try:
+            with open(os.path.join(config, "settings.yaml"), "rb") as file:
+                settings = file.read()
+        except FileNotFoundError:
+            settings = b""
+        with open(os.path.join(home, "settings.yaml"), "wb") as copy:
+            copy.write(without_cgroups(settings))  # A cgroup of its own would be outside the kernel's limit.
         return home
+
+
+def _config_folder() -> str:
+    if home := os.environ.get("TRAINCTL_HOME"):
+        return os.path.abspath(home)
+    base = os.environ.get("XDG_CONFIG_HOME", "")
+    if not os.path.isabs(base):
+        base = os.path.expanduser("~/Library/Application Support" if sys.platform == "darwin" else "~/.config")
+    return os.path.join(base, "trainctl")
+
+
+def without_cgroups(settings: bytes) -> bytes:
+    """A settings.yaml with `use_cgroups: false`. It is changed as text, since the kernel may have no YAML library."""
+    text = settings.decode(json.detect_encoding(settings), "replace").encode()
+    stated = rb"""(?im)^((?:[^#\n]*[{,])?[ \t]*["']?use[-_]cgroups["']?[ \t]*:\s*)[^\s,}]+"""
+    text, count = re.subn(stated, rb"\1false", text)
+    if count:
+        return text
+    first = re.search(rb"(?m)^(?:--- )?( *)(?!---|\.\.\.|%)[^\s#]", text)
+    if not first:
+        return b"use_cgroups: false\n"
+    if first[0].endswith(b"{"):
+        return text[: first.end()] + b"use_cgroups: false, " + text[first.end() :]
+    return text[: first.start()] + first[1] + b"use_cgroups: false\n" + text[first.start() :]
