@@ -102,7 +102,7 @@ void await_takeover(const Manager& manager, const platform::Paths& paths) {
 void write_definition(const std::string& file, const std::string& text) {
   try {
     platform::make_folders(platform::parent_of(file));
-    platform::replace_file(file, text, 0644);
+    platform::replace_file(file, text);
   } catch (const std::system_error& error) {
     throw Error(Fault::unreachable, strf("{}; nothing was installed", error.what()));
   }

@@ -114,6 +114,7 @@ Definition Definition::for_daemon(const platform::Paths& paths) {
     const auto value = entry.substr(name.size() + 1);
     // NVIDIA_API_KEY has a driver's name too, and must not end in a file.
     if (mentions_any(name, {"key", "token", "secret", "passw", "credential", "auth", "allocation"})) continue;
+    if (contains(value, "://") && !name.ends_with("HOME")) continue;  // GPU_ALERT_WEBHOOK is a secret too.
     if (name.ends_with("HOME")) require_plain_text(name, value);
     if (is_plain_text(entry)) definition.environment.emplace_back(name, value);
   }

@@ -60,6 +60,7 @@ def check_named(ctl, name):
 def test_systemd_accepts_the_unit(linux, alone, tmp_path, name):
     copy_programs(alone, tmp_path / name)
     env = {"TRAINCTL_HOME": str(tmp_path / name / "home"), "NVIDIA_API_KEY": "hush", "OTHER": "hush"}
+    env["GPU_ALERTS"] = "https://chat.invalid/hush"
     text = alone("service", "install", "--print", env=env).out
     wanted = {"Type=notify", "KillMode=process", "OOMPolicy=continue", "Delegate=yes", "Restart=on-failure"}
     assert wanted <= set(text.splitlines())
@@ -138,6 +139,7 @@ def test_a_job_outlives_the_takeover_every_restart_and_the_removal(login):
     login.pid_in("started")
     assert "loginctl enable-linger" in login("service", "install").err
     assert login.is_served() and login.show("UnitFileState") == "enabled"
+    assert login.unit.stat().st_mode & 0o077 == 0
     assert_ran_once(login, 1)
     assert run.communicate()[0] == b"finished\n" and run.returncode == 0
 
