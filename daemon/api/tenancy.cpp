@@ -9,6 +9,9 @@ namespace {
 
 constexpr Millis wait_for_first_client(30'000);
 constexpr Millis pause_for_notices(100);
+constexpr Millis pause_between_looks(500);
+/// Slurm's own default, KillWait.
+constexpr Millis longest_grace(30'000);
 
 }  // namespace
 
@@ -19,6 +22,29 @@ Tenancy::Tenancy(runtime::Loop& loop, supervisor::Supervisor& supervisor)
     had_client_ = true;
     stop_if_idle();
   });
+  // Otherwise a look from the login node would retry there what the allocation's end had cut off.
+  if (platform::is_visiting_allocation()) {
+    cancel_all(Urgency::graceful);
+  } else if (const auto pid = platform::allocation_keeper()) {
+    watch(platform::find_process(*pid).value_or(platform::Process{}));
+  }
+}
+
+// Where Slurm tracks processes by their parents, it does not end a daemon or its jobs.
+void Tenancy::watch(const platform::Process& keeper) {
+  if (const auto now = platform::find_process(keeper.pid); now && now->start == keeper.start) {
+    loop_->after(pause_between_looks, [this, keeper] { watch(keeper); });
+    return;
+  }
+  loop_->after(longest_grace, [this] { cancel_all(Urgency::now); });
+  cancel_all(Urgency::graceful);
+}
+
+void Tenancy::cancel_all(Urgency urgency) {
+  std::vector<JobId> ids;
+  ids.reserve(supervisor_->jobs().unfinished().size());
+  for (const auto& [id, entry] : supervisor_->jobs().unfinished()) ids.push_back(id);
+  if (!ids.empty()) supervisor_->cancel(ids, urgency);
 }
 
 void Tenancy::client_left() {

@@ -4,13 +4,14 @@
 #include <utility>
 #include <vector>
 
+#include "platform/process.hpp"
 #include "runtime/loop.hpp"
 #include "supervisor/supervisor.hpp"
 
 namespace trainctl::api {
 
 /// What depends on a client's staying: the jobs that it has tied to itself, and inside a Slurm job, the daemon, which
-/// stops as soon as it has no client and nothing to do.
+/// stops as soon as it has no client and nothing to do. No job outlives that Slurm job, or goes on outside it.
 class Tenancy {
  public:
   Tenancy(runtime::Loop& loop, supervisor::Supervisor& supervisor);
@@ -24,6 +25,9 @@ class Tenancy {
   void stop_if_idle();
 
  private:
+  void watch(const platform::Process& keeper);
+  void cancel_all(Urgency urgency);
+
   runtime::Loop* loop_;
   supervisor::Supervisor* supervisor_;
   std::vector<std::pair<std::weak_ptr<void>, std::vector<JobId>>> ties_;

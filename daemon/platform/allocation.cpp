@@ -1,15 +1,34 @@
 #include "platform/allocation.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 
 #include "platform/file.hpp"
+#include "platform/process.hpp"
 
 namespace trainctl::platform {
 namespace {
 
 constexpr const char* name_variable = "TRAINCTL_ALLOCATION";
 constexpr const char* gpus_variable = "TRAINCTL_ALLOCATION_GPUS";
+constexpr const char* keeper_variable = "TRAINCTL_ALLOCATION_KEEPER";
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+/// The parent of the Slurm task that this process descends from.
+std::string find_keeper() {
+  const auto task = to_number(variable("SLURM_TASK_PID"));
+  for (auto process = find_process(::getpid()); process && process->parent > 1;
+       process = find_process(process->parent)) {
+    if (process->pid == task) return std::to_string(process->parent);
+  }
+  return "";
+}
 
 }  // namespace
 
@@ -18,7 +37,11 @@ void notice_allocation() {
   const char* job = std::getenv("SLURM_JOB_ID");
   const char* node = std::getenv("SLURMD_NODENAME");
   if (job == nullptr || node == nullptr || std::getenv(name_variable) != nullptr) return;
-  ::setenv(name_variable, (std::string(job) + "-" + node).c_str(), 1);
+  // Each task of an srun has an end of its own, and may have GPUs of its own.
+  const auto step = variable("SLURM_STEP_ID");
+  const auto task = step.empty() ? "" : "." + step + "." + variable("SLURM_PROCID");
+  ::setenv(name_variable, (job + task + "-" + node).c_str(), 1);
+  ::setenv(keeper_variable, find_keeper().c_str(), 1);
   const char* gpus = nullptr;
   for (const char* name : {"ROCR_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "SLURM_STEP_GPUS", "SLURM_JOB_GPUS"}) {
     if (gpus == nullptr) gpus = std::getenv(name);
@@ -27,16 +50,22 @@ void notice_allocation() {
 }
 
 std::string allocation() {
-  const char* value = std::getenv(name_variable);
-  std::string name = value == nullptr ? "" : value;
+  auto name = variable(name_variable);
   std::ranges::replace(name, '/', '_');
   return name;
 }
 
+bool is_visiting_allocation() { return !allocation().empty() && std::getenv(gpus_variable) == nullptr; }
+
+std::optional<pid_t> allocation_keeper() {
+  const auto pid = to_number(variable(keeper_variable));
+  return pid ? std::optional(static_cast<pid_t>(*pid)) : std::nullopt;
+}
+
 std::optional<std::vector<std::string>> allocated_gpus() {
   if (allocation().empty()) return std::nullopt;
-  const char* list = std::getenv(gpus_variable);
-  const auto names = pieces(list == nullptr ? "" : list, ", ");
+  const auto list = variable(gpus_variable);
+  const auto names = pieces(list, ", ");
   return std::vector<std::string>(names.begin(), names.end());
 }
 
