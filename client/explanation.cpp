@@ -32,7 +32,7 @@ std::string describe(const Settings& settings) {
 }
 
 std::string describe(const Attempt& attempt) {
-  if (!attempt.exit) return "has not ended";
+  if (!attempt.exit) return attempt.slurm && !attempt.slurm->waiting.empty() ? "has not begun" : "has not ended";
   const auto& exit = *attempt.exit;
   if (exit.by == EndedBy::start_error) return "could not start";
   const auto after = "after " + format_duration(exit.duration);
@@ -41,8 +41,15 @@ std::string describe(const Attempt& attempt) {
   return exit.code ? strf("exited with {} {}", *exit.code, after) : "was cut off";
 }
 
+std::string place_of(const Attempt& attempt) {
+  const auto slurm = attempt.slurm.value_or(SlurmJob{});
+  if (!slurm.id) return "";
+  return strf(", Slurm job {}{},", *slurm.id, slurm.nodes.empty() ? "" : " on " + printable(slurm.nodes));
+}
+
 std::string story_of(const Job& job, const Attempt& attempt) {
-  std::string text = strf("Attempt {}{} {}.\n", attempt.number, describe(attempt.settings), describe(attempt));
+  std::string text =
+      strf("Attempt {}{}{} {}.\n", attempt.number, describe(attempt.settings), place_of(attempt), describe(attempt));
   if (!attempt.diagnosis || attempt.diagnosis->cause == Cause::none) return text;
   const auto add = [&](const std::string& line) { text += strf("  {}\n", printable(line)); };
   const auto& diagnosis = *attempt.diagnosis;

@@ -269,6 +269,7 @@ std::optional<std::string> obstacle(Remedy remedy, const Situation& situation) {
   if (is_for_gpus && situation.first.cpu_mode) return "the job starts in CPU mode";
   if (remedy == Remedy::smaller_batch) return batch_obstacle(situation);
   if (remedy == Remedy::cpu_mode) return cpu_obstacle(situation);
+  if (remedy == Remedy::other_gpu && situation.spec.on_slurm()) return "it is Slurm that chooses its GPUs";
   return std::nullopt;
 }
 
@@ -276,6 +277,7 @@ Proposal propose(Remedy remedy, const Situation& situation, const Attempt& faile
   const auto failure = failed.diagnosis.value_or(Diagnosis{});
   if (remedy == Remedy::fewer_workers && failure.cause == Cause::host_oom && !failure.details.contains("worker"))
     return {};
+  if (remedy == Remedy::other_gpu && situation.spec.on_slurm()) return {};
   if (auto why = obstacle(remedy, situation)) return refuse(std::move(*why));
   Settings next = failed.settings;
   if (remedy <= Remedy::cpu_mode && !next.under(remedy)) next.in_force.push_back(remedy);

@@ -31,7 +31,7 @@ SelectTypeParameters=CR_CPU_Memory
 DefMemPerCPU=2000
 PreemptType=preempt/partition_prio
 PreemptMode=CANCEL
-ReturnToService=2
+ReturnToService=1
 KillWait=5
 GresTypes=gpu
 NodeName=n1 NodeHostname=localhost Port=17001 CPUs=4 RealMemory=16000 Gres=gpu:2
@@ -99,7 +99,9 @@ class Cluster:
     def __call__(self, *words, check=True, env=None, cwd=None):
         """Runs one of Slurm's commands, unnoted."""
         command = [*self.enter, shutil.which(words[0]), *map(str, words[1:])]
-        done = subprocess.run(command, env={**(env or {}), **self.env}, cwd=cwd, capture_output=True, text=True, timeout=PATIENCE)
+        done = subprocess.run(
+            command, env={**(env or {}), **self.env}, cwd=cwd, capture_output=True, text=True, timeout=PATIENCE
+        )
         assert done.returncode == 0 or not check, done.stderr
         return done.stdout.strip()
 

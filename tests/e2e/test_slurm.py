@@ -77,6 +77,7 @@ def test_a_metal_abort_goes_to_the_cpu_only_when_allowed(ctl, slurm):
     assert ["--gres" in words for _, words in slurm.calls("sbatch")] == [True, True, False]
 
 
+@pytest.mark.full
 def test_the_example_is_rescued_and_run_tells_slurms_id(ctl, slurm):
     shutil.copytree(EXAMPLES, ctl.folder / "examples")
     done = ctl("run", "examples/slurm/job.yaml", env={"PATH": f"{Path(PYTHON).parent}:{ctl.env['PATH']}"})
@@ -94,13 +95,30 @@ def test_a_real_pytorch_job_that_runs_out_of_memory_finishes(ctl, slurm, torch_p
 
 
 def test_a_node_that_is_taken_down_is_excluded(ctl, slurm):
-    job = ctl.submit('echo $SLURMD_NODENAME; [ {attempt} = 2 ] || sleep 600', retry=QUICK)
+    job = ctl.submit("echo $SLURMD_NODENAME; [ {attempt} = 2 ] || sleep 600", retry=QUICK)
     node = until_running(ctl, job)["nodes"]
     slurm("scontrol", "update", f"nodename={node}", "state=down", "reason=test")
     ended = ctl.wait(job)
     assert (ended["state"], column(ended, "cause")) == ("succeeded", ["lost", "none"])
     assert "NODE_FAIL" in ended["attempts"][0]["evidence"] and ctl.log(job).strip() != node
-    assert f"--exclude={node} " in slurm.calls("sbatch")[1][1]
+    assert f"--exclude={node} " in slurm.calls("sbatch")[-1][1]
+    assert f"Slurm job {slurm_of(ctl, job, 0)['id']} on {node}," in ctl("explain", job).out
+
+
+@pytest.mark.full
+def test_a_job_that_needs_the_failed_node_waits_for_it(ctl, slurm):
+    job = ctl.submit("[ {attempt} = 2 ] || sleep 600", retry=QUICK, resources={"nodes": 2})
+    until_running(ctl, job)
+    slurm("scontrol", "update", "nodename=n2", "state=down", "reason=test")
+    until(lambda: len(ctl.job(job)["attempts"]) == 2 and slurm_of(ctl, job)["id"])
+    slurm("scontrol", "update", "nodename=n2", "state=resume")
+    assert (slurm_of(ctl, job, 0)["faulty_nodes"], column(ctl.wait(job), "cause")) == ("n2", ["lost", "none"])
+
+
+@pytest.mark.full
+def test_a_job_does_not_outlive_its_shim(ctl, slurm):
+    job = ctl.finish("exec 9>lock; flock -n 9; [ {attempt} = 2 ] || { kill -9 $PPID; sleep 600; }", retry=QUICK)
+    assert column(job, "cause") == ["lost", "none"]
 
 
 def test_preemption_is_lost_and_a_cancellation_in_slurm_is_final(ctl, slurm):
@@ -157,7 +175,28 @@ def test_a_refusal_comes_in_slurms_words(ctl, slurm):
     ctl.write({"job.yaml": "command: 'true'\nslurm: {partition: nowhere}"})
     assert "invalid partition specified: nowhere" in ctl("run", "job.yaml", status=1).err
     assert (ctl.job("job")["cause"], len(ctl.job("job")["attempts"])) == ("environment", 1)
+    assert "unrecognized option '--bogus'" in ctl.finish("true", slurm={"args": "--bogus"})["reason"]
     assert "`sbatch` was not found" in ctl.finish("true", submitter={"PATH": "/nowhere"})["reason"]
+
+
+def test_a_job_that_no_node_can_run_is_refused_though_it_was_submitted_held(ctl, slurm):
+    job = ctl.finish("true", resources={"gpus": 9})
+    assert job["cause"] == "environment" and "Requested node configuration is not available" in job["reason"]
+    assert not slurm.live_jobs()
+
+
+def test_jobs_over_a_limit_hold_up_no_other(ctl, slurm):
+    refuse = 'case "$*" in *=limited*) echo "sbatch: error: QOSMaxSubmitJobPerUserLimit" >&2; exit 1; esac'
+    (slurm.root / "before-sbatch").write_text(refuse)
+    ctl.write({"limited.json": json.dumps({"command": "echo {n}", "sweep": {"n": list(range(20))}})})
+    ctl("submit", "limited.json")
+    until(lambda: all("QOSMaxSubmit" in job["reason"] for job in ctl.json("status", "limited")["jobs"]))
+    assert ctl.finish("true")["state"] == "succeeded"
+
+
+def test_a_line_of_setup_that_fails_is_named(ctl, slurm):
+    job = ctl.finish(COUNT, slurm={"setup": ["true", "test -d nowhere"]})
+    assert (job["state"], ctl.log(job)) == ("failed", "trainctl: slurm.setup stopped at: test -d nowhere\n")
 
 
 def test_a_state_folder_that_the_nodes_lack_is_named(ctl, slurm):
@@ -295,6 +334,28 @@ class TestInsideABatchScript:
         gpus.hold(cards[1], GIB // 2, graphics=True)
         self.sbatch(ctl, slurm, f"{show} & {show}; wait", "--wait", "--nodelist=n1", "--gres=gpu:1")
         assert (ctl.folder / "out").read_text().count(f"[{cards[1]}]") == 2
+
+    def test_tasks_do_not_share_a_daemon(self, ctl, slurm):
+        self.sbatch(ctl, slurm, "for _ in 1 2; do srun trainctl run -- true; done", "--wait", "--ntasks=2")
+        assert len(list(ctl.home.glob("allocation-*"))) == 4
+
+    def test_nothing_outlives_a_cancelled_allocation(self, ctl, slurm):
+        id = self.sbatch(ctl, slurm, "trainctl submit -- sh -c 'touch ready; sleep 600'; trainctl wait")
+        until((ctl.folder / "ready").exists)
+        slurm("scancel", id)
+        (log,) = ctl.home.glob("allocation-*/daemon.log")
+        until(lambda: "stopping;" in log.read_text())
+        assert "cause cancelled" in log.read_text()
+
+    def test_a_look_from_outside_does_not_go_on_with_its_jobs(self, ctl, slurm):
+        script = (
+            f"trainctl submit --set retry.backoff=1ms -- sh -c '{COUNT}; echo $PPID > shim; sleep 600'\n"
+            "until [ -s shim ]; do sleep 0.05; done; trainctl daemon stop; kill $(cat shim)"
+        )
+        self.sbatch(ctl, slurm, script, "--wait")
+        job = ctl.json("wait", 1, env=self.allocation(ctl), status=1)["jobs"][0]
+        assert (job["state"], runs(ctl)) == ("cancelled", 1)
+        until(lambda: not ctl.json("daemon", "status", env=self.allocation(ctl))["running"])
 
     def test_the_job_ends_with_a_client_that_is_killed(self, ctl, slurm):
         script = (

@@ -50,6 +50,12 @@ TEST_CASE("the first node's counters do not rule out another node's memory") {
   CHECK(cause_of(ended({.code = 137, .oom_kills = 0}, "", "n[1-2]"), "FAILED") == Cause::host_oom);
 }
 
+TEST_CASE("a cancellation that killed srun waits for the other nodes") {
+  CHECK_FALSE(speaks_for_itself(ended({.signal = SIGKILL, .by = EndedBy::cancel}, "", "n[1-2]")));
+  CHECK(speaks_for_itself(ended({.code = 0, .by = EndedBy::cancel}, "", "n[1-2]")));
+  CHECK(speaks_for_itself(ended({.signal = SIGKILL, .by = EndedBy::cancel})));
+}
+
 TEST_CASE("Slurm's answers are read past what a site adds") {
   CHECK(read_job_id("Welcome to the cluster\n812;alpha\n") == 812);
   CHECK_FALSE(read_job_id("81"));

@@ -72,7 +72,9 @@ bool has_several(const std::string& nodes) { return nodes.find_first_of(",[") !=
 bool speaks_for_itself(const Traces& traces) {
   if (!traces.record) return false;
   const auto& exit = traces.record->exit;
-  if (traces.record->kind != Outcome::Kind::ended || exit.succeeded() || exit.by == EndedBy::cancel) return true;
+  if (traces.record->kind != Outcome::Kind::ended || exit.succeeded()) return true;
+  // An srun that was killed leaves its tasks for Slurm to end.
+  if (exit.by == EndedBy::cancel) return !has_several(traces.nodes) || exit.signal != SIGKILL;
   // Its other nodes must be done before another attempt begins.
   if (has_several(traces.nodes) || !state_announced_in(traces.output.value_or("")).empty()) return false;
   if (exit.by != EndedBy::job) return exit.by != EndedBy::lost;

@@ -8,9 +8,20 @@
 namespace trainctl::execution::slurm {
 namespace {
 
+// Where Slurm tracks processes by their parents, it loses those of a shim that was killed.
+constexpr std::string_view around_shim = R"sh(
+trap 'kill $! 2>/dev/null' TERM INT
+"$_shim" --node "$_folder" &
+while wait $!; _status=$?; kill -0 $! 2>/dev/null; do :; done
+if [ $_status -gt 128 ] && [ ! -e "$_record" ]; then
+  while kill -KILL $(grep -lsxzF "$_tag" /proc/[0-9]*/environ | cut -d/ -f3) 2>/dev/null; do sleep 0.1; done
+fi
+exit $_status
+)sh";
 // `source activate` and its kin read the positional parameters, and `module` is a function that a site may not export.
 constexpr std::string_view before_setup = R"(trainctl_command=("$@"); set --
 trainctl_hook=${TRAINCTL_HOOK:+${PYTHONPATH%%:*}}
+trap 'echo "trainctl: slurm.setup stopped at: $BASH_COMMAND"' ERR
 )";
 constexpr std::string_view define_module =
     R"(type module >/dev/null 2>&1 || for f in /etc/profile.d/*{lmod,modules}.sh; do
@@ -18,6 +29,7 @@ constexpr std::string_view define_module =
 done
 )";
 constexpr std::string_view after_setup = R"(
+trap - ERR
 if [[ $trainctl_hook && ${PYTHONPATH%%:*} != "$trainctl_hook" ]]; then
   export PYTHONPATH=$trainctl_hook${PYTHONPATH:+:$PYTHONPATH}
 fi
@@ -93,8 +105,10 @@ std::vector<std::string> sbatch_command(const SlurmRequest& request, const std::
   return words;
 }
 
-std::string batch_script(const std::string& shim, const std::string& folder) {
-  return strf("#!/bin/sh\nexec {} --node {}\n", quoted(shim), quoted(folder));
+std::string batch_script(const std::string& shim, const Handle& handle) {
+  return strf("#!/bin/sh\n_shim={}\n_folder={}\n_record={}\n_tag={}{}", quoted(shim), quoted(handle.folder),
+              quoted(attempt::Folder{handle.folder}.exit_record()), quoted(attempt::process_tag(handle.token)),
+              around_shim);
 }
 
 Environment sbatch_environment(Environment environment) {

@@ -12,8 +12,8 @@ namespace trainctl::execution::slurm {
 std::vector<std::string> sbatch_command(const SlurmRequest& request, const std::string& workdir,
                                         const std::string& folder);
 
-/// It only becomes the shim, so that nothing of the user's is ever part of it.
-std::string batch_script(const std::string& shim, const std::string& folder);
+/// It runs the shim, and ends the job's processes if that is killed. Nothing of the user's is ever part of it.
+std::string batch_script(const std::string& shim, const Handle& handle);
 
 /// The job's, without what describes the machine or the Slurm job that it was submitted from.
 Environment sbatch_environment(Environment environment);

@@ -33,27 +33,32 @@ void write_durably(const attempt::Folder& folder, const std::string& path, const
   for (const auto& part : {path, folder.path, job_folder, platform::parent_of(job_folder)}) platform::sync_path(part);
 }
 
+std::vector<std::string> stored(const attempt::Folder& folder, std::string_view key) {
+  const auto text = platform::try_read_file(folder.slurm_environment());
+  return text ? attempt::Fields::parse(*text).all(key) : std::vector<std::string>();
+}
+
 Environment stored_environment(const attempt::Folder& folder) {
   Environment environment;
-  const auto text = platform::try_read_file(folder.slurm_environment());
-  for (const auto& entry : text ? attempt::Fields::parse(*text).all("variable") : std::vector<std::string>())
+  for (const auto& entry : stored(folder, "variable"))
     environment[entry.substr(0, entry.find('='))] = entry.substr(entry.find('=') + 1);
   return environment;
 }
 
 void write_files(const Handle& handle, Launch launch, const SlurmRequest& request, const std::string& shim) {
   const attempt::Folder folder{handle.folder};
-  attempt::Fields environment;
+  attempt::Fields call;
   for (const auto& [name, value] : sbatch_environment(launch.environment))
-    environment.add("variable", strf("{}={}", name, value));
-  write_durably(folder, folder.slurm_environment(), environment.serialize());
+    call.add("variable", strf("{}={}", name, value));
+  for (const auto& word : sbatch_command(request, launch.workdir, folder.path)) call.add("word", word);
+  write_durably(folder, folder.slurm_environment(), call.serialize());
 
   launch.arguments = node_command(request, launch);
   launch.environment.clear();  // The job's comes through Slurm, which adds to it.
   auto record = record_of(handle, launch);
   record.stops_through_slurm = request.nodes > 1;
   write_durably(folder, folder.launch(), record.serialize());
-  platform::replace_file(folder.batch_script(), batch_script(shim, folder.path));
+  platform::replace_file(folder.batch_script(), batch_script(shim, handle));
   for (const auto& path : {folder.control(), folder.log()}) platform::open_file(path, O_WRONLY | O_CREAT);
 }
 
@@ -68,9 +73,20 @@ std::optional<std::int64_t> id_in(const std::string& path) {
   return read_job_id(platform::try_read_file(path).value_or(""));
 }
 
+/// sbatch takes a held job without looking whether any nodes suit it. Returns what it would have said, if none do.
+std::optional<std::string> misfit_of(const attempt::Folder& folder, const Environment& environment) {
+  auto command = stored(folder, "word");
+  if (command.empty()) return std::nullopt;
+  std::ranges::replace(command, std::string("--hold"), std::string("--test-only"));
+  const auto errors = run(std::move(command), environment).errors;
+  return contains(errors, "node configuration is not available") ? std::optional(in_brief(errors)) : std::nullopt;
+}
+
 /// sbatch holds the lock and writes to a file, so that a daemon which follows a crash can wait for it and read that.
 std::string submit(const attempt::Folder& folder, SlurmRequest request, const std::string& workdir,
                    const Environment& environment, int lock) {
+  // A suspect node is better than none.
+  if (!request.excluded.empty() && misfit_of(folder, environment)) request.excluded.clear();
   const auto answer = platform::open_file(folder.sbatch_answer(), O_WRONLY | O_CREAT | O_TRUNC);
   const auto result = platform::run_program({.arguments = sbatch_command(request, workdir, folder.path),
                                              .environment = environment,
@@ -79,18 +95,18 @@ std::string submit(const attempt::Folder& folder, SlurmRequest request, const st
                                              .output_file = answer.get(),
                                              .kept = lock});
   if (id_in(folder.sbatch_answer())) return "";
-  // A suspect node is better than none.
   if (!request.excluded.empty() && !may_pass(result.errors)) {
     request.excluded.clear();
     return submit(folder, request, workdir, environment, lock);
   }
-  if (result.status > 128) return "sbatch was killed; try again";
+  // It exits with 255 for an option that it cannot read.
+  if (result.status > 128 && result.status != 255) return "sbatch was killed; try again";
   return trim(result.errors).empty() ? "sbatch gave no job id" : in_brief(result.errors);
 }
 
 }  // namespace
 
-HandOver hand_over(const Handle& handle, const std::optional<Launch>& launch, const std::string& shim, bool keep_held) {
+HandOver hand_over(const Handle& handle, const std::optional<Launch>& launch, const std::string& shim, Wishes wishes) {
   const attempt::Folder folder{handle.folder};
   platform::make_folders(folder.path);
   const auto lock = platform::try_inheritable_lock(folder.lock());
@@ -115,7 +131,13 @@ HandOver hand_over(const Handle& handle, const std::optional<Launch>& launch, co
   const auto id = std::to_string(result.id.value_or(0));
   if (!was_committed) write_durably(folder, folder.slurm_id(), id + "\n");
   result.was_released = platform::exists(folder.slurm_released()) || platform::exists(folder.claim());
-  if (keep_held || result.was_released) return result;
+  const auto misfit = wishes.check_fit ? misfit_of(folder, result.environment) : std::nullopt;
+  if (misfit) {
+    result.kind = cancel(result.environment, {result.id.value_or(0)}) ? Kind::refused : Kind::later;
+    result.words = *misfit;
+    return result;
+  }
+  if (wishes.keep_held || result.was_released) return result;
   const auto release = run({"scontrol", "release", id}, result.environment);
   // It may have been released before, and have begun or ended since.
   if (release.succeeded() || mentions_any(release.errors, {"already", "invalid job id", "no longer pending"})) {

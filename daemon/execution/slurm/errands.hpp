@@ -25,9 +25,14 @@ struct HandOver {
   bool was_released = false;  ///< Before this try.
 };
 
+struct Wishes {
+  bool keep_held = false;
+  bool check_fit = false;  ///< Cancel it, as refused, if sbatch says that no nodes can ever run it.
+};
+
 /// Takes the attempt from wherever an earlier try left it: submits it held, commits its id, and releases it unless
 /// `keep_held`. The shim runs only under the committed id, so a second job that a crash leaves behind does nothing.
-HandOver hand_over(const Handle& handle, const std::optional<Launch>& launch, const std::string& shim, bool keep_held);
+HandOver hand_over(const Handle& handle, const std::optional<Launch>& launch, const std::string& shim, Wishes wishes);
 
 struct Answer {
   std::optional<std::vector<Listed>> jobs;  ///< All of this user's; empty if Slurm did not say.

@@ -48,7 +48,8 @@ bool SlurmExecutor::adopt(const Handle& handle, Listener listener) {
 void SlurmExecutor::follow(const Handle& handle, Listener listener, std::optional<Launch> launch) {
   attempts_[handle.token] = {.handle = handle, .listener = std::move(listener), .launch = std::move(launch)};
   to_hand_over_.push_back(handle.token);
-  hand_over_next();
+  // Not at once, so that an adopted attempt which is to stop is never released.
+  loop_->post([this] { hand_over_next(); });
 }
 
 void SlurmExecutor::stop(const Handle& handle, Urgency urgency) {
@@ -67,13 +68,17 @@ void SlurmExecutor::end_if_idle(const Handle& handle) {
 }
 
 void SlurmExecutor::hand_over_next() {
-  while (!to_hand_over_.empty() && !attempts_.contains(to_hand_over_.front())) to_hand_over_.pop_front();
-  if (!in_hand_.empty() || is_pausing_ || to_hand_over_.empty()) return;
-  in_hand_ = to_hand_over_.front();
-  to_hand_over_.pop_front();
+  for (auto* line : {&to_hand_over_, &put_off_}) {
+    while (!line->empty() && !attempts_.contains(line->front())) line->pop_front();
+  }
+  auto& line = to_hand_over_.empty() && !is_pausing_ ? put_off_ : to_hand_over_;
+  if (!in_hand_.empty() || line.empty()) return;
+  in_hand_ = line.front();
+  line.pop_front();
   const auto& attempt = attempts_.at(in_hand_);
+  const slurm::Wishes wishes{.keep_held = attempt.is_stopping, .check_fit = attempt.may_not_fit};
   loop_->offload([handle = attempt.handle, launch = attempt.launch, shim = shim_->last_copy(),
-                  keep_held = attempt.is_stopping] { return slurm::hand_over(handle, launch, shim, keep_held); },
+                  wishes] { return slurm::hand_over(handle, launch, shim, wishes); },
                  [this](const auto& result) {
                    slurm::HandOver handed{.kind = Kind::later};
                    try {
@@ -109,8 +114,8 @@ void SlurmExecutor::on_handed_over(const std::string& token, const slurm::HandOv
                    .ended = runtime::now()});
   } else if (result.kind == Kind::later) {
     if (!attempt.traces.started) tell(attempt, {.id = result.id ? result.id : attempt.job.id, .waiting = result.words});
-    to_hand_over_.push_back(token);
-    is_pausing_ = true;
+    put_off_.push_back(token);
+    if (std::exchange(is_pausing_, true)) return;
     pause_ = std::clamp(pause_ * 2, shortest_pause, longest_pause);
     loop_->after(pause_, [this] {
       is_pausing_ = false;
@@ -201,8 +206,8 @@ void SlurmExecutor::ask_if_due(const std::string& name) {
   bool is_urgent = cluster.may_have_strays;
   for (const auto& [token, attempt] : attempts_) {
     if (attempt.cluster != name || !attempt.job.id || attempt.end) continue;
-    // Each gets a second, in which most jobs start, or finish ending.
-    const bool is_waiting = !attempt.was_listed && !attempt.traces.started && now - attempt.known_since > 1s;
+    // Each gets the time in which most jobs start or are given a reason not to, or finish ending.
+    const bool is_waiting = !attempt.has_reason && !attempt.traces.started && now - attempt.known_since > 3s;
     is_urgent = is_urgent || is_waiting || (attempt.traces.record && now - attempt.changed_at > 1s);
     is_wanted = is_wanted || is_urgent || now - attempt.known_since > least_query_gap;
   }
@@ -246,7 +251,6 @@ void SlurmExecutor::on_answer(const std::string& name, const std::vector<slurm::
 
   for (auto& [token, attempt] : attempts_) {
     if (attempt.cluster != name || !attempt.job.id || attempt.known_since > asked_at || attempt.end) continue;
-    attempt.was_listed = true;
     const auto found = ours.find(attempt.job.id.value_or(0));
     const auto listed = found == ours.end() ? slurm::Listed{} : *found->second;
     if (slurm::is_final(listed.state) || listed.state.empty()) {
@@ -255,10 +259,13 @@ void SlurmExecutor::on_answer(const std::string& name, const std::vector<slurm::
     } else if (attempt.traces.record && Clock::now() - attempt.changed_at > longest_completing) {
       attempt.end.emplace();
     } else if (!attempt.traces.started) {
-      const bool has_reason = listed.state == "PENDING" && listed.reason != "None";
-      tell(attempt, {.id = attempt.job.id, .waiting = has_reason ? listed.reason : lower(listed.state)});
+      attempt.has_reason = listed.state == "PENDING" && listed.reason != "None";
+      tell(attempt, {.id = attempt.job.id, .waiting = attempt.has_reason ? listed.reason : lower(listed.state)});
+      if (listed.reason == "BadConstraints" && !std::exchange(attempt.may_not_fit, true))
+        to_hand_over_.push_back(token);
     }
   }
+  hand_over_next();
 }
 
 void SlurmExecutor::cancel_if_due(const std::string& name) {

@@ -36,7 +36,8 @@ class SlurmExecutor : public Executor {
     SlurmJob job;
     std::string cluster;
     Clock::time_point known_since;  ///< An answer to an earlier query need not list it.
-    bool was_listed = false;
+    bool has_reason = false;        ///< Slurm has said why it waits.
+    bool may_not_fit = false;
     slurm::Traces traces;
     std::optional<slurm::Listed> end;
     Clock::time_point changed_at;  ///< When its record or its end was first seen.
@@ -73,6 +74,7 @@ class SlurmExecutor : public Executor {
   std::map<std::string, Followed> attempts_;  ///< By their tokens.
   std::map<std::string, Cluster> clusters_;
   std::deque<std::string> to_hand_over_;
+  std::deque<std::string> put_off_;  ///< These wait out each pause, and hold up no other.
   std::string in_hand_;
   bool is_pausing_ = false;
   Millis pause_{0};
