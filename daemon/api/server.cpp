@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <list>
+#include <optional>
 #include <utility>
 
 #include <boost/asio/io_context.hpp>
@@ -173,14 +174,19 @@ class Server::Claim : public std::enable_shared_from_this<Claim> {
       : loop_(&loop),
         lock_(paths.daemon_lock()),
         file_(platform::identity_of(lock_)),
-        watch_(paths.state),
+        watch_(std::in_place, paths.state),
         events_(loop.context()) {
-    if (watch_.fd() >= 0) events_.assign(watch_.fd());
+    if (watch_ && watch_->fd() >= 0) events_.assign(watch_->fd());
   }
   Claim(const Claim&) = delete;
   Claim& operator=(const Claim&) = delete;
-  ~Claim() {
+  ~Claim() { stop_watching(); }
+
+  /// Closing a watch takes the kernel milliseconds. Left to the exit, it would keep the daemon's files open after
+  /// `daemon stop` has returned.
+  void stop_watching() {
     if (events_.is_open()) events_.release();
+    watch_.reset();
   }
 
   /// Stops the loop if it does not.
@@ -194,8 +200,8 @@ class Server::Claim : public std::enable_shared_from_this<Claim> {
   void watch() {
     if (!events_.is_open()) return;
     events_.async_wait(asio::posix::stream_descriptor::wait_read, [self = shared_from_this()](const error_code& error) {
-      if (error) return;
-      self->watch_.rearm();
+      if (error || !self->watch_) return;
+      self->watch_->rearm();
       if (self->holds()) self->watch();
     });
   }
@@ -204,7 +210,7 @@ class Server::Claim : public std::enable_shared_from_this<Claim> {
   runtime::Loop* loop_;
   std::string lock_;
   std::string file_;
-  platform::RemovalWatch watch_;
+  std::optional<platform::RemovalWatch> watch_;
   asio::posix::stream_descriptor events_;
 };
 
@@ -268,6 +274,7 @@ Server::Server(runtime::Loop& loop, Methods& methods, std::string path)
 
 Server::~Server() {
   if (listener_->is_at(path_)) ::unlink(path_.c_str());
+  claim_->stop_watching();
 }
 
 void Server::start() {
