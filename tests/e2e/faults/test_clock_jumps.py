@@ -1,5 +1,7 @@
 """The time of day is set forwards or back: no timeout, backoff or retry is skipped, and none sticks."""
 
+import os
+import shlex
 import shutil
 import subprocess
 import time
@@ -16,20 +18,36 @@ BOTH_WAYS = pytest.mark.parametrize("jump", [DAY, -DAY], ids=["forwards", "back"
 CRASHES_ONCE = "[ {attempt} = 2 ] || kill -SEGV $$"
 
 
+@pytest.fixture(scope="module")
+def preloadable(tmp_path_factory):
+    """The programs. A preload cannot reach a static one, so such a one's objects are linked again."""
+    folder = tmp_path_factory.mktemp("preloadable")
+    for program in BIN.glob("trainctl*"):
+        if b"libc.so" in subprocess.run(["ldd", program], capture_output=True).stdout:
+            shutil.copy(program, folder)
+            continue
+        link = subprocess.check_output(["ninja", "-t", "commands", "-s", f"bin/{program.name}"], cwd=BIN.parent)
+        words = [word for word in shlex.split(link.decode()) if word not in (":", "&&", "-static", "-static-pie")]
+        words[words.index("-o") + 1] = folder / program.name
+        subprocess.run(words, cwd=BIN.parent, check=True)
+    return folder
+
+
 @pytest.fixture
-def set_clock(linux, ctl, tmp_path):
+def set_clock(linux, ctl, tmp_path, request):
     """Puts client, daemon and shim on a clock of their own, and returns the function that sets it."""
     programs, shift = tmp_path / "bin", tmp_path / "shift"
     programs.mkdir()
     source, preload = Path(__file__).with_name("shifted_clock.c"), programs / "clock.so"
     subprocess.run(["cc", "-shared", "-fPIC", f'-DSHIFT_FILE="{shift}"', "-o", preload, source], check=True)
     # Each program drops the environment of the one that starts it, so each gets a wrapper.
-    for name in "trainctl", "trainctld", "trainctl-shim":
-        shutil.copy(BIN / name, programs / f"{name}.real")
-        (programs / name).write_text(
-            f'#!/bin/sh\nLD_PRELOAD="{preload}" ASAN_OPTIONS=verify_asan_link_order=0 exec "{programs / name}.real" "$@"'
+    for program in request.getfixturevalue("preloadable").iterdir():
+        wrapper, real = programs / program.name, programs / f"{program.name}.real"
+        os.link(program, real)
+        wrapper.write_text(
+            f'#!/bin/sh\nLD_PRELOAD="{preload}" ASAN_OPTIONS=verify_asan_link_order=0 exec "{real}" "$@"'
         )
-        (programs / name).chmod(0o755)
+        wrapper.chmod(0o755)
     ctl.program = programs / "trainctl"
 
     def set_to(seconds):
@@ -67,7 +85,7 @@ def test_limits_do_not_strike_early(ctl, set_clock, jump):
     (attempt,) = job["attempts"]
     assert (job["state"], job["warnings"]) == ("succeeded", [])
     assert attempt["started"] <= attempt["ended"] and 0 < attempt["duration_ms"] < 3600_000
-    assert days_off(attempt["ended"]) == max(jump / DAY, 0)
+    assert days_off(attempt["ended"]) == jump / DAY
 
 
 def test_a_timeout_still_strikes(ctl, set_clock):
@@ -106,14 +124,24 @@ def test_a_backoff_that_begins_after_a_jump_ends_in_its_own_time(ctl, set_clock,
     assert len(ctl.job(1)["attempts"]) == 1
 
 
-@BOTH_WAYS
-def test_a_checkpoint_from_after_the_jump_is_the_jobs_own(ctl, set_clock, jump):
+def resumed_from(ctl, jump):
+    """Of a job that saves 1.json after the jump, and crashes."""
     # The kernel stamps files by the real clock, so the job does as the kernel would.
     save = f"echo {jump} > ../shift; echo '{{}}' > 1.json; env -u LD_PRELOAD touch -d '{jump} seconds' 1.json"
-    job = ctl.finish(
-        f"[ {{attempt}} = 2 ] || {{ {save}; }}; {CRASHES_ONCE}", checkpoint={"glob": "*.json"}, retry={"backoff": "1ms"}
-    )
-    assert column(job, "checkpoint") == [None, str(ctl.folder / "1.json")]
+    command = f"[ {{attempt}} = 2 ] || {{ {save}; }}; {CRASHES_ONCE}"
+    job = ctl.finish(command, checkpoint={"glob": "?.json"}, retry={"backoff": "1ms"})
+    return [path and Path(path).name for path in column(job, "checkpoint")]
+
+
+@BOTH_WAYS
+def test_a_checkpoint_from_after_the_jump_is_the_jobs_own(ctl, set_clock, jump):
+    assert resumed_from(ctl, jump) == [None, "1.json"]
+
+
+def test_an_older_runs_checkpoint_is_not_though_the_clock_goes_back_past_it(ctl, set_clock):
+    ctl.write({"9.json": "{}"})
+    os.utime(ctl.folder / "9.json", (time.time() - 3600,) * 2)
+    assert resumed_from(ctl, -DAY) == [None, "1.json"]
 
 
 def test_a_client_that_waits_does_not_time_out(ctl, set_clock):
