@@ -69,7 +69,9 @@ std::string normalize_text(std::string text) {
       text = from_utf16(text, 0);
     }
   }
-  while (text.starts_with(utf8_mark)) text.erase(0, utf8_mark.size());
+  std::size_t start = 0;
+  while (std::string_view(text).substr(start).starts_with(utf8_mark)) start += utf8_mark.size();
+  text.erase(0, start);
   if (text.ends_with('\x1A')) text.pop_back();  // The end-of-file mark of some Windows tools.
   text = replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
   // yaml-cpp takes the second of these for the end of its input.

@@ -1,6 +1,7 @@
 #include "config/field.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
 
 #include "model/text.hpp"
@@ -9,6 +10,8 @@ namespace trainctl::config {
 namespace {
 
 constexpr std::int64_t largest_integer = 1'000'000'000;
+/// Every value below a key gets a copy of its path.
+constexpr std::size_t longest_path = 100;
 
 /// Without the blanks around it, no-break spaces included.
 std::string tidy(std::string_view text) { return std::string(trim(replace_all(text, "\xC2\xA0", " "))); }
@@ -37,6 +40,17 @@ void check_not_repeated(std::map<std::string, int>& seen, const std::string& key
 
 std::string normalize_key(std::string_view key) {
   return replace_all(replace_all(lower(tidy(key)), "-", "_"), " ", "_");
+}
+
+std::string plain_number(std::string_view text) {
+  auto written = tidy(text);
+  if (written.size() > 40 || written.find_first_not_of("0123456789_.eE+-") != std::string::npos ||
+      written.find_first_of("_.eE+") == std::string::npos)
+    return written;
+  const auto digits = replace_all(written, "_", "");
+  char* end = nullptr;
+  const double value = std::strtod(digits.c_str(), &end);
+  return digits.empty() || *end != '\0' ? written : strf("{}", value);
 }
 
 std::optional<bool> parse_boolean(std::string_view text) {
@@ -68,6 +82,8 @@ std::string Field::raw_text() const {
   return node_->text;
 }
 
+std::string Field::tidied() const { return tidy(text()); }
+
 std::string Field::text() const {
   auto text = raw_text();
   if (tidy(text).empty()) fail("cannot be empty");
@@ -75,10 +91,7 @@ std::string Field::text() const {
 }
 
 std::int64_t Field::integer(std::int64_t least) const {
-  auto text = tidy(node_->text);
-  if (text.ends_with(".0")) text.resize(text.size() - 2);
-  if (text.starts_with('+')) text.erase(0, 1);
-  const auto value = parse_integer(replace_all(text, "_", ""));
+  const auto value = parse_integer(plain_number(node_->text));
   if (!value || *value < least) expected(strf("a whole number of at least {}", least));
   if (*value > largest_integer) expected(strf("at most {}", largest_integer));
   return *value;
@@ -91,14 +104,14 @@ bool Field::boolean() const {
 }
 
 Bytes Field::size(Bytes least) const {
-  const auto value = parse_size(tidy(node_->text));
+  const auto value = parse_size(plain_number(node_->text));
   if (!value) expected("a size such as 512MiB or 8G");
   if (*value < least) expected(strf("at least {} (a number without a unit is bytes)", format_size(least)));
   return *value;
 }
 
 Millis Field::duration() const {
-  const auto value = parse_duration(tidy(node_->text));
+  const auto value = parse_duration(plain_number(node_->text));
   if (!value) expected("a duration such as 45s, 30m or 1h30m");
   return *value;
 }
@@ -109,14 +122,16 @@ Millis Field::period() const {
 }
 
 std::size_t Field::one_of(const std::vector<std::string>& words) const {
-  const auto word = lower(tidy(node_->text));
-  const auto found = std::ranges::find(words, word);
+  const auto word = normalize_key(node_->text);
+  const auto found = std::ranges::find(words, word, normalize_key);
   if (found != words.end()) return static_cast<std::size_t>(found - words.begin());
   const auto near = nearest(word, words);
   expected(strf("one of {}{}", join(words, ", "), near ? strf(" (did you mean `{}`?)", *near) : ""));
 }
 
-std::string Field::path_to(const std::string& key) const { return path_.empty() ? key : strf("{}.{}", path_, key); }
+std::string Field::path_to(const std::string& key) const {
+  return shorten(path_.empty() ? key : strf("{}.{}", path_, key), longest_path);
+}
 
 std::vector<Field> Field::elements() const {
   if (!is(Node::Kind::list)) return {*this};

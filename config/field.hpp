@@ -35,6 +35,8 @@ class Field {
   /// As written, even if empty.
   [[nodiscard]] std::string raw_text() const;
   [[nodiscard]] std::string text() const;
+  /// For a name or a list of words: with plain spaces for no-break ones, and none around it.
+  [[nodiscard]] std::string tidied() const;
   [[nodiscard]] std::int64_t integer(std::int64_t least) const;
   [[nodiscard]] bool boolean() const;
   [[nodiscard]] Bytes size(Bytes least) const;
@@ -66,6 +68,9 @@ class Field {
 
 /// `Batch-Size` is `batch_size`.
 std::string normalize_key(std::string_view key);
+
+/// `+1_000`, `1000.0` and `1E+03` are `1000`. Other text only loses the blanks around it.
+std::string plain_number(std::string_view text);
 
 /// yes, no, true, false, on, off, 1, 0.
 std::optional<bool> parse_boolean(std::string_view text);

@@ -41,6 +41,48 @@ Node override_value(const std::string& first_key, const std::string& value, bool
   return {.kind = Node::Kind::scalar, .text = value};
 }
 
+enum class Filling : std::uint8_t { none, text, shell };
+
+/// Beyond its bytes, for a job that has very many.
+constexpr std::size_t cost_of_a_text = 8;
+
+/// Visits the texts that a job can have many of, or long ones, and says how their placeholders are filled.
+void for_each_text(const Spec& spec, const std::function<void(const std::string&, Filling)>& visit) {
+  const auto visit_list = [&](const std::vector<std::string>& texts, Filling filling) {
+    for (const auto& text : texts) visit(text, filling);
+  };
+  const auto visit_map = [&](const std::map<std::string, std::string>& texts, Filling filling) {
+    for (const auto& [name, text] : texts) {
+      visit(name, Filling::none);
+      visit(text, filling);
+    }
+  };
+  visit_list(spec.command.words, spec.command.shell ? Filling::shell : Filling::text);
+  for (const auto* list : {&spec.expect, &spec.checkpoint.globs, &spec.checkpoint.args})
+    visit_list(*list, Filling::text);
+  for (const auto* list : {&spec.after, &spec.slurm.setup, &spec.slurm.args}) visit_list(*list, Filling::none);
+  visit_map(spec.env, Filling::text);
+  visit_map(spec.slurm.options, Filling::none);
+  for (const auto& [setting, place] : spec.knobs) visit(place, Filling::none);
+  visit(spec.notify.webhook, Filling::none);
+  if (spec.notify.command) visit_list(spec.notify.command->words, Filling::none);
+  if (!spec.notebook) return;
+  visit_map(spec.notebook->parameters, Filling::text);
+  visit_list({spec.notebook->kernel, spec.notebook->output}, Filling::none);
+}
+
+/// To bash it is part of a word, which is seldom what someone who pasted the command wants.
+bool has_bare_no_break_space(const Command& command) {
+  constexpr std::string_view no_break = "\xC2\xA0";
+  if (!command.shell || !contains(command.words[0], no_break)) return false;
+  const std::string_view script = command.words[0];
+  bool found = false;
+  scan_shell(script, [&](const ShellPiece& piece) {
+    found = found || (piece.quoting == Quoting::none && script.substr(piece.offset).starts_with(no_break));
+  });
+  return found;
+}
+
 void forget_lines(Node& node) {
   node.line = 0;
   for (auto& child : node.children) forget_lines(child);
@@ -85,6 +127,10 @@ void SpecBuilder::apply_file(const std::string& path, std::string text) {
     apply(document, path, is_stream ? current_folder_ : full_path.substr(0, full_path.rfind('/') + 1) + ".");
   } catch (const Invalid& error) {
     refuse(place(path, error.line()), error.what());
+  }
+  if (has_bare_no_break_space(spec_.command)) {
+    refuse(origin_of("command"),
+           "`command` has a no-break space, as text copied from a web page does; use a plain one, or put it in quotes");
   }
 }
 
@@ -160,31 +206,32 @@ void SpecBuilder::check_sweep() const {
   constexpr std::size_t most_jobs = 10'000;
   constexpr std::size_t most_text = 32 * mib;
   if (spec_.sweep.empty()) return;
-  std::string texts;
-  for (const auto* list : {&spec_.expect, &spec_.checkpoint.globs, &spec_.checkpoint.args})
-    texts += join(*list, "\n") + "\n";
-  for (const auto& [name, value] : spec_.env) texts += strf("{}={}\n", name, value);
-  if (const auto& notebook = spec_.notebook) {
-    for (const auto& [name, value] : notebook->parameters) texts += strf("{}={}\n", name, value);
-  }
-  const auto command = join(spec_.command.words, "\n");
-
   std::size_t jobs = 1;
-  auto size = texts.size() + command.size();
+  std::vector<std::string> keys;
+  keys.reserve(spec_.sweep.size());
   for (const auto& [key, values] : spec_.sweep) {
-    const auto uses =
-        find_placeholders(texts, {key}).size() +
-        (spec_.command.shell ? find_shell_placeholders(command, {key}) : find_placeholders(command, {key})).size();
-    if (uses == 0)
-      refuse(origin_of("sweep"),
-             strf("the sweep's `{0}` is not used, so its jobs would be alike; put {{{0}}} in {1}", key,
-                  spec_.notebook ? strf("`parameters`, as in `{0}: {{{0}}}`", key) : "the command"));
-    size += (uses + 1) * std::ranges::max(values, {}, &std::string::size).size();
+    keys.push_back(key);
     jobs *= values.size();
     if (jobs > most_jobs) refuse(origin_of("sweep"), "the sweep is over the limit of 10,000 jobs");
   }
+
+  std::map<std::string, std::size_t> uses;
+  auto size = spec_.name.size() + spec_.workdir.size() + spec_.device.value_or("").size();
+  for_each_text(spec_, [&](const std::string& text, Filling filling) {
+    size += text.size() + cost_of_a_text;
+    if (filling == Filling::none) return;
+    for (const auto& use : (filling == Filling::shell ? find_shell_placeholders : find_placeholders)(text, keys))
+      ++uses[use.name];
+  });
+  for (const auto& [key, values] : spec_.sweep) {
+    if (uses[key] == 0)
+      refuse(origin_of("sweep"),
+             strf("the sweep's `{0}` is not used, so its jobs would be alike; put {{{0}}} in {1}", key,
+                  spec_.notebook ? strf("`parameters`, as in `{0}: {{{0}}}`", key) : "the command"));
+    size += (uses[key] + 1) * std::ranges::max(values, {}, &std::string::size).size();
+  }
   if (jobs * size > most_text)
-    refuse(origin_of("sweep"), "the commands of the sweep's jobs are over the limit of 32 MiB together");
+    refuse(origin_of("sweep"), "the commands and settings of the sweep's jobs are over the limit of 32 MiB together");
 }
 
 void SpecBuilder::check_notebook(const Notebook& notebook) const {

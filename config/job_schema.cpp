@@ -26,6 +26,13 @@ auto at_least(std::int64_t least) {
   return [least](const Field& field) { return field.integer(least); };
 }
 
+/// A program that writes a job file gives null for what it has no value for. `~` is the home folder.
+auto unless_null(std::function<void(const Field&)> read) {
+  return [read = std::move(read)](const Field& field) {
+    if (!field.is(Node::Kind::null) || field.raw_text() == "~") read(field);
+  };
+}
+
 std::string read_name(const Field& field) {
   auto name = field.text();
   if (name.find_first_not_of("0123456789") == std::string::npos) {
@@ -56,13 +63,13 @@ void read_batch_size(const Field& field, Spec& spec) {
 }
 
 Precision read_precision(const Field& field) {
-  const auto spelling = replace_all(replace_all(lower(field.raw_text()), "bfloat", "bf"), "float", "fp");
+  const auto spelling = replace_all(replace_all(lower(trim(field.raw_text())), "bfloat", "bf"), "float", "fp");
   const auto precision = named<Precision>(spelling);
   return precision ? *precision : field.choice<Precision>();
 }
 
 std::string read_device(const Field& field) {
-  const auto device = std::string(trim(field.text()));
+  const auto device = field.tidied();
   const auto lowered = lower(device);
   return lowered == "auto" || lowered == "cpu" ? lowered : device;
 }
@@ -126,7 +133,7 @@ void read_retry(const Field& field, RetryPolicy& retry) {
 }
 
 int read_signal(const Field& field) {
-  const auto signal = parse_signal(field.text());
+  const auto signal = parse_signal(plain_number(field.text()));
   if (!signal) field.fail(strf("must be a signal such as TERM, INT or USR1, not `{}`", shorten(field.text(), 60)));
   return *signal;
 }
@@ -156,7 +163,7 @@ void read_knobs(const Field& field, std::map<Setting, std::string>& knobs) {
                       knobs.erase(setting);
                       const auto allowed = place.is_unset() ? std::optional(true) : parse_boolean(place.text());
                       if (allowed == true) return;
-                      knobs[setting] = allowed == false ? "" : trim(place.text());
+                      knobs[setting] = allowed == false ? "" : place.tidied();
                       if (parse_integer(knobs[setting])) {
                         place.fail(
                             strf("names a flag or a key, such as --bs or data.batch_size; the value goes in `{}:`",
@@ -182,7 +189,7 @@ void read_checkpoint(const Field& field, CheckpointPolicy& checkpoint) {
 std::vector<Field::Key> notebook_keys(std::optional<Notebook>& notebook) {
   const auto target = [&notebook]() -> Notebook& { return notebook ? *notebook : notebook.emplace(); };
   const auto text_or_nothing = [](const Field& field) { return field.is_unset() ? "" : field.text(); };
-  return {{"notebook", [=](const Field& field) { target().path = field.text(); }},
+  return {{"notebook", unless_null([=](const Field& field) { target().path = field.text(); })},
           {"parameters", [=](const Field& field) { read_parameters(field, target().parameters); }},
           {"kernel", [=](const Field& field) { target().kernel = trim(text_or_nothing(field)); }},
           {"output", [=](const Field& field) { target().output = text_or_nothing(field); }}};
@@ -220,7 +227,9 @@ std::vector<std::string> read_arguments(const Field& field) {
   auto words = read_texts(field);
   if (field.is(Node::Kind::list) || words.empty()) return words;
   if (words[0].find_first_of("'\"\\$") != std::string::npos) field.fail("must be a list where a word needs quoting");
-  words = split(replace_all(words[0], "\t", " "), ' ');
+  const auto spaced = replace_all(replace_all(field.tidied(), "\t", " "), "\n", " ");
+  if (std::ranges::count(spaced, ' ') >= 100'000) field.fail("is over the limit of 100,000 values");
+  words = split(spaced, ' ');
   std::erase(words, "");
   return words;
 }
@@ -240,9 +249,9 @@ std::vector<Field::Key> defaultable_keys(Spec& spec) {
 
 void read_job(const Field& document, Spec& spec) {
   std::vector<Field::Key> keys{
-      {"name", [&](const Field& field) { spec.name = read_name(field); }},
+      {"name", unless_null([&](const Field& field) { spec.name = read_name(field); })},
       {"command", [&](const Field& field) { spec.command = read_command(field); }},
-      {"workdir", [&](const Field& field) { spec.workdir = field.text(); }},
+      {"workdir", unless_null([&](const Field& field) { spec.workdir = field.text(); })},
       {"env", [&](const Field& field) { read_env(field, spec.env); }},
       {"batch_size", [&](const Field& field) { read_batch_size(field, spec); }},
       {"grad_accum", optional(spec.grad_accum, at_least(1))},

@@ -1,5 +1,7 @@
 #include "config/placeholders.hpp"
 
+#include <algorithm>
+
 namespace trainctl::config {
 namespace {
 
@@ -7,10 +9,10 @@ namespace {
 std::string_view name_at(std::string_view text, std::size_t at, const std::vector<std::string>& names) {
   if (text[at] != '{' || (at > 0 && text[at - 1] == '$')) return {};
   const auto rest = text.substr(at + 1);
-  for (const auto& name : names) {
-    if (rest.starts_with(name) && rest.substr(name.size()).starts_with('}')) return name;
-  }
-  return {};
+  const auto end = std::ranges::find_if(rest, [](char c) { return c == '{' || c == '}'; });
+  if (end == rest.end() || *end != '}') return {};
+  const std::string_view name(rest.begin(), end);
+  return std::ranges::find(names, name) == names.end() ? "" : name;
 }
 
 }  // namespace

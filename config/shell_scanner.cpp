@@ -11,6 +11,8 @@ namespace trainctl::config {
 namespace {
 
 constexpr std::string_view word_breaks = " \t\n;&|()<>";
+/// Nothing that is nested deeper than this is looked into, so no piece takes long.
+constexpr std::size_t max_depth = 16;
 
 /// Just past the brace that closes the `${` at `at`.
 std::size_t end_of_expansion(std::string_view text, std::size_t at) {
@@ -24,10 +26,10 @@ std::size_t end_of_expansion(std::string_view text, std::size_t at) {
 /// Follows as much of bash's grammar as decides the quoting of each character.
 class ShellScanner {
  public:
-  explicit ShellScanner(std::string_view script) : text_(script) {}
+  explicit ShellScanner(std::string_view script) : script_(script), text_(script) {}
 
   void scan(const std::function<void(const ShellPiece&)>& visit) {
-    while (at_ < text_.size()) {
+    while (at_ < script_.size()) {
       if (!bodies_.empty() && at_ >= bodies_.back().end) {
         leave_here_document();
         continue;
@@ -79,8 +81,7 @@ class ShellScanner {
 
   [[nodiscard]] ShellPiece::Within within() const {
     if (!bodies_.empty()) return ShellPiece::Within::here_document;
-    // Nothing that is nested deeper than this is looked into, so no piece takes long.
-    const bool nested = stack_.size() > 16 || std::ranges::any_of(stack_, [](In in) {
+    const bool nested = stack_.size() > max_depth || std::ranges::any_of(stack_, [](In in) {
                           return in == In::substitution || in == In::backticks || in == In::arithmetic;
                         });
     return nested ? ShellPiece::Within::substitution : ShellPiece::Within::script;
@@ -158,7 +159,7 @@ class ShellScanner {
     const auto document = std::move(announced_.front());
     announced_.pop_front();
     Body body{text_.size(), text_.size(), stack_.size()};
-    for (auto start = at_; start < text_.size();) {
+    for (auto start = at_; start < text_.size() && bodies_.size() < max_depth;) {
       const auto end = std::min(text_.find('\n', start), text_.size());
       auto line = text_.substr(start, end - start);
       while (document.strips_tabs && line.starts_with('\t')) line.remove_prefix(1);
@@ -169,6 +170,7 @@ class ShellScanner {
       start = end + 1;
     }
     bodies_.push_back(body);
+    text_ = script_.substr(0, body.end);
     stack_.push_back(document.quoted ? In::quoted_here : In::here);
   }
 
@@ -176,6 +178,7 @@ class ShellScanner {
     at_ = bodies_.back().resume;
     stack_.resize(std::min(stack_.size(), bodies_.back().depth));
     bodies_.pop_back();
+    text_ = script_.substr(0, bodies_.empty() ? script_.size() : bodies_.back().end);
     enter_here_document();
   }
 
@@ -207,7 +210,8 @@ class ShellScanner {
     if (!moved) ++at_;
   }
 
-  std::string_view text_;
+  std::string_view script_;
+  std::string_view text_;  ///< The script, as far as the here-document that is being read goes.
   std::size_t at_ = 0;
   std::vector<In> stack_{In::commands};
   std::deque<HereDocument> announced_;

@@ -26,7 +26,7 @@ std::vector<Event> read_events(const Field& field) {
 
 std::string read_webhook(const Field& field) {
   if (is_off(field)) return "";
-  auto url = std::string(trim(field.text()));
+  auto url = field.tidied();
   const bool is_web = lower(url).starts_with("https://") || lower(url).starts_with("http://");
   if (!is_web || std::ranges::any_of(url, [](unsigned char byte) { return byte <= ' '; }))
     field.fail("must be a URL that begins with https:// or http://, and has no blanks");
@@ -35,10 +35,12 @@ std::string read_webhook(const Field& field) {
 
 /// Slurm's own spellings stay as they are, so a bare number is minutes.
 std::string read_slurm_time(const Field& field) {
-  auto text = lower(trim(field.text()));
+  auto text = lower(plain_number(field.text()));
+  if (text.find_first_not_of("0123456789.") == std::string::npos && contains(text, ".")) text += 'm';
   if (text == "unlimited" || text == "infinite" || text.find_first_not_of("0123456789:-") == std::string::npos)
     return text;
-  return std::to_string(std::chrono::ceil<std::chrono::minutes>(field.period()).count());
+  const Node time{.kind = Node::Kind::scalar, .text = text, .line = field.line()};
+  return std::to_string(std::chrono::ceil<std::chrono::minutes>(Field(time, "slurm.time").period()).count());
 }
 
 /// With these, an attempt would run more than once, or where trainctl cannot follow it.
@@ -75,7 +77,7 @@ void read_slurm(const Field& field, SlurmOptions& slurm) {
     keys.push_back({name, [&slurm, name](const Field& value) {
                       slurm.options.erase(std::string(name));
                       if (value.is_unset()) return;
-                      slurm.options.emplace(name, name == "time" ? read_slurm_time(value) : trim(value.text()));
+                      slurm.options.emplace(name, name == "time" ? read_slurm_time(value) : value.tidied());
                     }});
   }
   keys.push_back({"setup", [&](const Field& value) { slurm.setup = read_texts(value); }});

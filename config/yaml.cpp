@@ -22,6 +22,10 @@ constexpr std::size_t max_depth = 32;
 constexpr std::size_t max_nodes = 100'000;
 constexpr std::size_t max_text = 8 * mib;
 
+struct OverLimit : Invalid {
+  using Invalid::Invalid;
+};
+
 /// Builds Nodes from the parser's events, which lets the limits act before an alias bomb goes off.
 class Builder : public YAML::EventHandler {
  public:
@@ -85,7 +89,8 @@ class Builder : public YAML::EventHandler {
 
   static void check_tag(const YAML::Mark& mark, const std::string& tag) {
     if (tag.size() > 1 && !tag.starts_with("tag:yaml.org,2002:")) {
-      throw Invalid(mark.line + 1, strf("YAML tags ({}) are not supported; if this is text, put it in quotes", tag));
+      throw Invalid(mark.line + 1,
+                    strf("YAML tags ({}) are not supported; if this is text, put it in quotes", shorten(tag, 60)));
     }
   }
 
@@ -113,10 +118,10 @@ class Builder : public YAML::EventHandler {
   void count(const Node& node, std::size_t depth, int line) {
     text_ += node.text.size() + node.key.size();
     if (depth >= max_depth && node.kind >= Node::Kind::list) {
-      throw Invalid(line, strf("values are nested deeper than the limit of {}", max_depth));
+      throw OverLimit(line, strf("values are nested deeper than the limit of {}", max_depth));
     }
     if (++nodes_ > max_nodes || text_ > max_text) {
-      throw Invalid(line, "with its aliases expanded, the file is over the limit of 100,000 values or 8 MiB");
+      throw OverLimit(line, "with its aliases expanded, the file is over the limit of 100,000 values or 8 MiB");
     }
     for (const auto& child : node.children) count(child, depth + 1, line);
   }
@@ -204,15 +209,24 @@ std::string with_yaml_escapes(std::string_view json) {
   return text;
 }
 
+/// Removes it from `text`, and returns it without its newline.
+std::string_view take_line(std::string_view& text) {
+  const auto line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(line.size() + 1, text.size()));
+  return line;
+}
+
 std::string explain(const YAML::ParserException& error, std::string_view text) {
-  const auto lines = split(text, '\n');
-  const auto index = static_cast<std::size_t>(error.mark.line);
-  const std::string line = index < lines.size() ? lines[index] : "";
+  auto rest = text;
+  for (int skipped = 0; skipped < error.mark.line; ++skipped) take_line(rest);
+  const auto line = take_line(rest);
   std::string advice;
   if (contains(line.substr(0, line.find_first_not_of(" \t")), "\t")) {
     advice = "; indent with spaces, not tabs";
   } else if (line.starts_with("```")) {
     advice = "; remove the ``` lines around it";
+  } else if (trim(text).starts_with("//") || contains(text, " // ") || contains(text, "\n//")) {
+    advice = "; a comment begins with #, not //";
   } else if (contains(text, ":\xC2\xA0")) {
     advice = "; a colon in the file is followed by a no-break space, where a plain one belongs";
   } else if (contains(error.msg, "escape") || contains(error.msg, "hex")) {
@@ -223,16 +237,63 @@ std::string explain(const YAML::ParserException& error, std::string_view text) {
   return strf("not valid YAML or JSON: {}{}", error.msg, advice);
 }
 
-/// Text copied from a web page has these, and YAML would read them as part of a key.
-void check_indentation(std::string_view text) {
-  int number = 0;
-  for (const auto& line : split(text, '\n')) {
-    ++number;
-    const auto first = line.find_first_not_of(' ');
-    if (first != std::string::npos && line.compare(first, 2, "\xC2\xA0") == 0) {
+/// Text copied from a web page has no-break spaces, which YAML would read as part of a key. One after a key's colon
+/// is a space; how far one indents is not known.
+std::string with_plain_spaces(std::string_view text) {
+  constexpr std::string_view no_break = "\xC2\xA0";
+  constexpr std::string_view before_colon = " -_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+  std::string plain;
+  for (int number = 1; !text.empty(); ++number) {
+    auto line = text;
+    take_line(text);
+    line.remove_suffix(text.size());
+    if (line.substr(std::min(line.find_first_not_of(' '), line.size())).starts_with(no_break))
       throw Invalid(number, "this line is indented with a no-break space; use plain spaces");
+    const auto colon = line.find_first_not_of(before_colon);
+    if (colon != std::string_view::npos && line[colon] == ':' && line.substr(colon + 1).starts_with(no_break)) {
+      plain.append(line.substr(0, colon)).append(": ");
+      line.remove_prefix(colon + 1 + no_break.size());
+    }
+    plain += line;
+  }
+  return plain;
+}
+
+Node build(std::string_view text) {
+  std::istringstream stream{std::string(text)};
+  Builder builder(text);
+  YAML::Parser parser(stream);
+  // A stray comma makes the parser report empty documents without end.
+  for (int documents = 0; parser.HandleNextDocument(builder); ++documents) {
+    if (documents > 100) throw Invalid(0, "not valid YAML or JSON: there is a stray comma or bracket");
+  }
+  return builder.take();
+}
+
+/// yaml-cpp keeps all that is between brackets, at hundreds of bytes for each comma, before it reports any of it. So
+/// a text with very many is first read up to a cut, where the limits act unless the commas are inside texts.
+void check_in_stages(std::string_view text) {
+  constexpr std::size_t marks_in_stage = max_nodes * 3 / 2;
+  constexpr int longest_key = 1100;
+  std::size_t marks = 0;
+  for (std::size_t cut = 0; cut < text.size(); ++cut) {
+    const char c = text[cut];
+    if ((c != ',' && c != '[' && c != '{') || ++marks % marks_in_stage != 0) continue;
+    try {
+      build(text.substr(0, cut));
+    } catch (const OverLimit&) {
+      throw;
+    } catch (const YAML::ParserException& error) {
+      if (error.mark.pos + longest_key < static_cast<int>(cut)) throw;
+    } catch (const Invalid&) {
+      continue;  // The cut may be its cause.
     }
   }
+}
+
+/// No job file holds a longer one, even in UTF-16.
+void check_length(const std::string& text) {
+  if (text.size() > 2 * mib) throw Invalid(0, "one of its texts is over the limit of 2 MiB");
 }
 
 }  // namespace
@@ -240,19 +301,13 @@ void check_indentation(std::string_view text) {
 Node parse_yaml(std::string text) {
   text = normalize_text(std::move(text));
   if (contains(text, "\\u") && Json::accept(text)) text = with_yaml_escapes(text);
-  check_indentation(text);
-  std::istringstream stream(text);
-  Builder builder(text);
+  if (contains(text, "\xC2\xA0")) text = with_plain_spaces(text);
   try {
-    YAML::Parser parser(stream);
-    // A stray comma makes the parser report empty documents without end.
-    for (int documents = 0; parser.HandleNextDocument(builder); ++documents) {
-      if (documents > 100) throw Invalid(0, "not valid YAML or JSON: there is a stray comma or bracket");
-    }
+    check_in_stages(text);
+    return build(text);
   } catch (const YAML::ParserException& error) {
     throw Invalid(error.mark.line + 1, explain(error, text));
   }
-  return builder.take();
 }
 
 Node node_from_json(const Json& json) {
@@ -260,14 +315,18 @@ Node node_from_json(const Json& json) {
   if (json.is_structured()) {
     node.kind = json.is_object() ? Node::Kind::map : Node::Kind::list;
     if (json.size() > max_nodes) throw Invalid(0, "the job is over the limit of 100,000 values");
+    node.children.reserve(json.size());
     for (const auto& item : json.items()) {
       node.children.push_back(node_from_json(item.value()));
-      if (json.is_object()) node.children.back().key = item.key();
+      if (!json.is_object()) continue;
+      check_length(item.key());
+      node.children.back().key = item.key();
     }
   } else if (!json.is_null()) {
     node.kind = Node::Kind::scalar;
     node.text = json.is_string() ? json.get<std::string>() : json.dump();
     node.quoted = json.is_string();
+    check_length(node.text);
   }
   return node;
 }

@@ -128,6 +128,9 @@ class Locator : public YAML::EventHandler {
 }  // namespace
 
 std::vector<LocatedValue> locate_yaml_values(const std::string& text) {
+  // This is data, and yaml-cpp would hold all of it as tokens before it reported the first value.
+  const auto marks = std::ranges::count_if(text, [](char c) { return c == ',' || c == '[' || c == '{'; });
+  if (static_cast<std::size_t>(marks) > 5 * max_values) return {};
   std::istringstream stream(text);
   Locator locator(text);
   try {

@@ -15,6 +15,8 @@ using config::Quoting;
 using Within = config::ShellPiece::Within;
 
 constexpr std::size_t longest_expansion = 4096;
+/// Each word and subshell may hold an expansion, and is copied several times.
+constexpr std::size_t most_parts = 4000;
 
 bool is_in_name(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 
@@ -30,8 +32,10 @@ class Splitter {
       : script_(script), argument_(argument), folders_{std::move(workdir)}, environment_(&environment) {}
 
   std::vector<Call> split() {
-    config::scan_shell(script_, [this](const config::ShellPiece& piece) { take(piece); });
-    end_call(false);
+    config::scan_shell(script_, [this](const config::ShellPiece& piece) {
+      if (parts_ <= most_parts) take(piece);
+    });
+    if (parts_ <= most_parts) end_call(false);
     return std::move(calls_);
   }
 
@@ -66,7 +70,7 @@ class Splitter {
     } else if (!awaits_target_ || word_) {
       const bool pipes = text == "|" && before != '|' && after != "|";
       end_call(pipes || (piped_into_ && words_.empty() && !word_));
-      if (text == "(") folders_.push_back(folders_.back());
+      if (text == "(" && ++parts_ <= most_parts) folders_.push_back(folders_.back());
       if (text == ")" && folders_.size() > 1) folders_.pop_back();
     }
     return true;
@@ -126,6 +130,7 @@ class Splitter {
 
   void end_word() {
     if (!word_) return;
+    ++parts_;
     word_->literal = word_->literal && config::find_placeholders(word_->text).empty();
     if (!std::exchange(awaits_target_, false)) {
       words_.push_back(std::move(*word_));
@@ -198,6 +203,7 @@ class Splitter {
   bool target_is_written_ = false;
   bool piped_into_ = false;
   int loops_ = 0;
+  std::size_t parts_ = 0;
 };
 
 }  // namespace

@@ -29,7 +29,7 @@ std::string from_hex(const std::string& hex) {
 
 void unwrap_bytes(Json& value) {
   if (value.is_object() && value.size() == 1 && value.contains(bytes_key) && value.front().is_string()) {
-    value = from_hex(value.front().get<std::string>());
+    value = from_hex(value.front().get_ref<std::string&>());
   } else if (value.is_structured()) {
     for (auto& child : value) unwrap_bytes(child);
   }

@@ -34,6 +34,12 @@ void append_quoted(std::string& text, std::string_view bytes) {
   text += '"';
 }
 
+void append_wrapped(std::string& text, std::string_view bytes) {
+  text += R"({"$bytes":")";
+  for (const char byte : bytes) append_hex(text, static_cast<unsigned char>(byte));
+  text += "\"}";
+}
+
 }  // namespace
 
 void append_json_string(std::string& text, std::string_view bytes) {
@@ -42,14 +48,17 @@ void append_json_string(std::string& text, std::string_view bytes) {
     append_quoted(text, bytes);
     return;
   }
-  text += R"({"$bytes":")";
-  for (const char byte : bytes) append_hex(text, static_cast<unsigned char>(byte));
-  text += "\"}";
+  append_wrapped(text, bytes);
 }
 
 void append_json(std::string& text, const Json& value) {
   if (value.is_string()) {
     append_json_string(text, value.get_ref<const std::string&>());
+  } else if (value.is_object() && value.size() == 1 && value.begin().key() == "$bytes" && value.front().is_string()) {
+    // With its text wrapped, this map no longer looks like wrapped text itself.
+    text += R"({"$bytes":)";
+    append_wrapped(text, value.front().get_ref<const std::string&>());
+    text += '}';
   } else if (value.is_structured()) {
     text += value.is_object() ? '{' : '[';
     for (auto child = value.begin(); child != value.end(); ++child) {

@@ -1,5 +1,6 @@
 #include "model/units.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdlib>
@@ -72,7 +73,8 @@ std::optional<Bytes> parse_size(std::string_view text) {
 std::optional<Millis> parse_duration(std::string_view text) {
   std::string lowered = lower(trim(text));
   // Two fields alone are refused: "1:30" is an hour and a half to some and 90 seconds to others.
-  if (const auto fields = split(lowered, ':'); fields.size() == 3) {
+  if (std::ranges::count(lowered, ':') == 2) {
+    const auto fields = split(lowered, ':');
     lowered = strf("{}h{}m{}s", fields[0], fields[1], fields[2]);
   } else if (lowered.find_first_not_of("0123456789.") == std::string::npos) {
     lowered += 's';

@@ -5,6 +5,8 @@
 namespace trainctl::protocol {
 namespace {
 
+constexpr std::size_t max_values = 200'000;
+
 std::string line_of(Json message) {
   message["jsonrpc"] = "2.0";
   return encode(message) + '\n';
@@ -28,9 +30,24 @@ std::optional<std::string> refused_key(const std::string& message) {
   return split(message, '`').at(1);
 }
 
+/// Parsed, a value takes some 50 times its two bytes. So does a tab, in the parser's message about what follows it.
+void check_values(std::string_view line) {
+  if (line.size() <= max_values) return;
+  std::size_t values = 0;
+  bool quoted = false;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    const char c = line[at];
+    if (c == '"') quoted = !quoted;
+    if (quoted && c == '\\') ++at;
+    if (!quoted && (c == ',' || c == '[' || c == '{' || c == '\t' || c == '\r') && ++values > max_values)
+      throw BadRequest(Code::parse_error, "the request is over the limit of 200,000 values");
+  }
+}
+
 }  // namespace
 
 void read_request(std::string_view line, Request& request) {
+  check_values(line);
   Json message;
   try {
     message = decode(line);
@@ -38,17 +55,17 @@ void read_request(std::string_view line, Request& request) {
     throw BadRequest(Code::parse_error, strf("{}; send JSON-RPC 2.0, one request a line", error.what()));
   }
   if (!message.is_object()) throw BadRequest(Code::invalid_request, "a request must be a JSON object");
-  if (message.contains("id") && message["id"].is_primitive()) request.id = message["id"];
+  if (message.contains("id") && message["id"].is_primitive()) request.id = std::move(message["id"]);
   if (!message["method"].is_string()) throw BadRequest(Code::invalid_request, "a request needs a `method`");
   if (!message.contains("id")) request.id.reset();
-  request.method = message["method"];
+  request.method = std::move(message["method"].get_ref<std::string&>());
 
   if (auto& params = message["params"]; params.is_object()) {
     request.params = std::move(params);
   } else if (!params.is_null() && params != Json::array()) {
     throw BadRequest(Code::invalid_params, "`params` must be an object");
   }
-  if (const auto needed = message["protocol"]; needed.is_number() && needed > version) {
+  if (const auto& needed = message["protocol"]; needed.is_number() && needed > version) {
     throw BadRequest(Code::invalid_request, advice_to_restart(strf(" ({})", product_version())));
   }
 }

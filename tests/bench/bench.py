@@ -11,6 +11,7 @@ import traceback
 from pathlib import Path
 
 import diagnosis
+import limits
 import overheads
 import peers
 import report
@@ -23,6 +24,7 @@ from common import Bench, figure
 SECTIONS = {
     "overheads": overheads.measure,
     "diagnosis": diagnosis.measure,
+    "limits": limits.measure,
     "top": top.measure,
     "report": report.measure,
     "peers": peers.measure,

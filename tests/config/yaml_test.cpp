@@ -81,3 +81,17 @@ TEST_CASE("the limits hold") {
   for (int i = 1; i < 12; ++i) bomb += strf("a{0}: &a{0} [*a{1}, *a{1}, *a{1}, *a{1}, *a{1}, *a{1}]\n", i, i - 1);
   CHECK_CONTAINS(problem_with(bomb), "100,000");
 }
+
+TEST_CASE("commas in a text are not values, wherever a trial reading cuts it") {
+  const std::string commas(160'000, ',');
+  CHECK(value_in("a: 'x" + commas + "'") == "x" + commas);
+  CHECK(value_in(R"({"a": ")" + commas + R"("})") == commas);
+  CHECK(parse_yaml("#" + std::string(149'999, ',') + "\na: 1\nb,c: 2").children.size() == 2);
+}
+
+TEST_CASE("a no-break space after a key is a space") {
+  const auto document = parse_yaml("a:\u00A0x\u00A0y\nb:\n  - c-d:\u00A0 1\n");
+  CHECK(document.children.at(0).text == "x\u00A0y");
+  CHECK(document.children.at(1).children.at(0).children.at(0).text == "1");
+  CHECK_CONTAINS(problem_with("// exported\n{\n  \"a\": 1\n}"), "a comment begins with #");
+}

@@ -49,7 +49,6 @@ def test_a_wrong_job_file(busy, text, message):
     [
         ("", "name a command"),
         ("stats", "did you mean `status`?"),
-        ("top", "not supported"),
         ("submit", "give a job file"),
         ("submit --", "no program"),
         ("submit missing.yaml", "no such file"),

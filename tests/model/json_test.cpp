@@ -17,6 +17,13 @@ TEST_CASE("any bytes survive encoding, and are replaced for display") {
   CHECK(to_display_json("caf\xE9") == "\"caf\xEF\xBF\xBD\"");
 }
 
+TEST_CASE("a map that only looks like wrapped bytes stays a map") {
+  for (const char* text : {"41", "no digits", "caf\xE9"}) {
+    const Json value{{"$bytes", text}};
+    CHECK(decode(encode(value)) == value);
+  }
+}
+
 TEST_CASE("decoding refuses what is not sane JSON") {
   CHECK_CONTAINS(test::error_of([] { decode(std::string(1'000'000, '[')); }), "nested");
   CHECK_CONTAINS(test::error_of([] { decode("{oops"); }), "not valid JSON");
