@@ -9,7 +9,11 @@ namespace trainctl::output {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
-constexpr double largest_count = 1e15;
+constexpr double largest_count = Scanner::largest_count;
+
+void set_rate(Reading& reading, double rate) {
+  if (rate > 1 / largest_count && rate < largest_count) reading.rate = rate;
+}
 
 double scale_of(char prefix) {
   const auto place = std::string_view("kMGT").find(prefix);
@@ -40,7 +44,7 @@ std::string_view read_rate(Scanner& outer, Reading& reading) {
   const auto below = scanner.letters();
   const double seconds = above == "s" ? 1 : (above == "ms" ? 1e-3 : (above == "us" ? 1e-6 : 0));
   if (below != "s" && seconds == 0) return {};
-  if (value > 0 && std::isfinite(value)) reading.rate = below == "s" ? value * scale : 1 / (value * scale * seconds);
+  if (value > 0) set_rate(reading, below == "s" ? value * scale : 1 / (value * scale * seconds));
   outer = scanner;
   return below == "s" ? above : below;
 }
@@ -62,7 +66,7 @@ bool read_columns(std::string_view label, Reading& reading) {
   const auto epoch = scanner.integer();
   const auto epochs = scanner.take("/") ? scanner.integer() : std::nullopt;
   scanner.skip();
-  if (!epoch || !epochs || !scanner.number() || !scanner.take("G")) return false;
+  if (!epoch || epochs.value_or(0) == 0 || !scanner.number() || !scanner.take("G")) return false;
   std::vector<double> columns;
   for (scanner.skip(); const auto value = scanner.number(); scanner.skip()) columns.push_back(*value);
   reading.epoch = static_cast<double>(*epoch);
@@ -144,7 +148,7 @@ std::optional<Reading> read_keras(std::string_view line) {
   // Keras 1 and early 2 count samples, and say so here.
   read_rate(scanner, reading);
   if (!reading.rate && reading.total && *time > 0) {
-    reading.rate = static_cast<double>(is_finished ? *reading.total : *reading.total - *reading.step) / *time;
+    set_rate(reading, static_cast<double>(is_finished ? *reading.total : *reading.total - *reading.step) / *time);
   }
   add_metrics(reading, scanner.rest());
   reading.aside = !reading.has_loss();

@@ -56,6 +56,7 @@ std::optional<Count> read_count(Scanner& outer) {
   if (scanner.peek() == '.' && Scanner::is_digit(scanner.peek(1))) {
     scanner = outer;
     count = {scanner.number().value_or(0), std::nullopt, false};
+    if (std::isnan(count.value) || count.value >= Scanner::largest_count) return std::nullopt;
   }
   Scanner further = scanner;
   further.skip();

@@ -14,6 +14,8 @@ struct Scanner {
   std::string_view text;
   std::size_t at = 0;
 
+  static constexpr double largest_count = 1e15;
+
   static bool is_digit(char c) { return c >= '0' && c <= '9'; }
   static bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
@@ -78,7 +80,8 @@ struct Scanner {
     }
     const auto first_end = at;
     while (peek() == ':' && is_digit(peek(1)) && take(":")) seconds = (seconds * 60) + magnitude();
-    if (at > first_end || letters() == "s") return (days * 86400) + seconds;
+    seconds += days * 86400;
+    if ((at > first_end || letters() == "s") && seconds < largest_count) return seconds;
     at = start;
     return std::nullopt;
   }
