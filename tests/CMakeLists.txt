@@ -2,6 +2,8 @@ find_package(Catch2 CONFIG REQUIRED)
 
 add_subdirectory(fake_nvml)
 trainctl_program(scheduling_pass bench/scheduling_pass.cpp scheduling)
+trainctl_program(fuzz "fuzz/driver.cpp;fuzz/targets.cpp" diagnosis execution knobs protocol)
+target_compile_options(fuzz PRIVATE -O0)
 
 file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(unit_tests ${sources})
