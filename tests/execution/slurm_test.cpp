@@ -41,6 +41,7 @@ TEST_CASE("a job that Slurm has forgotten is judged by the notices that it left"
   CHECK(cause_of(ended(stopped, "*** JOB 4 ON n1 CANCELLED AT 2025-01-02T03:04:05 DUE TO TIME LIMIT ***"), "") ==
         Cause::timeout);
   CHECK(cause_of(ended({.code = 1}, "error: Detected 1 oom_kill event in StepId=4.batch."), "") == Cause::host_oom);
+  CHECK(cause_of(ended({.code = 0}, "*** JOB 4 ON n1 CANCELLED AT 03:04:05 DUE TO PREEMPTION ***"), "") == Cause::lost);
   CHECK(cause_of(ended(stopped), "") == Cause::lost);
   CHECK(cause_of({}, "") == Cause::lost);
 }

@@ -19,6 +19,12 @@ std::optional<EndedBy> end_meant_by(std::string_view state) {
   return std::nullopt;
 }
 
+/// Slurm may signal the job before the shim, and a job that then saves and exits with 0 has not finished.
+bool has_finished(const Exit& exit, const Traces& traces) {
+  const auto announced = state_announced_in(traces.output.value_or(""));
+  return exit.succeeded() && (announced.empty() || announced == "OUT_OF_MEMORY");
+}
+
 }  // namespace
 
 std::vector<Listed> read_queue(std::string_view text) {
@@ -72,7 +78,7 @@ bool has_several(const std::string& nodes) { return nodes.find_first_of(",[") !=
 bool speaks_for_itself(const Traces& traces) {
   if (!traces.record) return false;
   const auto& exit = traces.record->exit;
-  if (traces.record->kind != Outcome::Kind::ended || exit.succeeded()) return true;
+  if (traces.record->kind != Outcome::Kind::ended || has_finished(exit, traces)) return true;
   // An srun that was killed leaves its tasks for Slurm to end.
   if (exit.by == EndedBy::cancel) return !has_several(traces.nodes) || exit.signal != SIGKILL;
   // Its other nodes must be done before another attempt begins.
@@ -85,7 +91,7 @@ Outcome conclude(const Traces& traces, const Listed& last, Outcome cut_off, cons
   auto outcome = traces.record.value_or(std::move(cut_off));
   auto& exit = outcome.exit;
   const bool is_ours = exit.by != EndedBy::job && exit.by != EndedBy::lost;
-  if (outcome.kind != Outcome::Kind::ended || exit.succeeded() || is_ours) return outcome;
+  if (outcome.kind != Outcome::Kind::ended || has_finished(exit, traces) || is_ours) return outcome;
   // The first node's counters say nothing of the others.
   if (has_several(traces.nodes) && exit.oom_kills == 0) exit.oom_kills.reset();
 

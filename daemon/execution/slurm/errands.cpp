@@ -116,10 +116,10 @@ HandOver hand_over(const Handle& handle, const std::optional<Launch>& launch, co
   const bool was_committed = result.id.has_value();
   if (!result.id) result.id = id_in(folder.sbatch_answer());
   const auto* request = !result.id && launch && launch->slurm ? &*launch->slurm : nullptr;
-  if (request != nullptr) write_files(handle, *launch, *request, shim);
+  if (launch && request != nullptr) write_files(handle, *launch, *request, shim);
   result.environment = stored_environment(folder);
   result.cluster = cluster_of(result.environment);
-  if (request != nullptr) {
+  if (launch && request != nullptr) {
     result.words = submit(folder, *request, launch->workdir, result.environment, lock.get());
     result.id = id_in(folder.sbatch_answer());
   }
