@@ -139,9 +139,12 @@ std::optional<Reading> read_keras(std::string_view line) {
   reading.total = scanner.integer();
   if (reading.total ? *reading.total < std::max<std::int64_t>(*reading.step, 1) : !scanner.take("Unknown")) return {};
   scanner.skip(" []=>.-\xE2\x94\x81");
+  const bool has_bar = line.substr(0, scanner.at).find_first_of("[\xE2") != npos;
+  const auto time_at = scanner.at;
   scanner.take("ETA: ");
   const auto time = scanner.duration();
-  if (!time) return std::nullopt;
+  // "12/25 15:04:05" is a logger's date and time.
+  if (!time || (!has_bar && line.find(':', time_at) < scanner.at)) return std::nullopt;
   const bool is_finished = reading.step == reading.total;
   if (reading.total) reading.left = is_finished ? 0 : *time;
   scanner.skip(" -");

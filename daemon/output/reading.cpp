@@ -112,7 +112,10 @@ class PlainReader {
   }
 
   bool read_counter(std::string_view word, std::size_t start) {
-    const bool is_epoch = is_among(word, {"epoch", "ep", "epochs", "train_epoch"});
+    // timm writes "Train: 3 [ 40/900 (  4%)]".
+    Scanner timm = scanner_;
+    const bool is_epoch = is_among(word, {"epoch", "ep", "epochs", "train_epoch"}) ||
+                          (word == "train" && timm.take(": ") && timm.integer() && timm.take(" ["));
     if (!is_epoch && !is_among(word, {"step", "iter", "iteration", "it", "itr", "batch", "global_step", "train_step",
                                       "update", "num_updates", "steps", "iters", "batches", "batch_idx", "episode"})) {
       return false;

@@ -55,6 +55,8 @@ TEST_CASE("plain lines give the step and the epoch") {
          {"epoch 0/10 step 50/100\nepoch 1/10 step 10/100", "10/100 1/10 11 -"},
          {"epoch 2/10 step 190/1000\nepoch 3/10 step 210/1000", "210/1000 3/10 21 -"},
          {"step 40/900\nsaved at step 40\nstep 41 loss 0.2", "41/900 -/- 5 -"},
+         {"01/02 03:04:05 - mmengine - INFO - Epoch(train)  [1][ 50/7330]  loss: 1.9", "50/7330 1/- - -"},
+         {"Train: 3 [ 200/1251 ( 16%)]  Loss: 6.93 (6.94)", "200/1251 3/- - -"},
          {"Epoch 3\n", "-/- 3/- - -"}});
 }
 
