@@ -103,9 +103,10 @@ Entry entry_for(const std::string& name, std::string_view written, std::size_t o
 }
 
 bool is_counter(const std::string& name, const Cells& cells) {
-  return std::ranges::any_of(cells, [&](const Cell& cell) {
-    return contains(cell.source, strf(" {} += 1", name)) || contains(cell.source, strf(" {}+=1", name));
-  });
+  const auto spaced = strf(" {} += 1", name);
+  const auto tight = strf(" {}+=1", name);
+  return std::ranges::any_of(
+      cells, [&](const Cell& cell) { return contains(cell.source, spaced) || contains(cell.source, tight); });
 }
 
 bool mentions(std::string_view code, const std::string& name) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <tuple>
 
 #include <re2/re2.h>
 
@@ -113,6 +114,7 @@ bool looks_random(std::string_view value) {
 }
 
 std::string mask_named(std::string_view text, std::vector<Assignment>& found) {
+  constexpr std::size_t longest_key = 256;
   std::string result;
   std::size_t copied = 0;
   std::array<re2::StringPiece, 4> groups;
@@ -128,9 +130,12 @@ std::string mask_named(std::string_view text, std::vector<Assignment>& found) {
     if (!is_secret && !name.ends_with("key") && !name.ends_with("Key") && !name.ends_with("KEY")) continue;
     const char within = groups[2].empty() && start > 0 && is_quote(text[start - 1]) ? text[start - 1] : '\0';
     const bool in_url = start > 0 && (text[start - 1] == '?' || text[start - 1] == '&');
-    const auto end = end_of_value(text, at, within, in_url ? "&\"'" : "");
+    const auto end_in = [&](std::string_view part) { return end_of_value(part, at, within, in_url ? "&\"'" : ""); };
+    // Its beginning decides, since a value that stays is searched again for names.
+    if (!is_secret && !looks_random(unquoted(text.substr(at, end_in(text.substr(0, at + longest_key)) - at)))) continue;
+    const auto end = end_in(text);
     const auto value = unquoted(text.substr(at, end - at));
-    if (RE2::FullMatch(piece(value), patterns().harmless) || (!is_secret && !looks_random(value))) continue;
+    if (RE2::FullMatch(piece(value), patterns().harmless)) continue;
     found.push_back({std::string(name), std::string(value)});
     const auto value_at = static_cast<std::size_t>(value.data() - text.data());
     result.append(text.substr(copied, value_at - copied)).append(mask);
@@ -256,7 +261,11 @@ std::string mask_environment_dumps(std::string_view text) {
 std::string mask_values(std::string_view text, std::vector<Assignment> variables) {
   constexpr std::size_t distinctive_length = 8;
   // The longest first, since one value may be part of another.
-  std::ranges::sort(variables, std::greater(), [](const Assignment& variable) { return variable.value.size(); });
+  const auto rank = [](const Assignment& variable) {
+    return std::tuple(variable.value.size(), std::string_view(variable.value), std::string_view(variable.name));
+  };
+  std::ranges::sort(variables, std::greater(), rank);
+  variables.erase(std::ranges::unique(variables, {}, rank).begin(), variables.end());
   std::string result(text);
   for (const auto& [name, value] : variables) {
     if (value.empty()) continue;

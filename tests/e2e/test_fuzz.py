@@ -9,7 +9,7 @@ from harness import BIN, ROOT
 
 seeds = runpy.run_path(str(ROOT / "tests" / "fuzz" / "seeds.py"))
 
-# About a second each.
+# For the slower targets.
 RUNS = {"log": 500, "command": 1500, "config": 1500, "notebook": 1000, "job": 3000}
 
 
@@ -29,3 +29,10 @@ def test_a_target(tmp_path, target, seed, times):
 def test_every_target_has_seeds(tmp_path):
     listing = fuzz("", 0, 0, __file__, cwd=tmp_path).stderr.decode()
     assert listing.split(": ")[1].split() == list(seeds["SEEDS"])
+
+
+@pytest.mark.parametrize(("target", "unit", "times"), [("mask", "key=", 100_000), ("mask", "A=1 ", 100_000)])
+def test_one_thing_over_and_over(tmp_path, target, unit, times):
+    """Work that grows with the square of these runs into the driver's limit for one input."""
+    (tmp_path / "long").write_text(unit * times)
+    assert fuzz(target, 0, 0, "long", cwd=tmp_path).returncode == 0
