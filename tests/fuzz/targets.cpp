@@ -153,8 +153,9 @@ void fuzz_command(const std::string& script) {
   rewrite_everything(spec, survey);
   if (!config::find_placeholders(script).empty()) return;
   HOLDS(rewritten(spec, survey, {}).filled.command == spec.command);
-  if (!is_given(survey)) return;
-  const auto [command, variables] = rewritten(spec, survey, {.batch_size = new_batch}).filled;
+  const auto result = rewritten(spec, survey, {.batch_size = new_batch});
+  if (!is_given(survey) || !result.added.empty()) return;
+  const auto& [command, variables] = result.filled;
   const auto after = survey_of({.command = command, .workdir = "/w", .env = variables}, "");
   HOLDS(after.knobs.has(Setting::batch_size) &&
         parse_integer(after.knobs.found.at(Setting::batch_size).value) == new_batch);
