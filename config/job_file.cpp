@@ -1,6 +1,7 @@
 #include "config/job_file.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "config/field.hpp"
 #include "config/job_schema.hpp"
@@ -69,6 +70,26 @@ void for_each_text(const Spec& spec, const std::function<void(const std::string&
   if (!spec.notebook) return;
   visit_map(spec.notebook->parameters, Filling::text);
   visit_list({spec.notebook->kernel, spec.notebook->output}, Filling::none);
+}
+
+bool is_blank(const std::string& text) { return normalize_key(text).empty(); }
+
+/// A text that cannot be empty, and is for some job of the sweep. That job could not be read back from the store.
+std::optional<std::string> text_emptied_by_sweep(const Spec& spec) {
+  std::vector<std::string> blank_keys;
+  for (const auto& [key, values] : spec.sweep) {
+    if (std::ranges::any_of(values, is_blank)) blank_keys.push_back(key);
+  }
+  std::vector<std::string> program;
+  if (!spec.command.shell && !spec.command.words.empty()) program.push_back(spec.command.words[0]);
+  for (const auto* texts : {&std::as_const(program), &spec.expect, &spec.checkpoint.globs, &spec.checkpoint.args}) {
+    for (const auto& text : *texts) {
+      auto rest = text;
+      for (const auto& key : blank_keys) rest = replace_all(rest, strf("{{{}}}", key), "");
+      if (is_blank(rest)) return text;
+    }
+  }
+  return std::nullopt;
 }
 
 /// To bash it is part of a word, which is seldom what someone who pasted the command wants.
@@ -228,10 +249,13 @@ void SpecBuilder::check_sweep() const {
       refuse(origin_of("sweep"),
              strf("the sweep's `{0}` is not used, so its jobs would be alike; put {{{0}}} in {1}", key,
                   spec_.notebook ? strf("`parameters`, as in `{0}: {{{0}}}`", key) : "the command"));
+    for (const auto& value : values) check_placeholders("sweep", value, false);
     size += (uses[key] + 1) * std::ranges::max(values, {}, &std::string::size).size();
   }
   if (jobs * size > most_text)
     refuse(origin_of("sweep"), "the commands and settings of the sweep's jobs are over the limit of 32 MiB together");
+  if (const auto text = text_emptied_by_sweep(spec_))
+    refuse(origin_of("sweep"), strf("an empty value of the sweep would leave nothing of `{}`", shorten(*text, 60)));
 }
 
 void SpecBuilder::check_notebook(const Notebook& notebook) const {

@@ -157,8 +157,8 @@ void fuzz_command(const std::string& script) {
   if (!is_given(survey) || !result.added.empty()) return;
   const auto& [command, variables] = result.filled;
   const auto after = survey_of({.command = command, .workdir = "/w", .env = variables}, "");
-  HOLDS(after.knobs.has(Setting::batch_size) &&
-        parse_integer(after.knobs.found.at(Setting::batch_size).value) == new_batch);
+  HOLDS(std::ranges::any_of(after.programs.at(survey.trainer.value_or(0)).entries,
+                            [](const knobs::Entry& entry) { return entry.number() == new_batch; }));
   HOLDS(std::ranges::equal(survey.programs, after.programs, [](const auto& old, const auto& now) {
     return changed_in_batch_alone(old.entries, now.entries);
   }));
