@@ -1,11 +1,13 @@
 #include "client/connection.hpp"
 
 #include <poll.h>
+#include <sys/random.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
-#include <random>
 #include <system_error>
 
 #include "client/daemon_start.hpp"
@@ -38,7 +40,7 @@ bool send_all(int socket, std::string_view data) {
 /// Returns false if the connection has ended.
 bool receive_some(int socket, std::string& input) {
   try {
-    return platform::read_some(socket, input, std::size_t{64} * 1024);
+    return platform::read_some(socket, input, std::clamp<std::size_t>(input.size() * 4, 1024, mib));
   } catch (const std::system_error& error) {
     return error.code().value() == EAGAIN;
   }
@@ -101,8 +103,9 @@ std::vector<Job> jobs_in(const Json& result) {
 }
 
 std::string new_request_key() {
-  std::random_device random("/dev/urandom");
-  return strf("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+  std::array<std::uint64_t, 2> random{};
+  if (::getentropy(random.data(), sizeof random) != 0) platform::throw_errno("get random numbers");
+  return strf("{:016x}{:016x}", random[0], random[1]);
 }
 
 }  // namespace trainctl::client

@@ -111,6 +111,11 @@ void LocalExecutor::watch(const Handle& handle, platform::Fd alive, Listener lis
 
 // A dying process closes its files one by one, so the FIFO can end a moment before the lock is free.
 void LocalExecutor::look(const Handle& handle, const Done& done, Millis pause) {
+  // A record is quicker to read than to hand to a thread. Only a missing one means waiting for processes to die.
+  if (handle.boot == platform::boot_id() && platform::exists(attempt::Folder{handle.folder}.exit_record())) {
+    done(recorded_outcome({handle.folder}));
+    return;
+  }
   if (!shim_is_done(attempt::Folder{handle.folder})) {
     loop_->after(pause, [this, handle, done, pause] { look(handle, done, std::min(pause * 2, longest_pause)); });
     return;

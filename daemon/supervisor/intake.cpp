@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 #include <system_error>
+#include <thread>
 
 #include <nlohmann/json.hpp>
 
@@ -164,6 +165,8 @@ void Intake::admit(const Spec& spec, const Job& model, Submitter submitter, cons
     loop_->offload([spec, job, shared, paths = paths_] { return prepare(spec, job, *shared, paths); },
                    [this, shared, request, done](const auto& batch) {
                      done([&] { return store_all(batch(), *shared, request); });
+                     // The client is woken on this core, and should not wait there while its job is started.
+                     std::this_thread::yield();
                    });
   };
   gpus_->when_read_since(GpuWatch::Clock::now() - oldest_inventory, longest_wait_for_gpus, go_on);

@@ -63,7 +63,7 @@ std::string default_device_for(const Spec& spec) {
 }
 
 std::string new_token() {
-  std::random_device random;
+  static std::random_device random;  // Making one asks the processor what it has, which is slow in a virtual machine.
   return strf("{:08x}{:08x}", random(), random());
 }
 

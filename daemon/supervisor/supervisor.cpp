@@ -367,9 +367,10 @@ void Supervisor::conclude(JobId id, const Findings& findings) {
   log::info(strf("job {}: attempt ended with cause {}{}", id, name_of(findings.diagnosis.cause),
                  findings.decision ? strf(", remedy {}", name_of(findings.decision->remedy)) : ""));
   // At once, so that no client sees a job as queued between two attempts that follow directly.
-  dispatcher_.dispatch();
+  store_->lazily([this] { dispatcher_.dispatch(); });
   caught_up_with(id);
-  // Before any client is answered. If another attempt has begun, its commit has done this already.
+  // One sync for this end and the next beginning. It runs while that is prepared, and before it is launched or any
+  // client is answered.
   try {
     store_->settle();
     executor_->acknowledge(ended);
