@@ -19,7 +19,7 @@ void serve(const platform::Paths& paths, const std::string& programs, const Mile
   store::Store store(paths.database());
   execution::KeptProgram shim(programs + "/trainctl-shim", paths.state + "/trainctl-shim");
   execution::KeptProgram probe(programs + "/trainctl-gpus", paths.state + "/trainctl-gpus");
-  execution::LocalExecutor local(loop, shim);
+  execution::LocalExecutor local(loop, shim, paths.state + "/spare");
   execution::SlurmExecutor slurm(loop, shim, paths.state);
   execution::Router executor(local, slurm);
   supervisor::Supervisor supervisor(loop, store, executor, paths, [&] { return probe.path(); });

@@ -46,6 +46,7 @@ struct Launch {
   std::vector<std::string> checkpoints;  ///< Globs. A new file among them breaks a silence.
   bool dumps_stacks = false;
   std::optional<SlurmRequest> slurm;
+  bool more_follow = false;  ///< Other jobs are unfinished.
 };
 
 /// What an attempt has been doing since its last output or checkpoint, if that is `silence_limit` ago.
@@ -94,6 +95,8 @@ class Executor {
   virtual void end_if_idle(const Handle& handle) = 0;
   /// Says that its outcome has been stored durably. Leaving this out costs only time.
   virtual void acknowledge(const Handle& /*handle*/) {}
+  /// Says that no attempt is about to start.
+  virtual void rest() {}
 };
 
 }  // namespace trainctl::execution

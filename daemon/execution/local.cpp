@@ -1,18 +1,15 @@
 #include "execution/local.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <csignal>
 #include <system_error>
 
 #include "attempt/folder.hpp"
 #include "attempt/records.hpp"
 #include "execution/outcome.hpp"
-#include "execution/spawn.hpp"
 #include "model/text.hpp"
 #include "platform/lock.hpp"
 #include "platform/run.hpp"
@@ -23,11 +20,8 @@ namespace {
 
 constexpr Millis shortest_pause(1);
 constexpr Millis longest_pause(1000);
-
-platform::Fd open_new_fifo(const std::string& path, int flags) {
-  if (::mkfifo(path.c_str(), 0600) != 0 && errno != EEXIST) platform::throw_errno("create", path);
-  return platform::open_file(path, flags | O_NONBLOCK);
-}
+/// A spare shim is kept only while attempts start at least this often.
+constexpr Millis quick_succession(500);
 
 bool shim_is_done(const attempt::Folder& folder) {
   if (platform::exists(folder.exit_record()) || !platform::exists(folder.lock())) return true;
@@ -46,38 +40,52 @@ void send(const Handle& handle, char request) {
 
 }  // namespace
 
-LocalExecutor::LocalExecutor(runtime::Loop& loop, KeptProgram& shim) : loop_(&loop), shim_(&shim) {
+LocalExecutor::LocalExecutor(runtime::Loop& loop, KeptProgram& shim, std::string spare_folder)
+    : loop_(&loop), shim_(&shim), spare_folder_(std::move(spare_folder)) {
   loop.on_signals({SIGCHLD}, [](int) { platform::reap_children(); });
 }
 
 void LocalExecutor::start(const Handle& handle, const Launch& launch, Listener listener) {
   const attempt::Folder folder{handle.folder};
-  platform::make_folders(folder.path);
-  // Taken before the fork, so there is no moment at which a shim exists and a later daemon could think otherwise.
-  const auto lock = platform::try_inheritable_lock(folder.lock());
-  if (!lock) {
+  const auto& program = shim_->path();
+  const auto record = record_of(handle, launch).serialize();
+  const auto spare = std::move(spare_);
+  auto shim = spare ? spare->use(folder, record) : std::nullopt;
+  if (!shim) shim = start_shim(program, folder, record);
+  if (!shim) {
     adopt(handle, std::move(listener));
     return;
   }
-  auto alive = open_new_fifo(folder.alive(), O_RDONLY);
-  const auto alive_for_shim = platform::open_file(folder.alive(), O_WRONLY | O_NONBLOCK);
-  const auto control = open_new_fifo(folder.control(), O_RDWR);
-  platform::open_file(folder.log(), O_WRONLY | O_CREAT);
-  const auto& program = shim_->path();
-  platform::replace_file(folder.launch(), record_of(handle, launch).serialize());
-
-  const auto problem =
-      spawn_detached(program, {folder.path, "3", "4", "5"}, {lock.get(), alive_for_shim.get(), control.get()});
+  const auto now = std::chrono::steady_clock::now();
+  if (now - std::exchange(last_start_, now) < quick_succession && launch.more_follow)
+    loop_->post([this] { start_spare(); });
 
   // Whatever the spawn reported, the attempt's files tell whether the job ran.
-  listener.done = [done = std::move(listener.done), program, problem](Outcome outcome) {
+  listener.done = [done = std::move(listener.done), program, problem = shim->problem](Outcome outcome) {
     if (outcome.kind == Outcome::Kind::never_started) {
       outcome.problem =
           strf("{} {}", program, problem.empty() ? "ended before it could start the job" : "did not run: " + problem);
     }
     done(outcome);
   };
-  watch(handle, std::move(alive), std::move(listener));
+  watch(handle, std::move(shim->alive), std::move(listener));
+}
+
+void LocalExecutor::start_spare() {
+  try {
+    if (!spare_) spare_ = std::make_unique<SpareShim>(shim_->path(), spare_folder_);
+  } catch (const std::system_error&) {
+    return;  // The next attempt meets the same trouble, and tells of it.
+  }
+  if (!std::exchange(is_timing_spare_, true)) time_spare();
+}
+
+void LocalExecutor::time_spare() {
+  loop_->after(quick_succession, [this] {
+    if (std::chrono::steady_clock::now() - last_start_ >= quick_succession) spare_.reset();
+    is_timing_spare_ = spare_ != nullptr;
+    if (spare_) time_spare();
+  });
 }
 
 bool LocalExecutor::adopt(const Handle& handle, Listener listener) {

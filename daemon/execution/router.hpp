@@ -18,6 +18,7 @@ class Router : public Executor {
   void stop(const Handle& handle, Urgency urgency) override { of(handle).stop(handle, urgency); }
   void end_if_idle(const Handle& handle) override { of(handle).end_if_idle(handle); }
   void acknowledge(const Handle& handle) override { of(handle).acknowledge(handle); }
+  void rest() override { local_->rest(); }
 
  private:
   Executor& of(const Handle& handle) { return handle.on_slurm ? *slurm_ : *local_; }

@@ -1,4 +1,6 @@
-// trainctl-shim FOLDER LOCK_FD ALIVE_FD CONTROL_FD: the parent of one attempt. It needs no daemon once started.
+// trainctl-shim FOLDER: the parent of one attempt. It needs no daemon once started. Its descriptors 3, 4 and 5 are the
+// folder's `lock`, `alive` and `control`.
+// trainctl-shim --spare: the same, once it has read the folder's path and a NUL from descriptor 6.
 // trainctl-shim --node FOLDER: the same as a Slurm job's batch script.
 #include <fcntl.h>
 #include <poll.h>
@@ -96,8 +98,6 @@ bool is_stored_by_daemon(int control) {
 }
 
 attempt::ExitRecord supervise(const attempt::Folder& folder, int alive, int control) {
-  platform::reset_signals();
-  for (const int signal : {SIGPIPE, SIGHUP, SIGXFSZ}) std::signal(signal, SIG_IGN);
   platform::SignalPipe signals({SIGCHLD, SIGTERM, SIGINT});
 
   ReservedRecord reserved(folder);
@@ -137,22 +137,29 @@ int run_on_node(const attempt::Folder& folder) {
 }
 
 int run(const std::vector<std::string>& arguments) {
+  platform::reset_signals();
+  for (const int signal : {SIGPIPE, SIGHUP, SIGXFSZ}) std::signal(signal, SIG_IGN);
   if (arguments.size() == 2 && arguments[0] == "--node") return run_on_node({arguments[1]});
-  if (arguments.size() != 4) {
+  constexpr int lock = 3;
+  constexpr int alive = 4;
+  constexpr int control = 5;
+  constexpr int orders = 6;
+  if (arguments.size() != 1 || ::fcntl(control, F_GETFD) < 0) {
     std::fputs("trainctl-shim is started by trainctld, once for each attempt of a job. See `trainctl --help`.\n",
                stderr);
     return 2;
   }
-  const attempt::Folder folder{arguments[0]};
-  std::vector<int> fds;
-  for (std::size_t i = 1; i < arguments.size(); ++i) {
-    fds.push_back(static_cast<int>(platform::to_number(arguments[i]).value_or(-1)));
-    platform::set_close_on_exec(fds.back());
+  for (const int fd : {lock, alive, control}) platform::set_close_on_exec(fd);
+  attempt::Folder folder{arguments[0]};
+  if (folder.path == "--spare") {
+    folder.path = platform::read_all(platform::Fd(orders).get());
+    if (!folder.path.ends_with('\0')) return 0;
+    folder.path.pop_back();
   }
   try {
-    supervise(folder, fds[1], fds[2]);
+    supervise(folder, alive, control);
   } catch (const std::exception& error) {
-    if (lacks_room(error)) platform::write_all(fds[1], {&attempt::no_room_news, 1});
+    if (lacks_room(error)) platform::write_all(alive, {&attempt::no_room_news, 1});
     throw;
   }
   return 0;

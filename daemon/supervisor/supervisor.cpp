@@ -227,7 +227,9 @@ void Supervisor::prepare(JobId id) {
       [this, id](const auto& result) {
         if (preparing_.erase(id) == 0) return;
         try {
-          step(id, [this, id, preparation = result()] { launch(id, preparation); });
+          auto ready = result();
+          ready.launch.more_follow = jobs_.unfinished().size() > 1;
+          step(id, [this, id, preparation = std::move(ready)] { launch(id, preparation); });
         } catch (const std::exception& error) {
           on_trouble(id, error, [this, id] { prepare(id); });
         }
@@ -369,6 +371,7 @@ void Supervisor::conclude(JobId id, const Findings& findings) {
   // At once, so that no client sees a job as queued between two attempts that follow directly.
   store_->lazily([this] { dispatcher_.dispatch(); });
   caught_up_with(id);
+  if (preparing_.empty()) executor_->rest();
   // One sync for this end and the next beginning. It runs while that is prepared, and before it is launched or any
   // client is answered.
   try {
