@@ -60,6 +60,7 @@ std::string in_brief(std::string_view errors) {
   for (const auto& line : split(errors, '\n')) {
     std::string words(trim(line));
     if (!words.empty() && std::ranges::count(lines, words) == 0) lines.push_back(std::move(words));
+    if (lines.size() == 100) break;
   }
   return shorten(join(lines, "; "), 1000);
 }
