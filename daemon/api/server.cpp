@@ -75,15 +75,16 @@ class Session : public std::enable_shared_from_this<Session> {
     const auto length = std::min(newline, input_.size());
     was_large_ = was_large_ || length > large_message;
     if (length > protocol::max_request) overlong_ = true;
-    if (newline == std::string::npos && !(at_end_ && (overlong_ || !input_.empty()))) {
+    if (newline == std::string::npos && !(at_end_ && (overlong_ || is_crowded_out_ || !input_.empty()))) {
       // An overlong line is read to its end and dropped, so that its sender gets to see the answer.
-      if (overlong_) input_ = std::string();
+      if (overlong_ || is_crowded_out_) std::string().swap(input_);
+      if (input_.size() > block_.size()) make_room();
       searched_ = input_.size();
       if (!at_end_) read_more();
       return;
     }
-    const std::string line = input_.substr(0, length);
-    input_ = input_.substr(std::min(length + 1, input_.size()));
+    auto line = std::exchange(input_, input_.substr(std::min(length + 1, input_.size())));
+    line.resize(length);
     searched_ = 0;
     serve(line);
   }
@@ -92,6 +93,20 @@ class Session : public std::enable_shared_from_this<Session> {
   void set_idle(bool is_idle) {
     if (place_ != idle_->end()) idle_->erase(place_);
     place_ = is_idle ? idle_->insert(idle_->end(), this) : idle_->end();
+  }
+
+  /// Unfinished requests share one request's worth of memory, and the one that has been still longest gives way.
+  void make_room() {
+    auto total = input_.size();
+    for (const auto* other : *idle_) total += other == this ? 0 : other->input_.size();
+    for (auto* other : *idle_) {
+      if (total <= protocol::max_request + large_message) break;
+      if (other == this || other->input_.size() <= block_.size()) continue;
+      total -= other->input_.size();
+      std::string().swap(other->input_);
+      other->searched_ = 0;
+      other->is_crowded_out_ = true;
+    }
   }
 
   void read_more() {
@@ -109,8 +124,13 @@ class Session : public std::enable_shared_from_this<Session> {
     awaiting_answer_ = true;
     set_idle(false);
     try {
+      const bool was_crowded_out = std::exchange(is_crowded_out_, false);
       if (std::exchange(overlong_, false)) {
         throw protocol::BadRequest(protocol::Code::invalid_request, "the request is over the limit of 8 MiB");
+      }
+      if (was_crowded_out) {
+        throw protocol::BadRequest(protocol::Code::invalid_request,
+                                   "the requests under way are over the limit of 8 MiB together; send this one again");
       }
       protocol::read_request(line, request);
       methods_->call(request, caller_for(request.id));
@@ -145,7 +165,7 @@ class Session : public std::enable_shared_from_this<Session> {
     output_ = std::move(line);
     asio::async_write(socket_, asio::buffer(output_),
                       [self = shared_from_this()](const error_code& error, std::size_t) {
-                        self->output_ = std::string();
+                        std::string().swap(self->output_);
                         if (!error) self->serve_next();
                       });
   }
@@ -161,6 +181,7 @@ class Session : public std::enable_shared_from_this<Session> {
   bool was_large_ = false;
   bool at_end_ = false;
   bool overlong_ = false;
+  bool is_crowded_out_ = false;
   bool awaiting_answer_ = false;
 };
 

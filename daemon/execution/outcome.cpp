@@ -47,11 +47,23 @@ void kill_survivors(const attempt::Folder& folder, const std::string& token) {
     start.cgroup.clear();  // The tag alone finds every process that has kept its environment.
   }
   const platform::Cgroup cgroup(start.cgroup);
+  // One that is exiting has lost its marks, but may still hold its GPU.
+  std::map<pid_t, std::int64_t> dying;
   for (bool any = true; any;) {
     auto survivors = platform::marked_processes(start.marks);
     if (!start.cgroup.empty()) std::ranges::copy(cgroup.members(), std::back_inserter(survivors));
     any = false;
-    for (const pid_t pid : survivors) any = ::kill(pid, SIGKILL) == 0 || errno == ESRCH || any;
+    for (const pid_t pid : survivors) {
+      const auto process = platform::find_process(pid);
+      const bool was_reached = ::kill(pid, SIGKILL) == 0 || errno == ESRCH;
+      if (process && was_reached) dying[pid] = process->start;
+      any = any || was_reached;
+    }
+    std::erase_if(dying, [](const auto& entry) {
+      const auto process = platform::find_process(entry.first);
+      return !process || process->start != entry.second;
+    });
+    any = any || !dying.empty();
     if (any) std::this_thread::sleep_for(Millis(10));
   }
   if (!start.cgroup.empty()) cgroup.remove();

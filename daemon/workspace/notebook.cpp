@@ -1,10 +1,12 @@
 #include "workspace/notebook.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <set>
+#include <utility>
 
 #include <nlohmann/json.hpp>
 
@@ -55,11 +57,22 @@ std::string as_strict_json(std::string_view text) {
 }
 
 Json parse_without_outputs(const std::string& path, const std::string& text) {
+  // Values inside outputs are not kept. The parser's time grows with the square of the objects in a list.
+  constexpr std::int64_t most_values = 500'000;
+  constexpr std::int64_t most_objects = 20'000;
+  std::int64_t values = 0;
+  std::int64_t objects = 0;
+  bool in_outputs = false;
   const auto keep = [&](int depth, Json::parse_event_t event, const Json& value) {
+    if (depth < 3 || (depth == 3 && event == Json::parse_event_t::key)) in_outputs = depth == 3 && value == "outputs";
+    if (!in_outputs &&
+        (++values > most_values || (event == Json::parse_event_t::object_end && ++objects > most_objects)))
+      refuse(path, "the notebook is over the limit of 20,000 objects or 500,000 values, without its outputs");
     if (depth > max_depth) refuse(path, strf("values are nested deeper than the limit of {}", max_depth));
     return event != Json::parse_event_t::key || depth != 3 || value != "outputs";
   };
   if (auto document = Json::parse(text, keep, false); !document.is_discarded()) return document;
+  values = objects = 0;
   try {
     return Json::parse(as_strict_json(text), keep);
   } catch (const Json::exception& error) {
@@ -89,10 +102,17 @@ std::optional<std::string> source_of(const Json& cell) {
 }
 
 Json read_notebook(const std::string& path) {
-  const auto text = platform::try_read_plain_file(path, largest_notebook + 1);
+  // Junk is refused by its first bytes, however large it is.
+  auto text = platform::try_read_plain_file(path, 4096);
+  const auto first = text ? text->find_first_not_of(std::string_view(" \t\r\n\xEF\xBB\xBF\xFE\xFF\0", 10)) : 0;
+  if (text && first != std::string::npos && (*text)[first] == '{') {
+    if (const auto file = platform::try_open(path, O_RDONLY);
+        file && std::cmp_greater(platform::file_size(file.get()), largest_notebook))
+      refuse(path, "the notebook is over the limit of 2 GiB; clear its outputs");
+    text = platform::try_read_plain_file(path, largest_notebook);
+  }
   if (!text)
     refuse(path, platform::exists(path) ? "the notebook is empty, or cannot be read" : "there is no such notebook");
-  if (text->size() > largest_notebook) refuse(path, "the notebook is over the limit of 2 GiB; clear its outputs");
   auto document = parse_without_outputs(path, *text);
   const auto& version = member(document, "nbformat");
   if (version.is_number() && version != 4) {
