@@ -140,7 +140,8 @@ std::string explanation(const Job& job) {
   for (const auto& attempt : job.attempts) text += '\n' + story_of(job, attempt);
   const auto advice = advice_for(job);
   if (!job.warnings.empty() || !advice.empty()) text += '\n';
-  for (const auto& warning : job.warnings) text += strf("Warning: {}.\n", printable(warning.text));
+  for (const auto& warning : job.warnings)
+    text += strf("Warning: {}{}\n", printable(warning.text), warning.text.ends_with('.') ? "" : ".");
   for (const auto& line : advice) text += printable(line) + '\n';
   if (const auto lines = lines_for_job_file(job); !lines.empty()) {
     text += "\nTo skip the failures next time, write this into the job file:\n\n";

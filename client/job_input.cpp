@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "client/terminal.hpp"
 #include "config/encoding.hpp"
 #include "config/job_file.hpp"
 #include "config/placeholders.hpp"
@@ -10,6 +11,7 @@
 #include "diagnosis/rule_book.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
+#include "platform/allocation.hpp"
 #include "platform/file.hpp"
 #include "platform/process.hpp"
 #include "platform/system.hpp"
@@ -45,6 +47,14 @@ void apply_file(config::SpecBuilder& builder, const std::string& path) {
 Spec finish(config::SpecBuilder& builder, const Options& options) {
   for (const auto& [assignment, source] : options.overrides) builder.apply_override(assignment, source);
   Spec spec = builder.finish();
+  if (spec.on_slurm() && !platform::allocation().empty()) {
+    constexpr const char* way_out = "with TRAINCTL_ALLOCATION= before `trainctl`, it becomes a Slurm job of its own";
+    if (spec.nodes > 1)
+      throw Error(Fault::usage,
+                  strf("inside a Slurm job, a job has one node unless its command has an srun; {}", way_out));
+    remark(strf("it runs inside this Slurm job, so its `slurm:` keys do not apply; {}", way_out));
+    spec.executor = Where::local;
+  }
   spec.workdir = platform::resolve_path(spec.workdir);
   if (spec.notebook) {
     workspace::settle_paths(*spec.notebook);

@@ -180,6 +180,7 @@ Json Methods::hold_or_release(const Json& params, bool hold) {
   } else {
     intake.release(ids);
   }
+  supervisor_->pass_on_holds(ids);
   return show(ids);
 }
 
@@ -278,7 +279,7 @@ std::vector<JobId> Methods::named_jobs(const Json& params) {
 }
 
 void Methods::require_ended(JobId id, std::string_view verb) {
-  if (const auto state = supervisor_->jobs().get(id).state; !has_ended(state)) {
+  if (const auto state = supervisor_->view({id}).at(0).state; !has_ended(state)) {
     throw Error(Fault::wrong_state,
                 strf("job {} is {}, and only a job that has ended can be {}; wait for it or cancel it", id,
                      name_of(state), verb));

@@ -93,6 +93,8 @@ class Executor {
   virtual void stop(const Handle& handle, Urgency urgency) = 0;
   /// Asks for it to end as stalled, if it is still silent and idle.
   virtual void end_if_idle(const Handle& handle) = 0;
+  /// Keeps an attempt that waits in another queue from beginning, or lets it. Safe to repeat.
+  virtual void hold(const Handle& /*handle*/, bool /*is_held*/) {}
   /// Says that its outcome has been stored durably. Leaving this out costs only time.
   virtual void acknowledge(const Handle& /*handle*/) {}
   /// Says that no attempt is about to start.

@@ -17,6 +17,7 @@ class Router : public Executor {
   bool adopt(const Handle& handle, Listener listener) override { return of(handle).adopt(handle, std::move(listener)); }
   void stop(const Handle& handle, Urgency urgency) override { of(handle).stop(handle, urgency); }
   void end_if_idle(const Handle& handle) override { of(handle).end_if_idle(handle); }
+  void hold(const Handle& handle, bool is_held) override { of(handle).hold(handle, is_held); }
   void acknowledge(const Handle& handle) override { of(handle).acknowledge(handle); }
   void rest() override { local_->rest(); }
 

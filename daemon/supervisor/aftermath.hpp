@@ -9,6 +9,7 @@ namespace trainctl::supervisor {
 void learn_from(const Job& job, store::Store& store);
 
 /// Holds the rest of its sweep, if this was the last of the first three to fail of one cause that has no remedy.
-void hold_hopeless_sweep(const Job& job, Jobs& jobs);
+/// Returns the jobs that it held.
+std::vector<JobId> hold_hopeless_sweep(const Job& job, Jobs& jobs);
 
 }  // namespace trainctl::supervisor

@@ -103,6 +103,13 @@ void Supervisor::cancel(const std::vector<JobId>& ids, Urgency urgency) {
   dispatcher_.dispatch();
 }
 
+void Supervisor::pass_on_holds(const std::vector<JobId>& ids) {
+  for (const JobId id : ids) {
+    if (jobs_.unfinished().contains(id) && waits_on_slurm(entry(id).job))
+      executor_->hold(handle(id), !entry(id).job.hold.empty());
+  }
+}
+
 std::int64_t Supervisor::forget(const std::vector<JobId>& ids) {
   if (ids.empty()) return store_->forget(std::nullopt);
   std::int64_t count = 0;
@@ -136,8 +143,9 @@ std::vector<Job> Supervisor::view(const std::vector<JobId>& ids) {
   for (const JobId id : ids) {
     Job& job = result.emplace_back(jobs_.get(id));
     for (auto& attempt : job.attempts) attempt.log = log_of(paths_, id, attempt);
-    if (job.state == State::running && !job.attempts.back().slurm.value_or(SlurmJob{}).waiting.empty()) {
-      job.state = State::queued;
+    if (waits_on_slurm(job)) {
+      job.state = job.hold.empty() ? State::queued : State::held;
+      if (!job.hold.empty()) job.reason = job.hold + "; `trainctl release` lets it start";
       continue;
     }
     if (job.state != State::queued) continue;
@@ -198,6 +206,7 @@ void Supervisor::adopt(JobId id) {
   };
   const bool is_over = executor_->adopt(handle(id), listener(id, done));
   if (!is_over) caught_up_with(id);
+  pass_on_holds({id});
   // The last daemon may have died between storing a cancellation and passing it on.
   if (const auto urgency = entry(id).job.cancel) executor_->stop(handle(id), *urgency);
 }
@@ -258,6 +267,7 @@ void Supervisor::launch(JobId id, const Preparation& preparation) {
     step(id, [this, id, ended] { on_outcome(id, ended); });
   };
   executor_->start(handle(id), preparation.launch, listener(id, done));
+  pass_on_holds({id});
   log::info(strf("job {}: started attempt {}", id, entry(id).job.attempts.size()));
 }
 
@@ -361,7 +371,7 @@ void Supervisor::conclude(JobId id, const Findings& findings) {
     });
   });
   try {
-    hold_hopeless_sweep(concluded, jobs_);
+    pass_on_holds(hold_hopeless_sweep(concluded, jobs_));
     learn_from(concluded, *store_);
   } catch (const Error& error) {
     log::error(strf("job {}: {}", id, error.what()));

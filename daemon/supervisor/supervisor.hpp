@@ -34,6 +34,8 @@ class Supervisor {
   void resume(std::function<void()> ready);
 
   void cancel(const std::vector<JobId>& ids, Urgency urgency);
+  /// Once these have been held or released: has Slurm do the same to those that wait in its queue.
+  void pass_on_holds(const std::vector<JobId>& ids);
   /// Drops what was learned of these jobs' commands, or with none, of all. Returns how many jobs had taught it.
   std::int64_t forget(const std::vector<JobId>& ids);
   /// Removes ended jobs and their logs. `done` gets a function that throws if that failed.
@@ -46,7 +48,7 @@ class Supervisor {
   Notices& notices() { return notices_; }
   store::Store& store() { return *store_; }
   /// The jobs as clients see them: with their logs' paths, and what each queued one waits for. One that waits in
-  /// Slurm's queue is shown as queued.
+  /// Slurm's queue is shown as queued, or held.
   std::vector<Job> view(const std::vector<JobId>& ids);
 
  private:

@@ -164,6 +164,10 @@ void share_checkpoints(Job& job, const std::vector<std::string>& globs) {
   }
 }
 
+bool waits_on_slurm(const Job& job) {
+  return job.state == State::running && !job.attempts.back().slurm.value_or(SlurmJob{}).waiting.empty();
+}
+
 void note_slurm(Job& job, const SlurmJob& slurm, std::optional<Time> started) {
   auto& attempt = job.attempts.back();
   attempt.slurm = slurm;

@@ -45,6 +45,8 @@ void set_up(Job& job, const Setup& setup);
 void take_lesson(Job& job, const Lesson& lesson);
 /// Another job that keeps its checkpoints under these globs runs beside this one.
 void share_checkpoints(Job& job, const std::vector<std::string>& globs);
+/// To the supervisor it is running, since it has an attempt.
+bool waits_on_slurm(const Job& job);
 /// `started` is when it left Slurm's queue, if it has.
 void note_slurm(Job& job, const SlurmJob& slurm, std::optional<Time> started);
 /// `length` is empty once the job is heard from again.

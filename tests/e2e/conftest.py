@@ -1,6 +1,7 @@
 import os
 import resource
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ from fake_gpus import FakeGpus
 from harness import BIN, UNSHARE, Trainctl, until
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # Many jobs here really abort.
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell ignores it for a run in the background.
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """The costliest inputs near each limit are refused, or accepted, within 100 MiB. tests/bench/limits.py times them."""
 
+import contextlib
 import json
 import subprocess
 
@@ -73,3 +74,24 @@ def test_a_request_sent_twice(linux, ctl, name):
 def test_the_daemon_takes_what_is_at_a_limit(ctl, name, jobs):
     ctl.write({"job.yaml": JOB_FILES[name][0]()})
     assert len(ctl.json("submit", "--hold", "job.yaml")["ids"]) == jobs
+
+
+def test_many_unfinished_requests_share_one_budget(linux, ctl):
+    with contextlib.ExitStack() as stack:
+        clients = [stack.enter_context(ctl.connect()) for _ in range(20)]
+        for client in clients:
+            client.sendall(b'{"id": 1, "method": "daemon.status"}' + b" " * (7 * MIB))
+        for client in reversed(clients):
+            client.sendall(b"\n")
+        first, *_, last = (json.loads(client.makefile().readline()) for client in clients)
+    assert "send this one again" in first["error"]["message"] and last["result"]["running"]
+    assert peak_memory(ctl.daemon()["pid"]) < BUDGET
+
+
+def test_notebooks_that_are_junk(ctl):
+    with open(ctl.folder / "zeros.ipynb", "wb") as file:
+        file.truncate(3 << 30)
+    assert "not a notebook" in measured(ctl, "check", "zeros.ipynb", status=2).err
+    for item in ("[],", "{},"):
+        ctl.write({"many.ipynb": '{"cells": [' + item * 2_000_000 + "0]}"})
+        assert "over the limit" in measured(ctl, "check", "many.ipynb", status=2).err

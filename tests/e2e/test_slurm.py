@@ -171,6 +171,19 @@ def test_cancel_gives_each_node_the_stop_signal_and_its_grace(ctl, slurm, nodes)
     until(lambda: not slurm.live_jobs())
 
 
+def test_a_hold_reaches_a_job_in_slurms_queue(ctl, slurm):
+    job = ctl.submit(COUNT, slurm={"partition": "stopped"})
+    id = until(lambda: slurm_of(ctl, job)["id"])
+    assert ctl.json("hold", job)["jobs"][0]["state"] == "held"
+    until(lambda: slurm.field(id, "Reason") == "JobHeldUser")
+    ctl.kill_daemon()
+    slurm("scontrol", "update", f"jobid={id}", "partition=main")
+    assert ctl.finish("true")["state"] == "succeeded"
+    assert (ctl.job(job)["state"], slurm.field(id, "JobState")) == ("held", "PENDING")
+    ctl("release", job)
+    assert (ctl.wait(job)["attempts"][0]["slurm"]["id"], runs(ctl)) == (id, 1)
+
+
 def test_a_refusal_comes_in_slurms_words(ctl, slurm):
     ctl.write({"job.yaml": "command: 'true'\nslurm: {partition: nowhere}"})
     assert "invalid partition specified: nowhere" in ctl("run", "job.yaml", status=1).err
@@ -317,7 +330,7 @@ class TestInsideABatchScript:
     def test_it_rescues_there_and_leaves_nothing(self, ctl, slurm):
         ctl("daemon", "start")
         ctl.write({"train.py": METAL_ABORT + "print('trained in', os.environ['SLURM_JOB_ID'])"})
-        id = self.sbatch(ctl, slurm, f"trainctl run -- {PYTHON} train.py && ! pgrep -l -r R,S,D trainctl", "--wait")
+        id = self.sbatch(ctl, slurm, f"trainctl run --set executor=slurm -- {PYTHON} train.py && ! pgrep -l -r R,S,D trainctl", "--wait")
         assert f"trained in {id}" in (ctl.folder / "out").read_text()
         assert ctl.json("status")["jobs"] == []
         assert column(ctl.json("explain", 1, env=self.allocation(ctl)), "remedy") == ["cpu_mode", None]

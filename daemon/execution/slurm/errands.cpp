@@ -137,6 +137,12 @@ HandOver hand_over(const Handle& handle, const std::optional<Launch>& launch, co
     result.words = *misfit;
     return result;
   }
+  if (wishes.hold_again && !platform::exists(folder.claim()) && (result.was_released || was_committed)) {
+    // The mark goes first, so that a crash leaves a job that can be released.
+    ::unlink(folder.slurm_released().c_str());
+    result.words = in_brief(run({"scontrol", "uhold", id}, result.environment).errors);
+    if (may_pass(result.words)) result.kind = Kind::later;
+  }
   if (wishes.keep_held || result.was_released) return result;
   const auto release = run({"scontrol", "release", id}, result.environment);
   // It may have been released before, and have begun or ended since.

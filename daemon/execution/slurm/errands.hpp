@@ -27,7 +27,8 @@ struct HandOver {
 
 struct Wishes {
   bool keep_held = false;
-  bool check_fit = false;  ///< Cancel it, as refused, if sbatch says that no nodes can ever run it.
+  bool check_fit = false;   ///< Cancel it, as refused, if sbatch says that no nodes can ever run it.
+  bool hold_again = false;  ///< If it has been released, and has not begun.
 };
 
 /// Takes the attempt from wherever an earlier try left it: submits it held, commits its id, and releases it unless

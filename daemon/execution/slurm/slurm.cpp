@@ -63,6 +63,13 @@ void SlurmExecutor::stop(const Handle& handle, Urgency urgency) {
   look_soon(Millis(0));
 }
 
+void SlurmExecutor::hold(const Handle& handle, bool is_held) {
+  const auto found = attempts_.find(handle.token);
+  if (found == attempts_.end() || std::exchange(found->second.is_held, is_held) == is_held) return;
+  if (std::ranges::count(to_hand_over_, handle.token) == 0) to_hand_over_.push_back(handle.token);
+  loop_->post([this] { hand_over_next(); });
+}
+
 void SlurmExecutor::end_if_idle(const Handle& handle) {
   if (attempts_.contains(handle.token)) attempts_.at(handle.token).requests += attempt::stall_request;
 }
@@ -76,7 +83,9 @@ void SlurmExecutor::hand_over_next() {
   in_hand_ = line.front();
   line.pop_front();
   const auto& attempt = attempts_.at(in_hand_);
-  const slurm::Wishes wishes{.keep_held = attempt.is_stopping, .check_fit = attempt.may_not_fit};
+  const slurm::Wishes wishes{.keep_held = attempt.is_stopping || attempt.is_held,
+                             .check_fit = attempt.may_not_fit,
+                             .hold_again = attempt.is_held};
   loop_->offload([handle = attempt.handle, launch = attempt.launch, shim = shim_->last_copy(),
                   wishes] { return slurm::hand_over(handle, launch, shim, wishes); },
                  [this](const auto& result) {

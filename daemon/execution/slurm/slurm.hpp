@@ -24,6 +24,7 @@ class SlurmExecutor : public Executor {
   void start(const Handle& handle, const Launch& launch, Listener listener) override;
   bool adopt(const Handle& handle, Listener listener) override;
   void stop(const Handle& handle, Urgency urgency) override;
+  void hold(const Handle& handle, bool is_held) override;
   void end_if_idle(const Handle& handle) override;
 
  private:
@@ -44,6 +45,7 @@ class SlurmExecutor : public Executor {
     std::string requests;          ///< Not yet left for the shim.
     std::optional<Clock::time_point> cancel_at;
     bool is_stopping = false;
+    bool is_held = false;
   };
 
   struct Cluster {
