@@ -1,5 +1,6 @@
 // The commands that show jobs: status and explain.
 #include <algorithm>
+#include <ranges>
 
 #include "client/commands.hpp"
 #include "client/connection.hpp"
@@ -27,11 +28,11 @@ Glances look_into(Connection& daemon, const std::vector<Brief>& briefs, Time now
   std::map<JobId, bool> reads_log;
   int successes = 0;
   int with_warnings = 0;
-  for (auto brief = briefs.rbegin(); brief != briefs.rend(); ++brief) {
-    if (brief->state == State::succeeded && ++successes <= most_successes) {
-      reads_log[brief->id] = true;
-    } else if (brief->state != State::running && brief->warnings > 0 && ++with_warnings <= most_with_warnings) {
-      reads_log[brief->id] = false;
+  for (const auto& brief : std::views::reverse(briefs)) {
+    if (brief.state == State::succeeded && ++successes <= most_successes) {
+      reads_log[brief.id] = true;
+    } else if (brief.state != State::running && brief.warnings > 0 && ++with_warnings <= most_with_warnings) {
+      reads_log[brief.id] = false;
     }
   }
   Glances glances;
