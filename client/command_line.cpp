@@ -323,6 +323,15 @@ Action parse_command_line(std::vector<std::string> arguments, Options& options) 
     return complete;
   }
   const bool only_submit = !arguments.empty() && arguments[0] == "submit";
+  // Without an option there is nothing to parse.
+  if (only_submit && arguments.size() >= 2 && arguments[1] == "--") {
+    options.command.emplace(arguments.begin() + 2, arguments.end());
+    return submit;
+  }
+  if (only_submit && arguments.size() == 2 && !arguments[1].starts_with('-')) {
+    options.file = arguments[1];
+    return submit;
+  }
   return CommandLine(options, only_submit).parse(std::move(arguments));
 }
 

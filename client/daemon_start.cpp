@@ -30,23 +30,6 @@ constexpr int max_starts = 10;
 constexpr int max_service_starts = 4;
 constexpr auto service_pause = 50ms;
 
-platform::Fd try_connect(const std::string& path) {
-  platform::Fd socket(::socket(AF_UNIX, SOCK_STREAM, 0));
-  if (!socket) platform::throw_errno("create a socket");
-  platform::set_close_on_exec(socket.get());
-  // Non-blocking, or a stopped daemon with a full backlog would hold this call for ever.
-  platform::set_nonblocking(socket.get());
-  sockaddr_un address{};
-  address.sun_family = AF_UNIX;
-  path.copy(address.sun_path, sizeof address.sun_path - 1);
-  if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) return {};
-  // A submission carries the whole environment, so it must not go to a socket that someone else put there.
-  if (const auto peer = platform::peer_uid(socket.get()); peer && *peer != ::geteuid()) {
-    throw Error(Fault::unreachable, strf("{} belongs to another user's process", path));
-  }
-  return socket;
-}
-
 /// Returns once the daemon listens, or has found that another holds the lock.
 void start_daemon(const platform::Paths& paths) {
   std::vector<std::string> words{platform::parent_of(platform::executable_path()) + "/trainctld", "--detached"};
@@ -96,6 +79,23 @@ std::vector<std::string> daemon_environment(const platform::Paths& paths) {
     entries.push_back("TRAINCTL_HOME=" + paths.config);
   }
   return entries;
+}
+
+platform::Fd try_connect(const std::string& path) {
+  platform::Fd socket(::socket(AF_UNIX, SOCK_STREAM, 0));
+  if (!socket) platform::throw_errno("create a socket");
+  platform::set_close_on_exec(socket.get());
+  // Non-blocking, or a stopped daemon with a full backlog would hold this call for ever.
+  platform::set_nonblocking(socket.get());
+  sockaddr_un address{};
+  address.sun_family = AF_UNIX;
+  path.copy(address.sun_path, sizeof address.sun_path - 1);
+  if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) return {};
+  // A submission carries the whole environment, so it must not go to a socket that someone else put there.
+  if (const auto peer = platform::peer_uid(socket.get()); peer && *peer != ::geteuid()) {
+    throw Error(Fault::unreachable, strf("{} belongs to another user's process", path));
+  }
+  return socket;
 }
 
 platform::Fd connect_if_running(const platform::Paths& paths) {

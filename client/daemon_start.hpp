@@ -8,6 +8,9 @@
 
 namespace trainctl::client {
 
+/// Empty unless a daemon listens there now.
+platform::Fd try_connect(const std::string& path);
+
 /// A socket to this user's daemon; empty if none is running. Waits for one that is starting or has lost its socket.
 /// Throws Error(unreachable) for one that holds its lock and does not answer.
 platform::Fd connect_if_running(const platform::Paths& paths);

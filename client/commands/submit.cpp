@@ -42,6 +42,13 @@ std::vector<JobId> ids_in(const Json& receipt) {
 
 std::vector<JobId> queue(Connection& daemon, const Spec& spec, const Options& options) {
   const auto submitter = capture_submitter(spec);
+  daemon.send("job.submit", {{"spec", config::job_document(spec)},
+                             {"submitter", submitter_to_json(submitter)},
+                             {"hold", options.hold},
+                             {"fresh", options.fresh},
+                             {"key", new_request_key()},
+                             {"code", workspace::fingerprint_code(spec)}});
+  // While the daemon stores it.
   auto doubts = doubts_about(spec, submitter, daemon.paths());
   // Most jobs ask for nothing that their command could lack, and their submission stays quick.
   if (!spec.knobs.empty() || !spec.checkpoint.args.empty() || platform::exists(daemon.paths().knobs())) {
@@ -49,13 +56,7 @@ std::vector<JobId> queue(Connection& daemon, const Spec& spec, const Options& op
                       std::back_inserter(doubts));
   }
   for (const auto& doubt : doubts) remark("warning: " + doubt.text);
-  const Json params{{"spec", config::job_document(spec)},
-                    {"submitter", submitter_to_json(submitter)},
-                    {"hold", options.hold},
-                    {"fresh", options.fresh},
-                    {"key", new_request_key()},
-                    {"code", workspace::fingerprint_code(spec)}};
-  return ids_in(daemon.call("job.submit", params));
+  return ids_in(daemon.await_answer());
 }
 
 void print_ids(const std::vector<JobId>& ids, const Options& options) {
@@ -196,6 +197,7 @@ std::vector<Job> jobs_to_retry(Connection& daemon, const Options& options) {
 
 int submit(const Options& options) {
   Connection daemon;
+  daemon.connect_ahead();
   print_ids(queue(daemon, load_spec(options, daemon.paths()), options), options);
   if (!platform::allocation().empty())
     remark("this Slurm job must outlast it: end the batch script with `trainctl wait`");
