@@ -1,5 +1,5 @@
 trainctl_layer(client
-  USES model config output platform protocol
+  USES model config output platform progress protocol
   HIDES attempt diagnosis knobs recovery workspace dep::cli11 Threads::Threads)
 trainctl_program(trainctl main.cpp client)
 

@@ -47,6 +47,10 @@ function(trainctl_program name source)
   endif()
   if(is_self_contained AND TRAINCTL_STATIC_LIBC AND name MATCHES "^trainctl(-shim)?$")
     target_link_options(${name} PRIVATE -static-pie)
+    # The linker's small writes leave the file in small pieces in the page cache, which costs a tenth of each run. A
+    # copy is as quick as an installed program.
+    set(file "$<TARGET_FILE:${name}>")
+    add_custom_command(TARGET ${name} POST_BUILD COMMAND cp "${file}" "${file}.new" COMMAND mv "${file}.new" "${file}" VERBATIM)
   elseif(is_self_contained)
     target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc LINKER:--wrap=arc4random)
     target_sources(${name} PRIVATE "${PROJECT_SOURCE_DIR}/cmake/arc4random.cpp")

@@ -1,4 +1,4 @@
-foreach(folder model platform attempt shim probe output diagnosis knobs recovery scheduling workspace runtime execution
+foreach(folder model platform attempt shim probe output progress diagnosis knobs recovery scheduling workspace runtime execution
                protocol store notify supervisor api)
   add_subdirectory(${folder})
 endforeach()

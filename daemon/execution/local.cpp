@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <csignal>
 #include <system_error>
+#include <thread>
 
 #include "attempt/folder.hpp"
 #include "attempt/records.hpp"
@@ -72,6 +73,7 @@ void LocalExecutor::start(const Handle& handle, const Launch& launch, Listener l
 }
 
 void LocalExecutor::start_spare() {
+  std::this_thread::yield();  // The shim that was just woken may be waiting for this core.
   try {
     if (!spare_) spare_ = std::make_unique<SpareShim>(shim_->path(), spare_folder_);
   } catch (const std::system_error&) {

@@ -5,12 +5,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <utility>
 #include <vector>
 
 #include "execution/spawn.hpp"
+#include "model/text.hpp"
 #include "platform/lock.hpp"
 
 namespace trainctl::execution {
@@ -21,7 +23,15 @@ platform::Fd open_new_fifo(const std::string& path, int flags) {
   return platform::open_file(path, flags | O_NONBLOCK);
 }
 
-/// With `orders`, the shim reads its folder's path from there. Without, `launch` is written first.
+std::size_t capacity_of_pipe([[maybe_unused]] int pipe) {
+#ifdef F_GETPIPE_SZ
+  return static_cast<std::size_t>(std::max(::fcntl(pipe, F_GETPIPE_SZ), 0));
+#else
+  return 16384;
+#endif
+}
+
+/// With `orders`, the shim reads its folder's path and its launch from there. Without, `launch` goes in a file.
 std::optional<ShimProcess> start(const std::string& program, const attempt::Folder& folder, const std::string& launch,
                                  int orders) {
   platform::make_folders(folder.path);
@@ -48,8 +58,8 @@ std::optional<ShimProcess> start_shim(const std::string& program, const attempt:
   return start(program, folder, launch, -1);
 }
 
-SpareShim::SpareShim(const std::string& program, std::string path) : folder_{std::move(path)} {
-  if (platform::exists(folder_.path)) remove_files();
+SpareShim::SpareShim(const std::string& program, const std::string& path) : folder_{path + "/attempt"} {
+  if (platform::exists(path)) remove_files();
   auto pipe = platform::make_pipe();
   process_ = start(program, folder_, "", pipe.read.get()).value_or(ShimProcess{});
   orders_ = std::move(pipe.write);
@@ -62,18 +72,30 @@ SpareShim::~SpareShim() {
 std::optional<ShimProcess> SpareShim::use(const attempt::Folder& folder, const std::string& launch) {
   if (pollfd state{orders_.get(), POLLOUT, 0}; ::poll(&state, 1, 0) != 1 || state.revents != POLLOUT)
     return std::nullopt;
-  platform::make_folders(platform::parent_of(folder.path));
-  const auto file = platform::open_file(folder_.launch(), O_WRONLY | O_CREAT);
-  if (platform::write_all(file.get(), launch) != launch.size()) platform::throw_errno("write", folder_.launch());
-  if (std::rename(folder_.path.c_str(), folder.path.c_str()) != 0) return std::nullopt;
+  // The write must not block.
+  const auto orders = folder.path + '\0' + launch + '\0';
+  if (orders.size() > capacity_of_pipe(orders_.get())) return std::nullopt;
+  // For a first attempt, the folder above becomes the job's.
+  const auto own = platform::parent_of(folder_.path);
+  const auto jobs = platform::parent_of(folder.path);
+  const bool is_first = !platform::exists(jobs);
+  const auto next = is_first ? own + folder.path.substr(jobs.size()) : folder.path;
+  if (std::rename(folder_.path.c_str(), next.c_str()) != 0) return std::nullopt;
+  if (is_first && std::rename(own.c_str(), jobs.c_str()) != 0) return std::nullopt;
+  if (!is_first) ::rmdir(own.c_str());
   // Should the daemon die before this, the shim ends, and the attempt counts as never started.
-  platform::write_all(std::exchange(orders_, {}).get(), folder.path + '\0');
+  platform::write_all(std::exchange(orders_, {}).get(), orders);
   return std::move(process_);
 }
 
 void SpareShim::remove_files() const {
-  for (const auto& name : platform::list_folder(folder_.path)) ::unlink((folder_.path + "/" + name).c_str());
-  ::rmdir(folder_.path.c_str());
+  const auto own = platform::parent_of(folder_.path);
+  for (const auto& inner : platform::list_folder(own)) {
+    const auto path = path_from(own, inner);
+    for (const auto& name : platform::list_folder(path)) ::unlink(path_from(path, name).c_str());
+    ::rmdir(path.c_str());
+  }
+  ::rmdir(own.c_str());
 }
 
 }  // namespace trainctl::execution

@@ -23,12 +23,13 @@ std::optional<ShimProcess> start_shim(const std::string& program, const attempt:
 class SpareShim {
  public:
   /// Throws std::system_error.
-  SpareShim(const std::string& program, std::string path);
+  SpareShim(const std::string& program, const std::string& path);
   SpareShim(const SpareShim&) = delete;
   SpareShim& operator=(const SpareShim&) = delete;
   ~SpareShim();
 
-  /// Makes its folder the attempt's. Empty, with nothing started, if it has died or that folder has files already.
+  /// Makes its folder the attempt's. Empty, with nothing started, if it has died, that folder has files already, or
+  /// the launch is too large for a pipe.
   std::optional<ShimProcess> use(const attempt::Folder& folder, const std::string& launch);
 
  private:

@@ -29,6 +29,10 @@ class OomWatch {
 
   /// Call once the job has ended: the kills that may explain that. Empty where the kernel keeps no count.
   std::optional<std::int64_t> recent_kills(Clock::time_point now);
+  /// The same by the last observation.
+  [[nodiscard]] std::optional<std::int64_t> known_kills() const {
+    return machine_ || kills_ > 0 ? std::optional(kills_) : std::nullopt;
+  }
 
  private:
   /// Returns how far the machine's counter has moved since the last call.

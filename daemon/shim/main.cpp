@@ -1,6 +1,7 @@
 // trainctl-shim FOLDER: the parent of one attempt. It needs no daemon once started. Its descriptors 3, 4 and 5 are the
 // folder's `lock`, `alive` and `control`.
-// trainctl-shim --spare: the same, once it has read the folder's path and a NUL from descriptor 6.
+// trainctl-shim --spare: the same, once it has read the folder's path and the launch record, each with a NUL,
+// from descriptor 6.
 // trainctl-shim --node FOLDER: the same as a Slurm job's batch script.
 #include <fcntl.h>
 #include <poll.h>
@@ -27,6 +28,14 @@
 
 namespace trainctl::shim {
 namespace {
+
+struct Orders {
+  attempt::Folder folder;
+  std::string launch;  ///< Empty if it is in the folder.
+  int alive = -1;
+  int control = -1;
+  platform::OomWatch oom_watch{"/proc"};  ///< Made early, since a spare has time for that.
+};
 
 /// The exit record, whose space is taken before the job starts so that a full disk cannot lose the job's status.
 class ReservedRecord {
@@ -67,9 +76,13 @@ class ReservedRecord {
   platform::Fd file_;
 };
 
-attempt::ExitRecord run_attempt(const attempt::Folder& folder, int alive, int control, platform::SignalPipe& signals) {
-  auto launch = attempt::LaunchRecord::parse(platform::read_all(platform::open_file(folder.launch(), O_RDONLY).get()));
-  ::unlink(folder.launch().c_str());
+attempt::ExitRecord run_attempt(Orders& orders, platform::SignalPipe& signals) {
+  auto& [folder, text, alive, control, oom_watch] = orders;
+  if (text.empty()) {
+    text = platform::read_all(platform::open_file(folder.launch(), O_RDONLY).get());
+    ::unlink(folder.launch().c_str());
+  }
+  auto launch = attempt::LaunchRecord::parse(text);
   if (control < 0) {
     const auto requests = platform::try_read_file(folder.control()).value_or("");
     if (!requests.empty())
@@ -77,7 +90,7 @@ attempt::ExitRecord run_attempt(const attempt::Folder& folder, int alive, int co
     for (char** entry = platform::environment_entries(); *entry != nullptr; ++entry)
       launch.environment.emplace_back(*entry);
   }
-  auto record = Monitor(folder, std::move(launch), alive, control, signals).run();
+  auto record = Monitor(folder, std::move(launch), alive, control, signals, std::move(oom_watch)).run();
   record.omitted_output = attempt::finish_log(folder.log());
   return record;
 }
@@ -97,13 +110,14 @@ bool is_stored_by_daemon(int control) {
   return false;
 }
 
-attempt::ExitRecord supervise(const attempt::Folder& folder, int alive, int control) {
+attempt::ExitRecord supervise(Orders orders) {
+  const auto& [folder, launch, alive, control, oom_watch] = orders;
   platform::SignalPipe signals({SIGCHLD, SIGTERM, SIGINT});
 
   ReservedRecord reserved(folder);
   attempt::ExitRecord record;
   try {
-    record = run_attempt(folder, alive, control, signals);
+    record = run_attempt(orders, signals);
   } catch (const std::exception& error) {
     // With no start record the job never ran. With one, the daemon must look for what is left of it.
     if (platform::exists(folder.start_record()) || (control >= 0 && lacks_room(error))) throw;
@@ -131,7 +145,7 @@ int run_on_node(const attempt::Folder& folder) {
     throw std::runtime_error("this is not the Slurm job that may run " + folder.path);
   platform::write_all(platform::open_file(folder.claim(), O_WRONLY | O_CREAT | O_EXCL).get(),
                       variable("SLURM_JOB_NODELIST"));
-  const auto record = supervise(folder, -1, -1);
+  const auto record = supervise({folder});
   const int status = record.signal ? 128 + *record.signal : record.code.value_or(1);
   return status == 0 && record.ended_by != attempt::ended_by::job ? 1 : status;
 }
@@ -143,21 +157,23 @@ int run(const std::vector<std::string>& arguments) {
   constexpr int lock = 3;
   constexpr int alive = 4;
   constexpr int control = 5;
-  constexpr int orders = 6;
+  constexpr int from_daemon = 6;
   if (arguments.size() != 1 || ::fcntl(control, F_GETFD) < 0) {
     std::fputs("trainctl-shim is started by trainctld, once for each attempt of a job. See `trainctl --help`.\n",
                stderr);
     return 2;
   }
   for (const int fd : {lock, alive, control}) platform::set_close_on_exec(fd);
-  attempt::Folder folder{arguments[0]};
-  if (folder.path == "--spare") {
-    folder.path = platform::read_all(platform::Fd(orders).get());
-    if (!folder.path.ends_with('\0')) return 0;
-    folder.path.pop_back();
+  Orders orders{.folder = {arguments[0]}, .alive = alive, .control = control};
+  if (arguments[0] == "--spare") {
+    const auto text = platform::read_all(platform::Fd(from_daemon).get());
+    const auto parts = platform::pieces(text, std::string_view("\0", 1));
+    if (parts.size() != 2 || !text.ends_with('\0')) return 0;
+    orders.folder.path = parts[0];
+    orders.launch = parts[1];
   }
   try {
-    supervise(folder, alive, control);
+    supervise(std::move(orders));
   } catch (const std::exception& error) {
     if (lacks_room(error)) platform::write_all(alive, {&attempt::no_room_news, 1});
     throw;

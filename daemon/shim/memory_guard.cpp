@@ -26,8 +26,11 @@ std::int64_t total(const std::vector<pid_t>& processes, std::int64_t (*memory_of
 
 }  // namespace
 
-MemoryGuard::MemoryGuard(const attempt::LaunchRecord& launch)
-    : limit_(launch.memory_limit), interval_(first_interval), due_(Clock::now() + first_interval) {
+MemoryGuard::MemoryGuard(const attempt::LaunchRecord& launch, platform::OomWatch oom_watch)
+    : limit_(launch.memory_limit),
+      oom_watch_(std::move(oom_watch)),
+      interval_(first_interval),
+      due_(Clock::now() + first_interval) {
   if (limit_ && launch.use_cgroups) cgroup_ = platform::CgroupTree().create_limited(launch.token, *limit_);
 }
 

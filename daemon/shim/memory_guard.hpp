@@ -18,7 +18,7 @@ using Clock = std::chrono::steady_clock;
 /// Measures a job's memory and enforces its limit: by a cgroup where one can be made, else by watching.
 class MemoryGuard {
  public:
-  explicit MemoryGuard(const attempt::LaunchRecord& launch);
+  MemoryGuard(const attempt::LaunchRecord& launch, platform::OomWatch oom_watch);
   MemoryGuard(const MemoryGuard&) = delete;
   MemoryGuard& operator=(const MemoryGuard&) = delete;
   ~MemoryGuard() { drop_cgroup(); }
@@ -36,7 +36,10 @@ class MemoryGuard {
 
   [[nodiscard]] std::int64_t current() const { return current_; }
   [[nodiscard]] std::int64_t peak() const { return peak_; }
-  std::optional<std::int64_t> oom_kills() { return oom_watch_.recent_kills(Clock::now()); }
+  /// After a success there is nothing to explain, and the counters are not read again.
+  std::optional<std::int64_t> oom_kills(bool succeeded) {
+    return succeeded ? oom_watch_.known_kills() : oom_watch_.recent_kills(Clock::now());
+  }
 
  private:
   std::optional<std::int64_t> limit_;

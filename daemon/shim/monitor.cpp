@@ -56,7 +56,7 @@ bool signal_steps(int signal, const std::vector<std::string>& environment) {
 }  // namespace
 
 Monitor::Monitor(attempt::Folder folder, attempt::LaunchRecord launch, int alive, int control,
-                 platform::SignalPipe& signals)
+                 platform::SignalPipe& signals, platform::OomWatch oom_watch)
     : folder_(std::move(folder)),
       launch_(std::move(launch)),
       alive_(alive),
@@ -64,7 +64,7 @@ Monitor::Monitor(attempt::Folder folder, attempt::LaunchRecord launch, int alive
       signals_(&signals),
       subreaper_(platform::become_subreaper()),
       log_(folder_.log(), launch_.log_limit),
-      memory_(launch_),
+      memory_(launch_, std::move(oom_watch)),
       silence_(launch_),
       buffer_(new Buffer) {}
 
@@ -167,7 +167,7 @@ void Monitor::reap() {
     } else {
       record_.code = WEXITSTATUS(status);
     }
-    record_.oom_kills = memory_.oom_kills();
+    record_.oom_kills = memory_.oom_kills(record_.code == 0 && !launch_.memory_limit);
     if (memory_.exceeded()) end(ended_by::memory, Phase::killing);
     exited_ = true;
     if (phase_ == Phase::running) {

@@ -22,7 +22,8 @@ namespace trainctl::shim {
 class Monitor {
  public:
   /// On a Slurm node, `alive` and `control` are -1.
-  Monitor(attempt::Folder folder, attempt::LaunchRecord launch, int alive, int control, platform::SignalPipe& signals);
+  Monitor(attempt::Folder folder, attempt::LaunchRecord launch, int alive, int control, platform::SignalPipe& signals,
+          platform::OomWatch oom_watch);
 
   /// Returns when no process of the job is left. Throws only if the job could not be started.
   attempt::ExitRecord run();

@@ -90,8 +90,8 @@ class Trainctl(Queue):
         self.bench = bench.another(self.name)
         super().__init__(self.bench.program, self.bench.folder, self.bench.env)
         self.enter_context(self.bench)
-        (self.bench.home / "settings.yaml").write_text("max_parallel: 1\n")
-        self.call("daemon", "start")
+        if json.loads(self.call("gpus", "--json"))["gpus"]:  # Without, one at a time is the default.
+            (self.bench.home / "settings.yaml").write_text("max_parallel: 1\n")
 
     @property
     def pid(self):
