@@ -9,6 +9,7 @@
 #include <re2/re2.h>
 
 #include "diagnosis/needles.hpp"
+#include "diagnosis/rule_book.hpp"
 #include "model/text.hpp"
 
 namespace trainctl::diagnosis {
@@ -54,17 +55,24 @@ class NeedleIndex {
   std::set<std::size_t> unfiltered_;
 };
 
-/// One search of one log. Each pattern is compiled when it is first needed.
-class Search {
- public:
-  Search(const std::vector<config::Rule>& rules, const std::vector<output::Line>& lines) : lines_(&lines) {
+struct IndexedRules {
+  explicit IndexedRules(const std::vector<config::Rule>& rules) {
     for (const auto& rule : rules) {
       for (const auto& pattern : rule.match) {
-        index_.add(pattern, patterns_.size());
-        patterns_.emplace_back(&rule, &pattern);
+        index.add(pattern, patterns.size());
+        patterns.emplace_back(&rule, &pattern);
       }
     }
   }
+
+  std::vector<std::pair<const config::Rule*, const config::Pattern*>> patterns;
+  NeedleIndex index;
+};
+
+/// One search of one log. Each pattern is compiled when it is first needed.
+class Search {
+ public:
+  Search(const IndexedRules& rules, const std::vector<output::Line>& lines) : lines_(&lines), rules_(&rules) {}
 
   std::optional<Match> first_match(std::size_t number) {
     const auto& line = (*lines_)[number];
@@ -72,10 +80,10 @@ class Search {
     std::vector<const std::string*> texts{&line.text};
     for (const auto& reading : line.readings) texts.push_back(&reading);
     std::set<std::size_t> candidates;
-    for (const auto* text : texts) index_.find(*text, candidates);
+    for (const auto* text : texts) rules_->index.find(*text, candidates);
 
     for (const auto candidate : candidates) {
-      const auto [rule, pattern] = patterns_[candidate];
+      const auto [rule, pattern] = rules_->patterns[candidate];
       if (!rule->anywhere && (line.role == Role::remark || line.role == Role::stack)) continue;
       if (rule->routine && !looks_like_error(number)) continue;
       const auto* text = first_matching(texts, pattern->regex);
@@ -114,8 +122,7 @@ class Search {
   }
 
   const std::vector<output::Line>* lines_;
-  std::vector<std::pair<const config::Rule*, const config::Pattern*>> patterns_;
-  NeedleIndex index_;
+  const IndexedRules* rules_;
   std::map<std::string, RE2> compiled_;
   std::map<std::string, bool> contexts_;
   std::string log_;
@@ -138,7 +145,10 @@ void capture_groups(const std::string& regex, std::string_view text, Captures& c
 std::vector<Match> find_matches(const std::vector<config::Rule>& rules, const std::vector<output::Line>& lines) {
   std::vector<Match> matches;
   if (rules.empty()) return matches;
-  Search search(rules, lines);
+  // Indexing the built-in rules would cost more than the rest of a short job's examination.
+  static const IndexedRules built_in(built_in_rules().rules);
+  std::optional<IndexedRules> own;
+  Search search(&rules == &built_in_rules().rules ? built_in : own.emplace(rules), lines);
   for (std::size_t number = 0; number < lines.size(); ++number) {
     if (const auto match = search.first_match(number)) matches.push_back(*match);
   }

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <csignal>
 #include <system_error>
-#include <thread>
 
 #include "attempt/folder.hpp"
 #include "attempt/records.hpp"
@@ -50,16 +49,14 @@ void LocalExecutor::start(const Handle& handle, const Launch& launch, Listener l
   const attempt::Folder folder{handle.folder};
   const auto& program = shim_->path();
   const auto record = record_of(handle, launch).serialize();
-  const auto spare = std::move(spare_);
-  auto shim = spare ? spare->use(folder, record) : std::nullopt;
+  auto shim = spare_ ? std::exchange(spare_, nullptr)->use(folder, record) : std::nullopt;
   if (!shim) shim = start_shim(program, folder, record);
   if (!shim) {
     adopt(handle, std::move(listener));
     return;
   }
   const auto now = std::chrono::steady_clock::now();
-  if (now - std::exchange(last_start_, now) < quick_succession && launch.more_follow)
-    loop_->post([this] { start_spare(); });
+  if (now - std::exchange(last_start_, now) < quick_succession && launch.more_follow) start_spare(program);
 
   // Whatever the spawn reported, the attempt's files tell whether the job ran.
   listener.done = [done = std::move(listener.done), program, problem = shim->problem](Outcome outcome) {
@@ -72,14 +69,25 @@ void LocalExecutor::start(const Handle& handle, const Launch& launch, Listener l
   watch(handle, std::move(shim->alive), std::move(listener));
 }
 
-void LocalExecutor::start_spare() {
-  std::this_thread::yield();  // The shim that was just woken may be waiting for this core.
-  try {
-    if (!spare_) spare_ = std::make_unique<SpareShim>(shim_->path(), spare_folder_);
-  } catch (const std::system_error&) {
-    return;  // The next attempt meets the same trouble, and tells of it.
-  }
-  if (!std::exchange(is_timing_spare_, true)) time_spare();
+void LocalExecutor::start_spare(const std::string& program) {
+  wants_spare_ = true;
+  if (std::exchange(is_starting_spare_, true)) return;
+  loop_->offload([program, folder = spare_folder_] { return std::make_unique<SpareShim>(program, folder); },
+                 [this](const auto& result) {
+                   is_starting_spare_ = false;
+                   try {
+                     spare_ = result();
+                   } catch (const std::system_error&) {
+                     return;  // The next attempt meets the same trouble, and tells of it.
+                   }
+                   if (!wants_spare_) spare_.reset();
+                   if (!std::exchange(is_timing_spare_, true)) time_spare();
+                 });
+}
+
+void LocalExecutor::rest() {
+  wants_spare_ = false;
+  spare_.reset();
 }
 
 void LocalExecutor::time_spare() {

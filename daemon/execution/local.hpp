@@ -21,19 +21,21 @@ class LocalExecutor : public Executor {
   void stop(const Handle& handle, Urgency urgency) override;
   void end_if_idle(const Handle& handle) override;
   void acknowledge(const Handle& handle) override;
-  void rest() override { spare_.reset(); }
+  void rest() override;
 
  private:
   /// Reports the outcome if the shim is done; otherwise looks again after a pause that grows.
   void look(const Handle& handle, const Done& done, Millis pause);
   void watch(const Handle& handle, platform::Fd alive, Listener listener);
-  void start_spare();
+  void start_spare(const std::string& program);
   void time_spare();
 
   runtime::Loop* loop_;
   KeptProgram* shim_;
   std::string spare_folder_;
   std::unique_ptr<SpareShim> spare_;
+  bool wants_spare_ = false;
+  bool is_starting_spare_ = false;
   bool is_timing_spare_ = false;
   std::chrono::steady_clock::time_point last_start_;
 };

@@ -215,10 +215,13 @@ std::optional<std::int64_t> number_after(std::string_view text, std::string_view
 
 std::vector<std::string_view> pieces(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> result;
-  for (auto at = text.find_first_not_of(separators); at != std::string_view::npos;) {
-    const auto end = text.find_first_of(separators, at);
-    result.push_back(text.substr(at, end - at));
-    at = text.find_first_not_of(separators, end);
+  std::array<bool, 256> separates{};
+  for (const char separator : separators) separates[static_cast<unsigned char>(separator)] = true;
+  std::size_t start = 0;
+  for (std::size_t at = 0; at <= text.size(); ++at) {
+    if (at < text.size() && !separates[static_cast<unsigned char>(text[at])]) continue;
+    if (at > start) result.push_back(text.substr(start, at - start));
+    start = at + 1;
   }
   return result;
 }

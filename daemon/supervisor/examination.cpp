@@ -79,7 +79,8 @@ class Examiner {
     writes.to = nanoseconds(attempt.ended.value_or(attempt.started).time_since_epoch() + Millis(1)).count();
     // Where the clock was set back, only what was written since counts: the hours in between are other runs'.
     const auto length = nanoseconds(attempt.exit.value_or(Exit{}).duration + std::chrono::seconds(1)).count();
-    if (writes.to < writes.from + length - nanoseconds(std::chrono::seconds(2)).count()) writes.from = writes.to - length;
+    if (writes.to < writes.from + length - nanoseconds(std::chrono::seconds(2)).count())
+      writes.from = writes.to - length;
     // An attempt that a reboot cut off ended soon after its last sample, however much later that was noticed.
     if (attempt.boot != platform::boot_id()) {
       const auto slack = std::chrono::minutes(1) + (attempt.exit.value_or(Exit{}).duration / 100);

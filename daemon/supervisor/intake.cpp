@@ -166,7 +166,7 @@ void Intake::admit(const Spec& spec, const Job& model, Submitter submitter, cons
                    [this, shared, request, done](const auto& batch) {
                      done([&] { return store_all(batch(), *shared, request); });
                      // The client is woken on this core, and should not wait there while its job is started.
-                     std::this_thread::yield();
+                     if (jobs_->unfinished().size() == 1) std::this_thread::yield();
                    });
   };
   gpus_->when_read_since(GpuWatch::Clock::now() - oldest_inventory, longest_wait_for_gpus, go_on);

@@ -330,7 +330,12 @@ class TestInsideABatchScript:
     def test_it_rescues_there_and_leaves_nothing(self, ctl, slurm):
         ctl("daemon", "start")
         ctl.write({"train.py": METAL_ABORT + "print('trained in', os.environ['SLURM_JOB_ID'])"})
-        id = self.sbatch(ctl, slurm, f"trainctl run --set executor=slurm -- {PYTHON} train.py && ! pgrep -l -r R,S,D trainctl", "--wait")
+        id = self.sbatch(
+            ctl,
+            slurm,
+            f"trainctl run --set executor=slurm -- {PYTHON} train.py && ! pgrep -l -r R,S,D trainctl",
+            "--wait",
+        )
         assert f"trained in {id}" in (ctl.folder / "out").read_text()
         assert ctl.json("status")["jobs"] == []
         assert column(ctl.json("explain", 1, env=self.allocation(ctl)), "remedy") == ["cpu_mode", None]
