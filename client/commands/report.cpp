@@ -35,7 +35,13 @@ int report(const Options& options) {
   reporting::Page page(std::chrono::floor<Millis>(std::chrono::system_clock::now()));
   Json ids = Json::array();
   for (const auto& job : jobs) {
-    page.add(job, daemon.call("job.spec", {{"job", std::to_string(job.id)}}).at("spec"));
+    page.add(job, daemon.call("job.spec", {{"job", job.id}}).at("spec"), [&](const std::string& text) {
+      const auto found = daemon.call("job.exposed", {{"job", job.id}, {"text", text}});
+      std::vector<output::Assignment> variables;
+      for (const auto& variable : found.at("variables"))
+        variables.push_back({variable.at("name"), variable.at("value")});
+      return variables;
+    });
     ids.push_back(job.id);
   }
   daemon.send("gpu.list", Json::object());

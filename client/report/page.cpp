@@ -12,6 +12,7 @@
 #include "client/report/versions.hpp"
 #include "model/signals.hpp"
 #include "model/text.hpp"
+#include "output/clean.hpp"
 
 namespace trainctl::client::reporting {
 namespace {
@@ -147,12 +148,24 @@ std::string name_html(const Job& job, const Censor& censor) {
 
 }  // namespace
 
-void Page::add(const Job& job, const Json& spec) {
-  const Censor censor(job, spec);
+void Page::add(const Job& job, const Json& spec, const FindExposed& find_exposed) {
   const auto progress = read_progress(job, now_);
   std::vector<History> histories;
   histories.reserve(job.attempts.size());
   for (const auto& attempt : job.attempts) histories.push_back(read_history(attempt, now_));
+  constexpr std::size_t longest_text = mib;
+  std::vector<output::Assignment> exposed;
+  const auto look_in = [&](const std::string& text) {
+    std::ranges::move(find_exposed(text), std::back_inserter(exposed));
+  };
+  std::string own = strf("{}\n{}\n{}", job.name, job.command, job.reason);
+  for (const auto& warning : job.warnings) own += "\n" + warning.text;
+  for (std::size_t i = 0; i < histories.size(); ++i) {
+    own += "\n" + job.attempts[i].diagnosis.value_or(Diagnosis{}).evidence;
+    if (!histories[i].tail.empty()) look_in(histories[i].tail + join(output::split_and_clean(histories[i].tail), "\n"));
+  }
+  look_in(own.substr(0, longest_text));
+  const Censor censor(job, spec, exposed);
 
   const auto name = name_html(job, censor);
   const auto state = badge(name_of(job.state), name_of(job.state));

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <string>
 
 #include "model/job.hpp"
 #include "model/json.hpp"
+#include "output/mask.hpp"
 
 namespace trainctl::client::reporting {
 
@@ -14,8 +16,11 @@ class Page {
  public:
   explicit Page(Time now) : now_(now) {}
 
+  /// Gives those of the submitter's variables whose values a text shows.
+  using FindExposed = std::function<std::vector<output::Assignment>(const std::string&)>;
+
   /// Reads the job's logs. `spec` is as `job.spec` gives it.
-  void add(const Job& job, const Json& spec);
+  void add(const Job& job, const Json& spec, const FindExposed& find_exposed);
 
   /// `gpus` is the result of `gpu.list`, or null.
   [[nodiscard]] std::string html(const Json& gpus) const;

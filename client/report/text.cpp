@@ -8,7 +8,6 @@
 #include "model/text.hpp"
 #include "output/clean.hpp"
 #include "platform/file.hpp"
-#include "platform/system.hpp"
 
 namespace trainctl::client::reporting {
 namespace {
@@ -34,7 +33,7 @@ std::string escape(std::string_view text) {
   return html;
 }
 
-Censor::Censor(const Job& job, const Json& spec) {
+Censor::Censor(const Job& job, const Json& spec, const std::vector<output::Assignment>& exposed) {
   command_ = output::mask_secrets(output::mask_assignments(job.command, secrets_), secrets_);
   const auto add_all = [&](const char* key, bool only_secrets) {
     const auto values = spec.value(key, Json());
@@ -49,11 +48,7 @@ Censor::Censor(const Job& job, const Json& spec) {
   for (const auto& [name, value] : job.sweep) {
     if (output::is_secret_name(name)) add(name, value);
   }
-  // The daemon never gives out the submitter's environment, but this process's is usually the same.
-  for (char* const* entry = platform::environment_entries(); *entry != nullptr; ++entry) {
-    const std::string text = *entry;
-    const auto name = text.substr(0, text.find('='));
-    const auto value = text.substr(std::min(name.size() + 1, text.size()));
+  for (const auto& [name, value] : exposed) {
     if (output::is_secret_name(name) || (value.size() >= distinctive_length && !contains(value, "/"))) add(name, value);
   }
 }

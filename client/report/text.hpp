@@ -17,8 +17,8 @@ std::string escape(std::string_view text);
 /// Knows one job's secrets, so that they are masked also where they show up with no name beside them.
 class Censor {
  public:
-  /// `spec` is the job's, as `job.spec` gives it.
-  Censor(const Job& job, const Json& spec);
+  /// `spec` is the job's, as `job.spec` gives it, and `exposed` the submitter's variables that its text shows.
+  Censor(const Job& job, const Json& spec, const std::vector<output::Assignment>& exposed);
 
   [[nodiscard]] std::string mask(std::string_view text) const;
   /// Masked and escaped.

@@ -109,6 +109,8 @@ void Methods::call(const protocol::Request& request, const Caller& caller) {
     answer(overview(params));
   } else if (method == "job.spec") {
     answer({{"spec", decode(supervisor_->store().spec_of(resolve(required(params, "job"))))}});
+  } else if (method == "job.exposed") {
+    answer(exposed(params));
   } else if (method == "job.watch") {
     watch(params, caller);
   } else if (method == "job.wait") {
@@ -215,6 +217,22 @@ Json Methods::overview(const Json& params) {
   result["briefs"] = std::move(briefs);
   add_alerts(result);
   return result;
+}
+
+Json Methods::exposed(const Json& params) {
+  const auto* text = optional(params, "text", &Json::is_string, "a string");
+  const auto shown = [&](std::string_view part) {
+    return text != nullptr && contains(text->get_ref<const std::string&>(), part);
+  };
+  constexpr std::size_t shortest = 4;
+  Json variables = Json::array();
+  const auto submitter = supervisor_->store().submitter_of(resolve(required(params, "job")));
+  for (const auto& [name, value] : submitter->environment) {
+    for (const auto line : platform::pieces(value, "\r\n")) {
+      if (line.size() >= shortest && shown(line)) variables.push_back({{"name", name}, {"value", line}});
+    }
+  }
+  return {{"variables", std::move(variables)}};
 }
 
 void Methods::watch(const Json& params, const Caller& caller) {

@@ -40,6 +40,7 @@ class Methods {
   Json hold_or_release(const Json& params, bool hold);
   Json cancel(const Json& params);
   Json overview(const Json& params);
+  Json exposed(const Json& params);
   void watch(const Json& params, const Caller& caller);
   void wait(const Json& params, const Caller& caller);
   void clean(const Json& params, const Caller& caller);

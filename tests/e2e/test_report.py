@@ -95,7 +95,7 @@ def test_no_secret_and_no_environment_value_is_shown(ctl):
     command = "INLINE=inline-value sh train.sh --token flag-secret --api-key=key-secret db://me:url-secret@db lr=0.1"
     submitter = {"MY_TOKEN": "submitter-secret", "PLAIN": "plain-value", "UNUSED": "unused-value"}
     ctl.wait(ctl.submit(command, submitter, env={"BUCKET": "team-bucket", "QUIET": "quiet-value"}))
-    page = report(ctl, env={"MY_TOKEN": "submitter-secret"})
+    page = report(ctl)
     assert not re.findall(r"\w+-(?:secret|value|bucket)", page)
     assert "INLINE=*** sh train.sh --token *** --api-key=*** db://***@db lr=0.1" in page
     assert "got *** for ***, *** and ***" in page and "ValueError: no access to *** with ***" in page
