@@ -108,6 +108,4 @@ Style style_of(State state) {
   }
 }
 
-Time current_time() { return std::chrono::floor<Millis>(std::chrono::system_clock::now()); }
-
 }  // namespace trainctl::client

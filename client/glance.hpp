@@ -8,6 +8,7 @@
 
 #include "client/line.hpp"
 #include "client/progress.hpp"
+#include "model/clock.hpp"
 
 namespace trainctl::client {
 
@@ -33,7 +34,5 @@ bool is_alteration(const Warning& warning);
 std::string label_of(const Warning& warning, const Glance& glance);
 Style style_of(const Warning& warning);
 Style style_of(State state);
-
-Time current_time();
 
 }  // namespace trainctl::client

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "model/clock.hpp"
 #include "model/job_json.hpp"
 
 namespace trainctl::client {
@@ -25,7 +26,7 @@ std::optional<Progress> read_progress(const Job& job, Time now) {
 }
 
 void add_progress(Json& jobs) {
-  const auto now = std::chrono::floor<Millis>(std::chrono::system_clock::now());
+  const auto now = current_time();
   if (!jobs.contains("jobs")) {
     add_to_job(jobs, now);
     return;

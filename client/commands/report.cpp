@@ -7,6 +7,7 @@
 #include "client/connection.hpp"
 #include "client/report/page.hpp"
 #include "client/terminal.hpp"
+#include "model/clock.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 
@@ -32,7 +33,7 @@ int report(const Options& options) {
   }
   Connection daemon;
   const auto jobs = jobs_in(daemon.call("job.list", {{"jobs", options.jobs}, {"all", options.all}}));
-  reporting::Page page(std::chrono::floor<Millis>(std::chrono::system_clock::now()));
+  reporting::Page page(current_time());
   Json ids = Json::array();
   for (const auto& job : jobs) {
     page.add(job, daemon.call("job.spec", {{"job", job.id}}).at("spec"), [&](const std::string& text) {

@@ -12,6 +12,7 @@
 #include "config/settings_file.hpp"
 #include "diagnosis/rule_book.hpp"
 #include "model/error.hpp"
+#include "model/quoting.hpp"
 #include "model/text.hpp"
 #include "platform/file.hpp"
 #include "platform/tool.hpp"
@@ -98,7 +99,7 @@ void check_table(const std::string& name, const std::string& folder, const std::
 
 std::string shell_word(const std::string& text) {
   const auto is_plain = [](unsigned char byte) { return std::isalnum(byte) != 0 || std::strchr("/._-", byte); };
-  return std::ranges::all_of(text, is_plain) ? text : "'" + replace_all(text, "'", "'\\''") + "'";
+  return std::ranges::all_of(text, is_plain) ? text : shell_quoted(text);
 }
 
 void check_folders(const platform::Paths& paths, Findings& findings) {

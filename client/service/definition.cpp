@@ -4,6 +4,7 @@
 
 #include "client/daemon_start.hpp"
 #include "model/error.hpp"
+#include "model/quoting.hpp"
 #include "model/text.hpp"
 #include "platform/session.hpp"
 #include "platform/system.hpp"
@@ -95,10 +96,6 @@ std::string unit_command(const std::string& program) {
   return R"(/bin/sh -c 'exec "$$0"' )" + unit_word(replace_all(program, "$", "$$"));
 }
 
-std::string xml_text(const std::string& text) {
-  return replace_all(replace_all(replace_all(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
-}
-
 }  // namespace
 
 std::string mark_for(const platform::Paths& paths) {
@@ -136,10 +133,11 @@ std::string Definition::systemd_unit() const {
 std::string Definition::launchd_agent() const {
   std::string lines;
   for (const auto& [name, value] : environment) {
-    lines += strf("    <key>{}</key><string>{}</string>\n", xml_text(name), xml_text(value));
+    lines += strf("    <key>{}</key><string>{}</string>\n", with_entities(name), with_entities(value));
   }
-  return fill(agent_pattern,
-              {{"{mark}", mark}, {"{label}", agent_label}, {"{program}", xml_text(program)}, {"{environment}", lines}});
+  return fill(
+      agent_pattern,
+      {{"{mark}", mark}, {"{label}", agent_label}, {"{program}", with_entities(program)}, {"{environment}", lines}});
 }
 
 }  // namespace trainctl::client::service

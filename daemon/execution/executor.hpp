@@ -97,7 +97,7 @@ class Executor {
   virtual void hold(const Handle& /*handle*/, bool /*is_held*/) {}
   /// Says that its outcome has been stored durably. Leaving this out costs only time.
   virtual void acknowledge(const Handle& /*handle*/) {}
-  /// Says that no attempt is about to start.
+  /// Drops whatever it has made ready for the next attempt.
   virtual void rest() {}
 };
 

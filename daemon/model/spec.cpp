@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/quoting.hpp"
 #include "model/text.hpp"
 
 namespace trainctl {
@@ -18,7 +19,7 @@ std::string display(const Command& command) {
   std::vector<std::string> words;
   for (const auto& word : command.words) {
     const bool plain = !word.empty() && word.find_first_of(" \t\r\n'\"\\$`&|;<>()[]*?!#~") == std::string::npos;
-    words.push_back(plain ? word : strf("'{}'", replace_all(word, "'", "'\\''")));
+    words.push_back(plain ? word : shell_quoted(word));
   }
   return join(words, " ");
 }

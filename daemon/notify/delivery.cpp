@@ -8,6 +8,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "model/clock.hpp"
 #include "model/job_json.hpp"
 #include "model/text.hpp"
 #include "notify/message.hpp"
@@ -181,8 +182,7 @@ std::string receiver_of(Channel channel, const Spec& spec) {
 
 std::optional<std::string> deliver(const Notice& notice, const Patience& patience) {
   // Only the log tells of a loss that turned NaN, which a success must not hide.
-  const auto reached =
-      progress::Reader().read(notice.job, std::chrono::floor<Millis>(std::chrono::system_clock::now()));
+  const auto reached = progress::Reader().read(notice.job, current_time());
   auto job = notice.job;
   job.warnings = progress::warnings_of(job, reached);
   const auto message = message_for(notice.event, job, secrets_of(notice), host_name());

@@ -6,6 +6,7 @@
 
 #include "model/brief.hpp"
 #include "model/json.hpp"
+#include "model/quoting.hpp"
 #include "model/text.hpp"
 #include "output/clean.hpp"
 #include "output/mask.hpp"
@@ -98,10 +99,6 @@ Message message_for(Event event, const Job& job, const Secrets& secrets, const s
   }
   lines.push_back(strf("More: trainctl explain {}", job.id));
   return {strf("Job {} ({}) {} on {}", job.id, name, verb_for(event, job), as_utf8(host)), join(lines, "\n")};
-}
-
-std::string with_entities(std::string_view text) {
-  return replace_all(replace_all(replace_all(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
 }
 
 // Both show a code block as it is. A zero-width space keeps the text from closing the block, or naming anyone.

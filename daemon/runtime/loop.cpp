@@ -13,6 +13,7 @@
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
 
+#include "model/clock.hpp"
 #include "model/text.hpp"
 #include "runtime/log.hpp"
 
@@ -133,6 +134,6 @@ void Loop::on_signals(const std::vector<int>& signals, std::function<void(int)> 
   await_signal(set, std::move(handler));
 }
 
-Time now() { return std::chrono::floor<Millis>(std::chrono::system_clock::now()); }
+Time now() { return current_time(); }
 
 }  // namespace trainctl::runtime

@@ -62,7 +62,7 @@ class ReservedRecord {
  private:
   bool try_commit(const std::string& text) {
     if (platform::write_at(file_.get(), 0, text) != text.size() || ::fsync(file_.get()) != 0) return false;
-    if (::rename(draft_.c_str(), folder_.exit_record().c_str()) != 0) return errno == ENOENT;
+    if (::rename(draft_.c_str(), folder_.exit_record().c_str()) != 0 && errno != ENOENT) return false;
     try {
       platform::sync_path(folder_.path);
     } catch (const std::system_error&) {

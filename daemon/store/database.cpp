@@ -152,7 +152,7 @@ void Database::transaction(const std::function<void()>& work) {
 void Database::grow_log_ahead() { sqlite3_wal_hook(handle_.get(), after_commit, nullptr); }
 
 void Database::sync() const {
-  if (auto* log = log_of(handle_.get()); log != nullptr && log->pMethods->xSync(log, SQLITE_SYNC_NORMAL) != SQLITE_OK)
+  if (auto* log = log_of(handle_.get()); log != nullptr && log->pMethods->xSync(log, SQLITE_SYNC_FULL) != SQLITE_OK)
     throw Error(Fault::store, strf("cannot sync the database {}; check its disk", path_));
 }
 

@@ -56,7 +56,7 @@ Database open_sound(const std::string& path) {
   check_version(database, migrations());
   database.script(
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
-      "PRAGMA cache_size = -1024");
+      "PRAGMA cache_size = -1024; PRAGMA fullfsync = ON");
   migrate(database, migrations());
   read_what_a_start_needs(database);
   database.grow_log_ahead();

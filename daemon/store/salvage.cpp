@@ -8,6 +8,7 @@
 #include <map>
 #include <utility>
 
+#include "model/clock.hpp"
 #include "model/job_json.hpp"
 #include "model/text.hpp"
 #include "platform/file.hpp"
@@ -145,7 +146,7 @@ std::map<JobId, std::string> traces_in(Database& source) {
 }
 
 void add_lost_job(Database& target, JobId id, const std::string& name) {
-  const auto now = std::chrono::floor<Millis>(std::chrono::system_clock::now());
+  const auto now = current_time();
   const Job job{.name = name.empty() ? "unknown" : name,
                 .state = State::failed,
                 .reason = "its record was lost with a damaged database; it may have finished, or still be running",

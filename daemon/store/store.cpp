@@ -23,7 +23,13 @@ std::optional<JobId> first_of(const std::vector<JobId>& ids) {
 
 }  // namespace
 
-Store::Store(const std::string& path) : database_(open_database(path, repair_)), set_aside_(set_aside_beside(path)) {}
+Store::Store(const std::string& path) : database_(open_database(path, repair_)), set_aside_(set_aside_beside(path)) {
+  try {
+    settle();
+  } catch (const Error&) {
+    return;  // Reading is still of use, and no attempt is launched before a sync has worked.
+  }
+}
 
 std::optional<std::string> Store::set_aside() const {
   const auto found = std::ranges::find_if(set_aside_, platform::exists);
@@ -39,31 +45,26 @@ void Store::together(const std::function<void()>& work) {
     database_.transaction(work);
   } catch (...) {
     in_transaction_ = false;
-    has_failed_ = true;
     throw;
   }
   in_transaction_ = false;
 }
 
 void Store::lazily(const std::function<void()>& work) {
-  const auto end = [this] {
-    database_.script("PRAGMA synchronous = FULL");
-    unsynced_at_ = changes();
-  };
+  is_settled_ = false;
   database_.script("PRAGMA synchronous = NORMAL");
   try {
     work();
   } catch (...) {
-    end();
+    database_.script("PRAGMA synchronous = FULL");
     throw;
   }
-  end();
+  database_.script("PRAGMA synchronous = FULL");
 }
 
 void Store::settle() {
-  // The log is written in order, so a later commit has synced it. One that was undone has not.
-  if (unsynced_at_ && (unsynced_at_ == changes() || std::exchange(has_failed_, false))) database_.sync();
-  unsynced_at_.reset();
+  if (!is_settled_) database_.sync();
+  is_settled_ = true;
 }
 
 void Store::insert(Job& job, const std::string& spec, const Submitter& submitter, const std::string& key) {

@@ -100,8 +100,7 @@ class Store {
   /// Each attempt needs its submitter twice, and the jobs of one shell have the same.
   std::pair<std::string, std::shared_ptr<const Submitter>> last_submitter_;
   bool in_transaction_ = false;
-  bool has_failed_ = false;
-  std::optional<std::int64_t> unsynced_at_;  ///< `changes` after the last lazy one.
+  bool is_settled_ = false;  ///< The last daemon may have died before its sync.
 };
 
 }  // namespace trainctl::store

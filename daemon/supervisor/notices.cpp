@@ -21,7 +21,7 @@ constexpr std::size_t most_for_a_receiver = 8;
 /// Beyond this, only a receiver that is being sent nothing gets a turn, so that a few stuck ones cannot take all.
 constexpr std::size_t most_shared = 16;
 constexpr std::size_t most_at_once = 48;
-constexpr Millis pause_after_trouble(2000);
+constexpr Millis pause_after_store_error(2000);
 
 notify::Notice notice_from(const store::DueNotice& due, store::NoticeContent content, const platform::Paths& paths) {
   const auto channel = named<notify::Channel>(due.channel);
@@ -70,7 +70,7 @@ void Notices::look() {
     }
   } catch (const Error& error) {
     log::error(error.what());
-    loop_->after(pause_after_trouble, [this] { look(); });
+    loop_->after(pause_after_store_error, [this] { look(); });
     return;
   }
   will_look_ = false;
@@ -90,7 +90,7 @@ void Notices::send_more() {
     }
     if (chosen == nullptr) return;
     const auto next = next_in(*chosen);
-    const auto due = *next;
+    const auto due = std::move(*next);
     chosen->waiting.erase(next);
     chosen->sending.insert(due.job);
     chosen->last_turn = ++turns_;
@@ -140,7 +140,7 @@ void Notices::finish(const store::DueNotice& due, const std::optional<std::strin
     log::error(error.what());  // It stays for the next daemon.
   } catch (const Error& error) {
     log::error(strf("job {}: {}", due.job, error.what()));
-    loop_->after(pause_after_trouble, [this, due, warning] { finish(due, warning); });
+    loop_->after(pause_after_store_error, [this, due, warning] { finish(due, warning); });
     return;
   }
   auto& lane = lanes_.at(due.receiver);

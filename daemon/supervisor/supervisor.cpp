@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <system_error>
 
+#include "attempt/folder.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "platform/system.hpp"
@@ -82,7 +83,9 @@ void Supervisor::cancel(const std::vector<JobId>& ids, Urgency urgency) {
   } catch (const Error&) {
     // On a full disk. A job that is told first has less time to take the room, and its exit record tells the rest.
     const auto is_running = [&](JobId id) {
-      return jobs_.unfinished().contains(id) && entry(id).job.state == State::running;
+      if (!jobs_.unfinished().contains(id) || entry(id).job.state != State::running) return false;
+      const attempt::Folder folder{handle(id).folder};
+      return platform::exists(folder.start_record()) && !platform::exists(folder.exit_record());
     };
     for (const JobId id : ids) {
       if (is_running(id)) executor_->stop(handle(id), urgency);
@@ -258,6 +261,7 @@ void Supervisor::launch(JobId id, const Preparation& preparation) {
   }
   if (is_news(entry(id).job, preparation.setup)) jobs_.change(id, [&](Job& job) { set_up(job, preparation.setup); });
   share_checkpoints_of(id);
+  store_->settle();
   const auto done = [this, id](const Outcome& outcome) {
     if (outcome.kind == Outcome::Kind::never_started && outcome.lacked_room) {
       on_trouble(id, Error(Fault::store, "the disk has no room to start it"), [this, id] { prepare(id); });
@@ -381,7 +385,8 @@ void Supervisor::conclude(JobId id, const Findings& findings) {
   // At once, so that no client sees a job as queued between two attempts that follow directly.
   store_->lazily([this] { dispatcher_.dispatch(); });
   caught_up_with(id);
-  if (preparing_.empty()) executor_->rest();
+  // After a failure too, since a spare shim would count this job's out-of-memory kill as the next one's.
+  if (preparing_.empty() || findings.diagnosis.cause != Cause::none) executor_->rest();
   // One sync for this end and the next beginning. It runs while that is prepared, and before it is launched or any
   // client is answered.
   try {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "attempt/folder.hpp"
+#include "model/quoting.hpp"
 #include "model/text.hpp"
 
 namespace trainctl::execution::slurm {
@@ -45,13 +46,11 @@ constexpr std::string_view on_each_node = R"(export NODE_RANK=$SLURM_NODEID PET_
 trap : TERM INT HUP USR1 USR2
 "$@" || { status=$?; sleep 3; exit $status; })";
 
-std::string quoted(const std::string& word) { return strf("'{}'", replace_all(word, "'", "'\\''")); }
-
 /// Slurm sets these anew for the job and for each step, so a choice of trainctl's or the job's is made again there.
 std::string device_assignments(const Environment& environment) {
   std::string script;
   for (const char* name : device_variables) {
-    if (environment.contains(name)) script += strf("export {}={}\n", name, quoted(environment.at(name)));
+    if (environment.contains(name)) script += strf("export {}={}\n", name, shell_quoted(environment.at(name)));
   }
   return script;
 }
@@ -106,9 +105,9 @@ std::vector<std::string> sbatch_command(const SlurmRequest& request, const std::
 }
 
 std::string batch_script(const std::string& shim, const Handle& handle) {
-  return strf("#!/bin/sh\n_shim={}\n_folder={}\n_record={}\n_tag={}{}", quoted(shim), quoted(handle.folder),
-              quoted(attempt::Folder{handle.folder}.exit_record()), quoted(attempt::process_tag(handle.token)),
-              around_shim);
+  return strf("#!/bin/sh\n_shim={}\n_folder={}\n_record={}\n_tag={}{}", shell_quoted(shim), shell_quoted(handle.folder),
+              shell_quoted(attempt::Folder{handle.folder}.exit_record()),
+              shell_quoted(attempt::process_tag(handle.token)), around_shim);
 }
 
 Environment sbatch_environment(Environment environment) {
@@ -135,7 +134,7 @@ std::vector<std::string> node_command(const SlurmRequest& request, const Launch&
     script += strf(
         "srun --nodes={0} --ntasks={0} --ntasks-per-node=1 --kill-on-bad-exit=1 --export=ALL --input=none "
         "bash --norc -c {1} bash ",
-        request.nodes, quoted(devices + std::string(on_each_node)));
+        request.nodes, shell_quoted(devices + std::string(on_each_node)));
   }
   script += R"("${trainctl_command[@]}")";
   std::vector<std::string> words{"bash", "--norc", "-e", "-c", "--", script, "bash"};

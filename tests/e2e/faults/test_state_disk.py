@@ -1,7 +1,9 @@
 """The state's disk fills or turns read-only, or its files are deleted or put back from a backup."""
 
 import os
+import resource
 import shutil
+from pathlib import Path
 
 import pytest
 from fault_tools import PAUSE, attempt_folder, processes_of, state_folder
@@ -226,3 +228,17 @@ def test_the_daemons_log_rotates(ctl):
     assert [each.name for each in logs] == ["daemon.1.log", "daemon.2.log", "daemon.log"]
     assert "turn 3" in logs[0].read_text() and "turn 2" in logs[1].read_text()
     assert all(each.stat().st_size <= 4 << 20 and each.stat().st_mode & 0o077 == 0 for each in logs)
+
+
+def test_a_cancellation_that_cannot_be_stored_or_passed_on_is_refused(linux, ctl):
+    job = ctl.submit(f"{GATE}; exit 1")
+    record = Path(until(lambda: ctl.job(job)["attempts"])[0]["log"]).with_name("exit")
+    until(record.with_name("start").exists)
+    pid = ctl.daemon()["pid"]
+    _, hard = resource.prlimit(pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (1, hard))
+    (ctl.folder / "go").touch()
+    until(record.exists)
+    assert "database" in ctl("cancel", job, status=3).err
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (hard, hard))
+    assert ctl.wait(job)["state"] == "failed"
