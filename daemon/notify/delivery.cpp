@@ -10,6 +10,7 @@
 
 #include "model/clock.hpp"
 #include "model/job_json.hpp"
+#include "model/quoting.hpp"
 #include "model/text.hpp"
 #include "notify/message.hpp"
 #include "platform/file.hpp"

@@ -35,7 +35,4 @@ std::string presentable(std::string_view text, const Secrets& secrets, std::size
 /// JSON that Slack and Discord both accept, and in which neither finds a mention or markup.
 std::string webhook_body(const Message& message, Event event, JobId job);
 
-/// With &, < and > as entities, which is how Slack and a desktop take them as text.
-std::string with_entities(std::string_view text);
-
 }  // namespace trainctl::notify

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from fault_tools import PAUSE, attempt_folder, processes_of, state_folder
-from harness import column, is_alive, until
+from harness import GATE, column, is_alive, until
 
 PAGE = os.sysconf("SC_PAGE_SIZE")
 
