@@ -197,11 +197,6 @@ std::vector<Field::Key> notebook_keys(std::optional<Notebook>& notebook) {
 
 Json exactly(std::optional<Millis> duration) { return duration ? Json(strf("{}ms", duration->count())) : Json(); }
 
-template <typename Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
-}
-
 }  // namespace
 
 Command read_command(const Field& field) {
@@ -283,49 +278,45 @@ void set_setting(Spec& spec, Setting setting, const std::string& value) {
 
 Json job_document(const Spec& spec) {
   const auto signal = signal_name(spec.stop.signal);
-  const auto& checkpoint = spec.checkpoint;
-  Json sweep = Json::array();
-  for (const auto& [key, values] : spec.sweep) sweep.push_back(Json::object({{key, values}}));
-  Json knobs = Json::object();
-  for (const auto& [setting, place] : spec.knobs) {
-    knobs[std::string(name_of(setting))] = place.empty() ? Json(false) : Json(place);
-  }
-  Json document{
-      {"name", spec.name},
-      {"workdir", spec.workdir},
-      {"env", spec.env},
-      {"batch_size", {{"start", or_null(spec.batch_size)}, {"min", spec.min_batch_size}}},
-      {"grad_accum", or_null(spec.grad_accum)},
-      {"workers", or_null(spec.workers)},
-      {"precision", spec.precision ? Json(name_of(*spec.precision)) : Json()},
-      {"device", or_null(spec.device)},
-      {"resources",
-       {{"memory", or_null(spec.memory)},
-        {"cpus", or_null(spec.cpus)},
-        {"gpus", or_null(spec.gpus)},
-        {"gpu_memory", or_null(spec.gpu_memory)},
-        {"nodes", spec.nodes}}},
-      {"priority", spec.priority},
-      {"after", spec.after},
-      {"sweep", std::move(sweep)},
-      {"retry",
-       {{"max_attempts", spec.retry.max_attempts},
-        {"backoff", exactly(spec.retry.backoff)},
-        {"cpu_fallback", name_of(spec.retry.cpu_fallback)},
-        {"keep_results", spec.retry.keep_results},
-        {"stall_timeout", exactly(spec.retry.stall_timeout)}}},
-      {"timeout", exactly(spec.timeout)},
-      {"stop",
-       {{"signal", signal.starts_with("SIG") ? Json(signal) : Json(spec.stop.signal)},
-        {"grace", exactly(spec.stop.grace)}}},
-      {"expect", spec.expect},
-      {"knobs", std::move(knobs)},
-      {"checkpoint", checkpoint.enabled ? Json{{"glob", checkpoint.globs}, {"args", checkpoint.args}} : Json(false)},
-      {"hook", spec.hook == Hook::scale ? Json("scale") : Json(spec.hook == Hook::on)},
-      {"notify", notify_document(spec.notify)},
-      {"executor", name_of(spec.executor)},
-      {"slurm", slurm_document(spec.slurm)},
-  };
+  // What settings.yaml can give is always stated. The rest is left out where it is unset, which most of it is.
+  Json document = Json::object();
+  document["name"] = spec.name;
+  document["workdir"] = spec.workdir;
+  auto& retry = document["retry"];
+  retry["max_attempts"] = spec.retry.max_attempts;
+  retry["backoff"] = exactly(spec.retry.backoff);
+  retry["cpu_fallback"] = name_of(spec.retry.cpu_fallback);
+  retry["keep_results"] = spec.retry.keep_results;
+  retry["stall_timeout"] = exactly(spec.retry.stall_timeout);
+  document["stop"]["signal"] = signal.starts_with("SIG") ? Json(signal) : Json(spec.stop.signal);
+  document["stop"]["grace"] = exactly(spec.stop.grace);
+  document["hook"] = spec.hook == Hook::scale ? Json("scale") : Json(spec.hook == Hook::on);
+  document["notify"] = notify_document(spec.notify);
+  document["executor"] = name_of(spec.executor);
+  document["slurm"] = slurm_document(spec.slurm);
+
+  if (!spec.env.empty()) document["env"] = spec.env;
+  if (spec.batch_size) document["batch_size"]["start"] = *spec.batch_size;
+  if (spec.min_batch_size != 1) document["batch_size"]["min"] = spec.min_batch_size;
+  if (spec.grad_accum) document["grad_accum"] = *spec.grad_accum;
+  if (spec.workers) document["workers"] = *spec.workers;
+  if (spec.precision) document["precision"] = name_of(*spec.precision);
+  if (spec.device) document["device"] = *spec.device;
+  if (spec.memory) document["resources"]["memory"] = *spec.memory;
+  if (spec.cpus) document["resources"]["cpus"] = *spec.cpus;
+  if (spec.gpus) document["resources"]["gpus"] = *spec.gpus;
+  if (spec.gpu_memory) document["resources"]["gpu_memory"] = *spec.gpu_memory;
+  if (spec.nodes != 1) document["resources"]["nodes"] = spec.nodes;
+  if (spec.priority != 0) document["priority"] = spec.priority;
+  if (!spec.after.empty()) document["after"] = spec.after;
+  if (spec.timeout) document["timeout"] = exactly(spec.timeout);
+  if (!spec.expect.empty()) document["expect"] = spec.expect;
+  for (const auto& [key, values] : spec.sweep) document["sweep"].push_back(Json::object({{key, values}}));
+  for (const auto& [setting, place] : spec.knobs)
+    document["knobs"][std::string(name_of(setting))] = place.empty() ? Json(false) : Json(place);
+  if (const auto& checkpoint = spec.checkpoint; checkpoint != CheckpointPolicy{})
+    document["checkpoint"] =
+        checkpoint.enabled ? Json{{"glob", checkpoint.globs}, {"args", checkpoint.args}} : Json(false);
   if (const auto& notebook = spec.notebook) {
     document["notebook"] = notebook->path;
     document["parameters"] = parameters_document(notebook->parameters);

@@ -42,13 +42,13 @@ def submit(queues):
         time.sleep(0.01)  # So that no tidying up falls into the next one's turn.
         return milliseconds
 
-    yield row("one submit, to an idle queue", medians(queues, 51, alone))
+    yield row("one submit, to an idle queue", medians(queues, 151, alone))
     for pueue in queues[2:]:
         pueue.finish_and_forget()
     with contextlib.ExitStack() as gates:
         for queue in queues:
             gates.enter_context(queue.blocked())
-        behind = medians(queues, 51, lambda queue: queue.submit("true"))
+        behind = medians(queues, 151, lambda queue: queue.submit("true"))
     for queue in queues[:2]:
         queue.wait()
     for pueue in queues[2:]:
