@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <list>
 #include <optional>
 #include <utility>
@@ -192,8 +193,7 @@ class Session : public std::enable_shared_from_this<Session> {
 class Server::Claim : public std::enable_shared_from_this<Claim> {
  public:
   Claim(runtime::Loop& loop, const platform::Paths& paths)
-      : loop_(&loop),
-        lock_(paths.daemon_lock()),
+      : lock_(paths.daemon_lock()),
         file_(platform::identity_of(lock_)),
         watch_(std::in_place, paths.state),
         events_(loop.context()) {
@@ -210,12 +210,11 @@ class Server::Claim : public std::enable_shared_from_this<Claim> {
     watch_.reset();
   }
 
-  /// Stops the loop if it does not.
-  bool holds() {
-    if (platform::identity_of(lock_) == file_) return true;
-    log::error(strf("{} has been deleted or moved; making way for a new daemon", lock_));
-    loop_->stop();
-    return false;
+  /// Without that file it exits, and does no tidying up: the folder is being removed, or is a successor's.
+  void check() {
+    if (platform::identity_of(lock_) == file_) return;
+    log::error(strf("stopping; {} has been deleted or moved, so a new daemon may take over", lock_));
+    std::_Exit(0);
   }
 
   void watch() {
@@ -223,12 +222,12 @@ class Server::Claim : public std::enable_shared_from_this<Claim> {
     events_.async_wait(asio::posix::stream_descriptor::wait_read, [self = shared_from_this()](const error_code& error) {
       if (error || !self->watch_) return;
       self->watch_->rearm();
-      if (self->holds()) self->watch();
+      self->check();
+      self->watch();
     });
   }
 
  private:
-  runtime::Loop* loop_;
   std::string lock_;
   std::string file_;
   std::optional<platform::RemovalWatch> watch_;
@@ -263,7 +262,7 @@ class Server::Listener : public std::enable_shared_from_this<Listener> {
         return;
       }
       // A watch sees neither another machine's deletion nor the move of a folder further up.
-      if (!self->claim_->holds()) return;
+      self->claim_->check();
       self->accept_next();
       if (platform::peer_uid(socket.native_handle()) == ::geteuid()) {
         while (self->idle_->size() >= self->most_idle_) self->idle_->front()->hang_up();
