@@ -46,8 +46,11 @@ def add_ended_jobs(ctl, count):
     ctl("cancel", "many")
 
 
-def wreck_page_with(path, text):
-    page = path.read_bytes().index(text) // PAGE
+def wreck_page_of(path, job):
+    with contextlib.closing(sqlite3.connect(path)) as connection:
+        (record,) = connection.execute("SELECT record FROM jobs WHERE id = ?", [job]).fetchone()
+    assert path.read_bytes().count(record) == 1
+    page = path.read_bytes().index(record) // PAGE
     overwrite(path, page * PAGE, b"\xff" * PAGE)
 
 
@@ -107,7 +110,7 @@ def test_a_truncated_database_gives_what_it_still_has(ctl):
 def test_damage_that_is_met_late_says_what_to_do_and_costs_only_its_page(ctl):
     add_ended_jobs(ctl, 100)
     ctl("daemon", "stop")
-    wreck_page_with(database(ctl), b'"command":"echo 40"')
+    wreck_page_of(database(ctl), 41)
     assert ctl.finish("true")["state"] == "succeeded"
     assert not set_aside(ctl)
     assert "run `trainctl daemon stop`" in ctl("status", "--all", "--json", status=3).out
