@@ -225,7 +225,9 @@ class CommandLine {
     add(app_, "gpus", "Show each GPU's memory, who holds it, and its health", gpus,
         "trainctl gpus\ntrainctl gpus --json");
 
-    add(app_, "top", "Watch the queue, the GPUs and a job's output live", top, "trainctl top");
+    add(app_, "top", "Watch the queue, the GPUs and a job's output live", top, "trainctl top")
+        .get_option("--json")
+        ->group("");
 
     auto& reporting = add(app_, "report", "Write the story of jobs as one HTML file", report,
                           "trainctl report 7 -o resnet.html\ntrainctl report --all -o week.html");

@@ -16,6 +16,7 @@
 #include "platform/lock.hpp"
 #include "platform/process.hpp"
 #include "platform/system.hpp"
+#include "platform/variables.hpp"
 
 namespace trainctl::client {
 namespace {
@@ -75,9 +76,7 @@ std::vector<std::string> daemon_environment(const platform::Paths& paths) {
     const bool for_driver = contains(name, "NVML") || contains(name, "NVIDIA") || contains(name, "GPU");
     if (for_driver || name.starts_with("TRAINCTL_ALLOCATION")) entries.emplace_back(text);
   }
-  if (const char* home = std::getenv("TRAINCTL_HOME"); home != nullptr && *home != '\0') {
-    entries.push_back("TRAINCTL_HOME=" + paths.config);
-  }
+  if (!platform::variable("TRAINCTL_HOME").empty()) entries.push_back("TRAINCTL_HOME=" + paths.config);
   return entries;
 }
 

@@ -14,23 +14,6 @@
 namespace trainctl::client {
 namespace {
 
-std::string describe(const Settings& settings) {
-  std::vector<std::string> parts;
-  if (settings.cpu_mode) parts.emplace_back("CPU mode");
-  if (settings.batch_size) parts.push_back(strf("batch size {}", *settings.batch_size));
-  if (settings.grad_accum) parts.push_back(strf("grad_accum {}", *settings.grad_accum));
-  if (settings.workers) parts.push_back(count_of(*settings.workers, "worker"));
-  if (settings.precision) parts.emplace_back(name_of(*settings.precision));
-  if (settings.memory_growth) parts.emplace_back("memory growth");
-  if (!settings.gpus.empty() && settings.gpus[0] != "mps") {
-    auto names = settings.gpus;
-    for (auto& name : names) name = name.substr(0, 12);
-    parts.push_back("on " + join(names, " and "));
-  }
-  if (settings.checkpoint) parts.push_back("resumed from " + printable(*settings.checkpoint));
-  return parts.empty() ? "" : strf(" ({})", join(parts, ", "));
-}
-
 std::string describe(const Attempt& attempt) {
   if (!attempt.exit) return attempt.slurm && !attempt.slurm->waiting.empty() ? "has not begun" : "has not ended";
   const auto& exit = *attempt.exit;
@@ -48,8 +31,9 @@ std::string place_of(const Attempt& attempt) {
 }
 
 std::string story_of(const Job& job, const Attempt& attempt) {
-  std::string text =
-      strf("Attempt {}{}{} {}.\n", attempt.number, describe(attempt.settings), place_of(attempt), describe(attempt));
+  const auto settings = printable(settings_in_words(attempt.settings));
+  std::string text = strf("Attempt {}{}{} {}.\n", attempt.number, settings.empty() ? "" : strf(" ({})", settings),
+                          place_of(attempt), describe(attempt));
   if (!attempt.diagnosis || attempt.diagnosis->cause == Cause::none) return text;
   const auto add = [&](const std::string& line) { text += strf("  {}\n", printable(line)); };
   const auto& diagnosis = *attempt.diagnosis;
@@ -71,6 +55,23 @@ bool was_rescued(const Job& job) {
 }
 
 }  // namespace
+
+std::string settings_in_words(const Settings& settings) {
+  std::vector<std::string> parts;
+  if (settings.cpu_mode) parts.emplace_back("CPU mode");
+  if (settings.batch_size) parts.push_back(strf("batch size {}", *settings.batch_size));
+  if (settings.grad_accum) parts.push_back(strf("grad_accum {}", *settings.grad_accum));
+  if (settings.workers) parts.push_back(count_of(*settings.workers, "worker"));
+  if (settings.precision) parts.emplace_back(name_of(*settings.precision));
+  if (settings.memory_growth) parts.emplace_back("memory growth");
+  if (!settings.gpus.empty() && settings.gpus[0] != "mps") {
+    auto names = settings.gpus;
+    for (auto& name : names) name = name.substr(0, 12);
+    parts.push_back("on " + join(names, " and "));
+  }
+  if (settings.checkpoint) parts.push_back("resumed from " + *settings.checkpoint);
+  return join(parts, ", ");
+}
 
 std::vector<std::string> advice_for(const Job& job) {
   std::vector<std::string> advice;

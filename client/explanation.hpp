@@ -8,6 +8,9 @@
 
 namespace trainctl::client {
 
+/// "CPU mode, batch size 32". Not safe to print.
+std::string settings_in_words(const Settings& settings);
+
 /// What the changes mean for the results, or what to do about a failure.
 std::vector<std::string> advice_for(const Job& job);
 

@@ -1,6 +1,5 @@
 #include "client/job_input.hpp"
 
-#include <cstdlib>
 #include <system_error>
 
 #include "client/terminal.hpp"
@@ -16,15 +15,15 @@
 #include "platform/process.hpp"
 #include "platform/system.hpp"
 #include "platform/traits.hpp"
+#include "platform/variables.hpp"
 #include "workspace/notebook.hpp"
 
 namespace trainctl::client {
 namespace {
 
 config::SpecBuilder new_builder(Spec defaults) {
-  const char* home = std::getenv("HOME");
   try {
-    return {std::move(defaults), platform::resolve_path("."), home == nullptr ? "" : home};
+    return {std::move(defaults), platform::resolve_path("."), platform::variable("HOME")};
   } catch (const std::system_error& error) {
     throw Error(Fault::usage, strf("{}; change to a folder that exists", error.what()));
   }

@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "client/characters.hpp"
 #include "model/text.hpp"
 #include "platform/file.hpp"
+#include "platform/variables.hpp"
 
 namespace trainctl::client {
 namespace {
@@ -40,11 +40,6 @@ std::string with_escapes(std::string_view text, std::string (*escape)(unsigned))
   return shown;
 }
 
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 }  // namespace
 
 void print_raw(std::string_view bytes) {
@@ -74,7 +69,7 @@ std::size_t width_of(std::string_view text) { return fitting(text, SIZE_MAX).col
 bool prints_to_terminal() { return ::isatty(STDOUT_FILENO) == 1; }
 
 std::optional<std::size_t> terminal_width() {
-  if (const auto columns = parse_integer(variable("COLUMNS")); columns && *columns > 0) {
+  if (const auto columns = parse_integer(platform::variable("COLUMNS")); columns && *columns > 0) {
     return static_cast<std::size_t>(*columns);
   }
   winsize size{};
@@ -82,6 +77,8 @@ std::optional<std::size_t> terminal_width() {
   return size.ws_col == 0 ? usual_width : size.ws_col;
 }
 
-bool wants_colour() { return variable("NO_COLOR").empty() && variable("TERM") != "dumb" && prints_to_terminal(); }
+bool wants_colour() {
+  return platform::variable("NO_COLOR").empty() && platform::variable("TERM") != "dumb" && prints_to_terminal();
+}
 
 }  // namespace trainctl::client

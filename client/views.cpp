@@ -52,4 +52,8 @@ std::string headline(const Job& job) {
 
 std::string title_of(const Job& job) { return strf("job {} ({})", job.id, name_with_values(job)); }
 
+std::string why_no_retry(JobId id, State unfinished) {
+  return strf("job {} is {}, and only a job that has ended can be retried", id, name_of(unfinished));
+}
+
 }  // namespace trainctl::client

@@ -16,5 +16,6 @@ std::string table(const std::vector<std::vector<std::string>>& rows, std::option
 std::string headline(const Job& job);
 /// "job 7 (resnet)", or for one of a sweep, "job 7 (resnet, lr=0.1)".
 std::string title_of(const Job& job);
+std::string why_no_retry(JobId id, State unfinished);
 
 }  // namespace trainctl::client

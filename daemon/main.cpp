@@ -19,6 +19,7 @@
 #include "platform/session.hpp"
 #include "platform/system.hpp"
 #include "platform/traits.hpp"
+#include "platform/variables.hpp"
 #include "protocol/version.hpp"
 #include "runtime/log.hpp"
 
@@ -35,8 +36,7 @@ TRAINCTL_HOME, if set, is the folder for its settings, database and logs.
 
 /// Removes it too, so that no child takes it for its own.
 std::string take_variable(const char* name) {
-  const char* value = std::getenv(name);
-  std::string text = value == nullptr ? "" : value;
+  auto text = platform::variable(name);
   ::unsetenv(name);
   return text;
 }

@@ -14,7 +14,8 @@ constexpr Millis stop_patience(20'000);
 constexpr Millis pause(2);
 
 Json not_running(const platform::Paths& paths) {
-  return {{"running", false}, {"pid", nullptr}, {"socket", paths.socket()}, {"version", nullptr}};
+  return {
+      {"running", false}, {"pid", nullptr}, {"socket", paths.socket()}, {"version", nullptr}, {"protocol", nullptr}};
 }
 
 int show(const Json& state, const Options& options) {

@@ -187,8 +187,7 @@ std::vector<Job> jobs_to_retry(Connection& daemon, const Options& options) {
     std::erase_if(jobs, [&](const Job& job) { return job.state != State::failed || retried.contains(job.id); });
   for (const auto& job : jobs) {
     if (has_ended(job.state)) continue;
-    throw Error(Fault::wrong_state,
-                strf("job {} is {}, and only a job that has ended can be retried", job.id, name_of(job.state)));
+    throw Error(Fault::wrong_state, why_no_retry(job.id, job.state));
   }
   return jobs;
 }

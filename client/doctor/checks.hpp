@@ -24,9 +24,6 @@ struct Finding {
 };
 using Findings = std::vector<Finding>;
 
-/// As one word of a shell command.
-std::string shell_word(const std::string& text);
-
 // trainctl's own files.
 void check_folders(const platform::Paths& paths, Findings& findings);
 void check_disk(const platform::Paths& paths, Findings& findings);

@@ -97,11 +97,6 @@ void check_table(const std::string& name, const std::string& folder, const std::
 
 }  // namespace
 
-std::string shell_word(const std::string& text) {
-  const auto is_plain = [](unsigned char byte) { return std::isalnum(byte) != 0 || std::strchr("/._-", byte); };
-  return std::ranges::all_of(text, is_plain) ? text : shell_quoted(text);
-}
-
 void check_folders(const platform::Paths& paths, Findings& findings) {
   const auto before = findings.size();
   check_private_folder("folders", paths.state, findings);

@@ -45,19 +45,6 @@ std::string badge(std::string_view tone, std::string_view text) {
   return strf(R"(<span class="badge {}">{}</span>)", tone, text);
 }
 
-std::string settings_of(const Settings& settings) {
-  std::vector<std::string> parts;
-  if (settings.cpu_mode) parts.emplace_back("on the CPU");
-  if (!settings.gpus.empty()) parts.push_back("on " + count_of(std::ssize(settings.gpus), "GPU"));
-  if (settings.batch_size) parts.push_back(strf("batch size {}", *settings.batch_size));
-  if (settings.grad_accum) parts.push_back(strf("grad_accum {}", *settings.grad_accum));
-  if (settings.workers) parts.push_back(count_of(*settings.workers, "worker"));
-  if (settings.precision) parts.emplace_back(name_of(*settings.precision));
-  if (settings.memory_growth) parts.emplace_back("memory growth");
-  if (settings.checkpoint) parts.push_back("resumed from " + *settings.checkpoint);
-  return join(parts, ", ");
-}
-
 std::string course_of(const Attempt& attempt) {
   auto text = "Started " + clock_time(attempt.started);
   if (!attempt.exit) return text;
@@ -77,7 +64,7 @@ std::string attempt_html(const Job& job, const Attempt& attempt, const History& 
            "<small>{}</small>",
            outcome, job.id, attempt.number, attempt.number,
            badge(outcome, failure != nullptr ? name_of(failure->cause) : outcome),
-           censor.html(settings_of(attempt.settings)), course_of(attempt));
+           censor.html(settings_in_words(attempt.settings)), course_of(attempt));
   if (failure != nullptr) {
     html += strf("<p>{}</p>", prose(censor.html(failure->summary)));
     if (!failure->evidence.empty()) html += strf(R"(<pre class="evidence">{}</pre>)", censor.html(failure->evidence));

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "client/terminal.hpp"
+#include "model/quoting.hpp"
 #include "model/text.hpp"
 #include "output/clean.hpp"
 #include "platform/file.hpp"
@@ -20,17 +21,7 @@ constexpr std::size_t longest_log_line = 600;
 std::string escape(std::string_view text) {
   auto lines = split(text, '\n');
   for (auto& line : lines) line = printable(line);
-  std::string html;
-  for (const char c : join(lines, "\n")) {
-    switch (c) {
-      case '&': html += "&amp;"; break;
-      case '<': html += "&lt;"; break;
-      case '>': html += "&gt;"; break;
-      case '"': html += "&quot;"; break;
-      default: html += c;
-    }
-  }
-  return html;
+  return replace_all(with_entities(join(lines, "\n")), "\"", "&quot;");
 }
 
 Censor::Censor(const Job& job, const Json& spec, const std::vector<output::Assignment>& exposed) {

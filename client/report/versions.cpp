@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include <nlohmann/json.hpp>
 
@@ -14,6 +13,7 @@
 #include "platform/paths.hpp"
 #include "platform/process.hpp"
 #include "platform/system.hpp"
+#include "platform/variables.hpp"
 #include "protocol/version.hpp"
 
 namespace trainctl::client::reporting {
@@ -126,8 +126,7 @@ Python find_python(const Job& job, std::string_view output, const std::string& s
     name = base;
     break;
   }
-  const char* own = std::getenv("PATH");
-  const auto path = search_path.empty() && own != nullptr ? own : search_path;
+  const auto path = search_path.empty() ? platform::variable("PATH") : search_path;
   auto program = platform::find_program(name, path, job.workdir);
   if (!program) program = platform::find_program("python3", path, job.workdir);
   if (!program) return {};

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdlib>
 #include <cstring>
 #include <thread>
 
@@ -13,6 +12,7 @@
 #include "platform/file.hpp"
 #include "platform/session.hpp"
 #include "platform/tool.hpp"
+#include "platform/variables.hpp"
 
 namespace trainctl::client::service {
 namespace {
@@ -26,8 +26,14 @@ constexpr auto change_patience = 40s;
 constexpr std::size_t largest_file = 1 << 20;
 
 std::string folder_in(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value != nullptr && *value == '/' ? value : "";
+  const auto value = platform::variable(variable);
+  return value.starts_with('/') ? value : "";
+}
+
+/// It need not exist.
+void remove_file(const std::string& path) {
+  if (::unlink(path.c_str()) == 0 || errno == ENOENT) return;
+  throw Error(Fault::unreachable, strf("cannot remove {}: {}", path, std::strerror(errno)));
 }
 
 void require(const ToolResult& result, std::string_view action) {
@@ -182,11 +188,6 @@ const Manager& native_manager() {
 bool start_if_installed(const platform::Paths& paths) {
   const auto& manager = native_manager();
   return manager.installed(paths) == Installed::yes && manager.start();
-}
-
-void remove_file(const std::string& path) {
-  if (::unlink(path.c_str()) == 0 || errno == ENOENT) return;
-  throw Error(Fault::unreachable, strf("cannot remove {}: {}", path, std::strerror(errno)));
 }
 
 std::string logout_advice() {

@@ -55,9 +55,6 @@ const Manager& native_manager();
 /// Has the manager start the daemon of these folders, and waits for that. False if it has no such service, or fails.
 bool start_if_installed(const platform::Paths& paths);
 
-/// Removes a unit or an agent, which need not exist. Throws Error.
-void remove_file(const std::string& path);
-
 /// What to tell a user whose service will end at the last logout; empty if it will not, or nothing can change that.
 std::string logout_advice();
 

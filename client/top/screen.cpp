@@ -8,12 +8,12 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <cstdlib>
 
 #include "client/characters.hpp"
 #include "client/terminal.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
+#include "platform/variables.hpp"
 
 #define NCURSES_NOMACROS
 #include <curses.h>
@@ -56,8 +56,8 @@ void guard_against_crashes() {
 
 /// A terminal that is newer than this machine's terminfo, as is usual over ssh, speaks xterm's codes.
 void open_terminal() {
-  const char* own = std::getenv("TERM");
-  for (std::string name : {own == nullptr ? "" : own, "xterm-256color", "xterm", "vt100"}) {
+  const auto own = platform::variable("TERM");
+  for (std::string name : {own.c_str(), "xterm-256color", "xterm", "vt100"}) {
     if (name.empty() || ::newterm(name.data(), stdout, stdin) == nullptr) continue;
     if (!capability("cup").empty()) return;
     ::endwin();

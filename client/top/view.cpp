@@ -5,6 +5,7 @@
 #include "client/job_table.hpp"
 #include "client/terminal.hpp"
 #include "client/top/panes.hpp"
+#include "client/views.hpp"
 #include "model/text.hpp"
 
 namespace trainctl::client {
@@ -80,9 +81,8 @@ std::optional<Order> View::order(Verb verb) {
   if (briefs().empty() || page_ == Page::help) return std::nullopt;
   const auto& brief = briefs()[row_];
   if (has_ended(brief.state) != (verb == Verb::retry)) {
-    notice_ = {verb == Verb::retry
-                   ? strf("job {} is {}, and only a job that has ended can be retried", brief.id, name_of(brief.state))
-                   : strf("job {} has ended; r queues it again", brief.id),
+    notice_ = {verb == Verb::retry ? why_no_retry(brief.id, brief.state)
+                                   : strf("job {} has ended; r queues it again", brief.id),
                Style::warning, now_};
     return std::nullopt;
   }

@@ -175,7 +175,7 @@ Json Methods::hold_or_release(const Json& params, bool hold) {
   auto& intake = supervisor_->intake();
   if (all) {
     intake.set_draining(hold);
-    for (const auto& [id, entry] : supervisor_->jobs().unfinished()) ids.push_back(id);
+    ids = supervisor_->jobs().unfinished_ids();
   }
   if (hold) {
     intake.hold(ids, all ? "held, since the queue is draining" : "held on request");
@@ -198,7 +198,7 @@ std::vector<JobId> Methods::listed_jobs(const Json& params) {
   auto ids = named_jobs(params);
   if (!ids.empty()) return ids;
   ids = supervisor_->store().last_ended(flag(params, "all") ? INT64_MAX : recent_jobs);
-  for (const auto& [id, entry] : supervisor_->jobs().unfinished()) ids.push_back(id);
+  std::ranges::copy(supervisor_->jobs().unfinished_ids(), std::back_inserter(ids));
   std::ranges::sort(ids);
   return ids;
 }
@@ -208,9 +208,7 @@ Json Methods::overview(const Json& params) {
   if (params.value("since", Json()) == result["generation"]) return result;
   auto briefs = supervisor_->store().briefs_of_last_ended(flag(params, "all") ? INT64_MAX : recent_jobs);
   result["running"] = Json::array();
-  std::vector<JobId> ids;
-  for (const auto& [id, entry] : supervisor_->jobs().unfinished()) ids.push_back(id);
-  for (const auto& job : supervisor_->view(ids)) {
+  for (const auto& job : supervisor_->view(supervisor_->jobs().unfinished_ids())) {
     briefs += brief_line(brief_of(job));
     if (job.state == State::running) result["running"].push_back(job_to_json(job));
   }

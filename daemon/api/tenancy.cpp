@@ -41,9 +41,7 @@ void Tenancy::watch(const platform::Process& keeper) {
 }
 
 void Tenancy::cancel_all(Urgency urgency) {
-  std::vector<JobId> ids;
-  ids.reserve(supervisor_->jobs().unfinished().size());
-  for (const auto& [id, entry] : supervisor_->jobs().unfinished()) ids.push_back(id);
+  const auto ids = supervisor_->jobs().unfinished_ids();
   if (!ids.empty()) supervisor_->cancel(ids, urgency);
 }
 

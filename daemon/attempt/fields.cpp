@@ -2,22 +2,13 @@
 
 #include <stdexcept>
 
+#include "platform/escaping.hpp"
 #include "platform/file.hpp"
 
 namespace trainctl::attempt {
 namespace {
 
 constexpr std::string_view version_line = "version=1";
-
-std::string unescape(std::string_view text) {
-  std::string value;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const bool escaped = text[at] == '\\' && at + 1 < text.size();
-    if (escaped) ++at;
-    value += escaped && text[at] == 'n' ? '\n' : text[at];
-  }
-  return value;
-}
 
 }  // namespace
 
@@ -30,7 +21,7 @@ Fields Fields::parse(std::string_view text) {
     if (line == ".") return fields;
     const auto equals = line.find('=');
     if (equals == std::string_view::npos) break;
-    if (line != version_line) fields.add(line.substr(0, equals), unescape(line.substr(equals + 1)));
+    if (line != version_line) fields.add(line.substr(0, equals), platform::unescaped(line.substr(equals + 1)));
   }
   throw std::runtime_error("it is cut short");
 }
@@ -39,10 +30,7 @@ std::string Fields::serialize() const {
   std::string text = std::string(version_line) + "\n";
   for (const auto& [key, value] : entries_) {
     text.append(key).append("=");
-    for (const char c : value) {
-      if (c == '\n' || c == '\\') text += '\\';
-      text += c == '\n' ? 'n' : c;
-    }
+    platform::append_escaped(text, value);
     text += '\n';
   }
   return text + ".\n";

@@ -56,8 +56,8 @@ inline constexpr char lost_request = 'l';
 inline constexpr char stored_news = 'd';
 
 inline constexpr char silence_news = 'q';
-/// The disk had no room for the attempt's files, so the job was not started.
-inline constexpr char no_room_news = 'r';
+/// The job was not started, for a lack of disk space, memory or processes.
+inline constexpr char shortage_news = 'r';
 
 /// What a job has been doing since it last showed output or a checkpoint, if that is `silence_limit` ago.
 namespace silence {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <cstring>
 #include <system_error>
 
@@ -119,6 +120,7 @@ std::int64_t finish_log(const std::string& path) {
 
 std::int64_t LogReader::open() {
   if (!log_) log_ = platform::try_open(path_, O_RDONLY);
+  if (!log_ && platform::is_shortage(errno)) platform::throw_errno("open", path_);
   if (!log_) return 0;
   // The size comes first: if no ring is found after it, every byte up to that size is final.
   const auto size = platform::file_size(log_.get());

@@ -64,7 +64,7 @@ struct Outcome {
   Time ended;
   std::vector<Warning> warnings;
   std::string problem;
-  bool lacked_room = false;  ///< It never started because the disk was full.
+  bool met_shortage = false;  ///< It never started, or is unreadable, for a reason that is likely to pass.
 };
 
 /// Runs attempts somewhere, in a way that outlives the daemon.

@@ -24,9 +24,9 @@ constexpr Millis longest_pause(1000);
 constexpr Millis quick_succession(500);
 
 bool shim_is_done(const attempt::Folder& folder) {
-  if (platform::exists(folder.exit_record()) || !platform::exists(folder.lock())) return true;
+  if (platform::exists(folder.exit_record()) || !platform::may_exist(folder.lock())) return true;
   try {
-    return static_cast<bool>(platform::try_inheritable_lock(folder.lock()));
+    return platform::is_unlocked(folder.lock());
   } catch (const std::system_error&) {
     return false;  // Not knowing is no proof of an end.
   }
@@ -62,7 +62,9 @@ void LocalExecutor::start(const Handle& handle, const Launch& launch, Listener l
   listener.done = [done = std::move(listener.done), program, problem = shim->problem](Outcome outcome) {
     if (outcome.kind == Outcome::Kind::never_started) {
       outcome.problem =
-          strf("{} {}", program, problem.empty() ? "ended before it could start the job" : "did not run: " + problem);
+          strf("{} {}", program,
+               problem.text.empty() ? "ended before it could start the job" : "did not run: " + problem.text);
+      outcome.met_shortage = outcome.met_shortage || problem.is_shortage;
     }
     done(outcome);
   };
@@ -108,9 +110,9 @@ bool LocalExecutor::adopt(const Handle& handle, Listener listener) {
 
 void LocalExecutor::watch(const Handle& handle, platform::Fd alive, Listener listener) {
   const auto reported = std::make_shared<bool>(false);
-  const auto lacked_room = std::make_shared<bool>(false);
-  const Done once = [reported, lacked_room, done = std::move(listener.done)](Outcome outcome) {
-    outcome.lacked_room = *lacked_room;
+  const auto met_shortage = std::make_shared<bool>(false);
+  const Done once = [reported, met_shortage, done = std::move(listener.done)](Outcome outcome) {
+    outcome.met_shortage = *met_shortage;
     if (!std::exchange(*reported, true)) done(outcome);
   };
   const auto begin_looking = [this, handle, once] { look(handle, once, shortest_pause); };
@@ -118,7 +120,7 @@ void LocalExecutor::watch(const Handle& handle, platform::Fd alive, Listener lis
   if (!alive) return;
   loop_->on_bytes(std::move(alive), [=, tell = std::move(listener.silence)](std::optional<char> byte) {
     if (byte != attempt::silence_news) {
-      *lacked_room = byte == attempt::no_room_news;
+      *met_shortage = byte == attempt::shortage_news;
       begin_looking();
       return false;
     }
@@ -129,24 +131,30 @@ void LocalExecutor::watch(const Handle& handle, platform::Fd alive, Listener lis
 
 // A dying process closes its files one by one, so the FIFO can end a moment before the lock is free.
 void LocalExecutor::look(const Handle& handle, const Done& done, Millis pause) {
+  const auto again = [this, handle, done, pause] {
+    loop_->after(pause, [this, handle, done, pause] { look(handle, done, std::min(pause * 2, longest_pause)); });
+  };
+  const auto tell = [done, again](const Outcome& outcome) { outcome.met_shortage ? again() : done(outcome); };
   // A record is quicker to read than to hand to a thread. Only a missing one means waiting for processes to die.
   if (handle.boot == platform::boot_id() && platform::exists(attempt::Folder{handle.folder}.exit_record())) {
-    done(recorded_outcome({handle.folder}));
+    tell(recorded_outcome({handle.folder}));
     return;
   }
   if (!shim_is_done(attempt::Folder{handle.folder})) {
-    loop_->after(pause, [this, handle, done, pause] { look(handle, done, std::min(pause * 2, longest_pause)); });
+    again();
     return;
   }
   loop_->offload([handle] { return read_outcome(handle); },
-                 [done](const auto& result) {
+                 [tell](const auto& result) {
                    Outcome outcome;
                    try {
                      outcome = result();
                    } catch (const std::exception& error) {
-                     outcome = {.kind = Outcome::Kind::unreadable, .problem = error.what()};
+                     outcome = {.kind = Outcome::Kind::unreadable,
+                                .problem = error.what(),
+                                .met_shortage = platform::is_shortage(error)};
                    }
-                   done(outcome);
+                   tell(outcome);
                  });
 }
 

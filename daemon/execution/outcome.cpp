@@ -131,7 +131,8 @@ Outcome recorded_outcome(const attempt::Folder& folder) {
             .warnings = warnings_of(record)};
   } catch (const std::runtime_error& error) {
     return {.kind = Outcome::Kind::unreadable,
-            .problem = strf("the exit record {} cannot be read: {}", folder.exit_record(), error.what())};
+            .problem = strf("the exit record {} cannot be read: {}", folder.exit_record(), error.what()),
+            .met_shortage = platform::is_shortage(error)};
   }
 }
 
@@ -141,11 +142,11 @@ Outcome cut_off_outcome(const attempt::Folder& folder) {
 
 Outcome read_outcome(const Handle& handle) {
   const attempt::Folder folder{handle.folder};
-  if (platform::exists(folder.exit_record()) && !was_lost_with_the_power(handle)) return recorded_outcome(folder);
+  if (platform::may_exist(folder.exit_record()) && !was_lost_with_the_power(handle)) return recorded_outcome(folder);
   ::unlink(folder.launch().c_str());
   // After a reboot no process is left, but a start record that was never synced may be missing.
   if (handle.boot == platform::boot_id()) {
-    if (!platform::exists(folder.start_record())) return {.kind = Outcome::Kind::never_started};
+    if (!platform::may_exist(folder.start_record())) return {.kind = Outcome::Kind::never_started};
     kill_survivors(folder, handle.token);
   }
   attempt::finish_log(folder.log());

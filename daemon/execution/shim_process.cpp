@@ -11,7 +11,6 @@
 #include <utility>
 #include <vector>
 
-#include "execution/spawn.hpp"
 #include "model/text.hpp"
 #include "platform/lock.hpp"
 
@@ -37,7 +36,7 @@ std::optional<ShimProcess> start(const std::string& program, const attempt::Fold
   platform::make_folders(folder.path);
   // Taken before the fork, so there is no moment at which a shim exists and a later daemon could think otherwise.
   const auto lock = platform::try_inheritable_lock(folder.lock());
-  if (!lock) return std::nullopt;
+  if (!lock || platform::exists(folder.start_record())) return std::nullopt;
   auto alive = open_new_fifo(folder.alive(), O_RDONLY);
   const auto alive_for_shim = platform::open_file(folder.alive(), O_WRONLY | O_NONBLOCK);
   const auto control = open_new_fifo(folder.control(), O_RDWR);

@@ -5,16 +5,17 @@
 #include <string>
 
 #include "attempt/folder.hpp"
+#include "execution/spawn.hpp"
 #include "platform/file.hpp"
 
 namespace trainctl::execution {
 
 struct ShimProcess {
   platform::Fd alive;
-  std::string problem;  ///< What the spawn reported. The shim may run even so.
+  SpawnProblem problem;
 };
 
-/// Empty if a shim has the folder already. Throws std::system_error only if none was started.
+/// Empty if a shim has the folder already, or has started the job. Throws std::system_error only if none was started.
 std::optional<ShimProcess> start_shim(const std::string& program, const attempt::Folder& folder,
                                       const std::string& launch);
 

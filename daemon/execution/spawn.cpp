@@ -100,8 +100,8 @@ void launch(const std::string& program, const std::vector<std::string>& argument
 
 }  // namespace
 
-std::string spawn_detached(const std::string& program, const std::vector<std::string>& arguments,
-                           const std::vector<int>& fds) {
+SpawnProblem spawn_detached(const std::string& program, const std::vector<std::string>& arguments,
+                            const std::vector<int>& fds) {
   // None of the daemon's handlers may run in the child. The program unblocks them again.
   const platform::BlockedSignals blocked;
   try {
@@ -109,9 +109,11 @@ std::string spawn_detached(const std::string& program, const std::vector<std::st
     std::vector all(3, null.get());
     all.insert(all.end(), fds.begin(), fds.end());
     launch(program, arguments, all);
-    return "";
+    return {};
+  } catch (const boost::system::system_error& error) {
+    return {error.what(), platform::is_shortage(error.code().value())};
   } catch (const std::exception& error) {
-    return error.what();
+    return {error.what(), platform::is_shortage(error)};
   }
 }
 

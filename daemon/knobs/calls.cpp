@@ -1,7 +1,6 @@
 #include "knobs/calls.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <utility>
 
@@ -17,8 +16,6 @@ using Within = config::ShellPiece::Within;
 constexpr std::size_t longest_expansion = 4096;
 /// Each word and subshell may hold an expansion, and is copied several times.
 constexpr std::size_t most_parts = 4000;
-
-bool is_in_name(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 
 /// The name that a word such as `A=1` assigns to, or "".
 std::string assigned_by(const Word& word) {

@@ -1,6 +1,7 @@
 // A command as the programs that it calls, each with its words and where they are written.
 #pragma once
 
+#include <cctype>
 #include <map>
 #include <optional>
 #include <string>
@@ -10,6 +11,9 @@
 #include "model/spec.hpp"
 
 namespace trainctl::knobs {
+
+/// Of a variable, in a shell or in Python.
+inline bool is_in_name(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 
 struct Word {
   std::string text;                ///< Without its quotes, and with the variables that are known.

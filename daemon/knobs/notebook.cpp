@@ -1,10 +1,10 @@
 #include "knobs/notebook.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "config/parameters.hpp"
 #include "knobs/assignments.hpp"
+#include "knobs/calls.hpp"
 #include "knobs/python_source.hpp"
 #include "model/text.hpp"
 
@@ -22,8 +22,6 @@ struct Assignment {
 
   [[nodiscard]] std::string_view written() const { return std::string_view(cell->source).substr(at.offset, at.length); }
 };
-
-bool is_in_name(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 
 std::size_t end_of_line(std::string_view text, std::size_t at) { return std::min(text.find('\n', at), text.size()); }
 

@@ -182,6 +182,13 @@ class Surveyor {
     return finding.is_empty() && place != spec_->knobs.end() ? add_named(setting, place->second) : finding;
   }
 
+  [[nodiscard]] bool lacks_half(const Site& site) const {
+    return !site.entries.empty() && std::ranges::all_of(site.entries, [&](const Entry& entry) {
+      const auto* spelling = precision_of(*trainer(), entry).value_or(PrecisionEntry{}).spelling;
+      return entry.is_in_notebook() && spelling != nullptr && spelling->turns_on == Precision::bf16;
+    });
+  }
+
   void add_knob(Setting setting) {
     auto& knobs = survey_->knobs;
     const std::string name(name_of(setting));
@@ -198,6 +205,7 @@ class Surveyor {
 
     if (finding.site) {
       knobs.found[setting] = {value.value_or(finding.site->value), finding.site->via, finding.site->where};
+      if (setting == Setting::precision) knobs.lacks_half = lacks_half(*finding.site);
       survey_->sites[setting] = std::move(*finding.site);
     } else if (has_placeholder) {
       knobs.found[setting] = {value.value_or("auto"), Via::placeholder, strf("{{{}}}", name)};

@@ -63,6 +63,7 @@ struct Exit {
   std::string slurm_state;  ///< Where it was Slurm that ended or refused it: TIMEOUT, NODE_FAIL, REFUSED and so on.
 
   [[nodiscard]] bool succeeded() const { return by == EndedBy::job && code == 0; }
+  [[nodiscard]] bool met_slurm_limit() const { return slurm_state == "TIMEOUT"; }
   /// As a shell reports it: 128+n for signal n.
   [[nodiscard]] std::optional<int> status() const { return signal ? std::optional(128 + *signal) : code; }
 };

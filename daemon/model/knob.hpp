@@ -32,6 +32,8 @@ struct Knobs {
   std::map<Setting, std::string> absent;
   /// The framework needs the new accumulation to be a multiple of the old.
   bool splits_evenly = false;
+  /// The precision is a switch for bf16 alone, beside which none for fp16 can be added.
+  bool lacks_half = false;
   /// The framework sets the accumulation itself, so as to come near this effective batch.
   std::optional<std::int64_t> nominal_batch;
 

@@ -17,10 +17,8 @@ bool is_device_variable(std::string_view name) { return std::ranges::count(devic
 std::string display(const Command& command) {
   if (command.shell) return command.words.at(0);
   std::vector<std::string> words;
-  for (const auto& word : command.words) {
-    const bool plain = !word.empty() && word.find_first_of(" \t\r\n'\"\\$`&|;<>()[]*?!#~") == std::string::npos;
-    words.push_back(plain ? word : shell_quoted(word));
-  }
+  words.reserve(command.words.size());
+  for (const auto& word : command.words) words.push_back(shell_word(word));
   return join(words, " ");
 }
 

@@ -7,6 +7,8 @@
 
 #include <re2/re2.h>
 
+#include "output/scanner.hpp"
+
 namespace trainctl::output {
 namespace {
 
@@ -19,10 +21,6 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_alnum(char c) { return is_upper(c) || is_lower(c) || is_digit(c); }
 bool is_quote(char c) { return c == '"' || c == '\''; }
 bool is_space(char c) { return static_cast<unsigned char>(c) <= ' '; }
-
-bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
 
 /// In lower case: "--hub.apiKey2" has hub, api and key.
 std::vector<std::string> words_in(std::string_view name) {

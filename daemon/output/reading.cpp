@@ -8,13 +8,10 @@
 namespace trainctl::output {
 namespace {
 
-using Words = std::initializer_list<std::string_view>;
-
 constexpr std::size_t most_metrics = 16;
 constexpr std::size_t longest_name = 40;
 constexpr std::int64_t most_stages = 30;
 
-bool is_among(std::string_view word, Words words) { return std::ranges::find(words, word) != words.end(); }
 bool starts_with_any(std::string_view word, Words starts) {
   return std::ranges::any_of(starts, [&](std::string_view start) { return word.starts_with(start); });
 }

@@ -9,6 +9,10 @@
 
 namespace trainctl::output {
 
+using Words = std::initializer_list<std::string_view>;
+
+inline bool is_among(std::string_view word, Words words) { return std::ranges::find(words, word) != words.end(); }
+
 /// Each function that returns nothing, or false, leaves the position where it was.
 struct Scanner {
   std::string_view text;

@@ -3,11 +3,11 @@
 #include <pwd.h>
 #include <unistd.h>
 
-#include <cstdlib>
 #include <vector>
 
 #include "platform/file.hpp"
 #include "platform/run.hpp"
+#include "platform/variables.hpp"
 
 namespace trainctl::platform {
 namespace {
@@ -40,8 +40,8 @@ Account own_account() {
 }
 
 std::string home_folder() {
-  const char* home = std::getenv("HOME");
-  return home != nullptr && *home == '/' ? home : own_account().home;
+  const auto home = variable("HOME");
+  return home.starts_with('/') ? home : own_account().home;
 }
 
 }  // namespace trainctl::platform

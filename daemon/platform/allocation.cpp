@@ -7,6 +7,7 @@
 
 #include "platform/file.hpp"
 #include "platform/process.hpp"
+#include "platform/variables.hpp"
 
 namespace trainctl::platform {
 namespace {
@@ -14,11 +15,6 @@ namespace {
 constexpr const char* name_variable = "TRAINCTL_ALLOCATION";
 constexpr const char* gpus_variable = "TRAINCTL_ALLOCATION_GPUS";
 constexpr const char* keeper_variable = "TRAINCTL_ALLOCATION_KEEPER";
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 /// The parent of the Slurm task that this process descends from.
 std::string find_keeper() {

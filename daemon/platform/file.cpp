@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <charconv>
 #include <cstdio>
@@ -43,6 +44,16 @@ void throw_errno(std::string_view operation, std::string_view path) {
   std::string what = "cannot " + std::string(operation);
   if (!path.empty()) what.append(" ").append(path);
   throw std::system_error(error, std::generic_category(), what);
+}
+
+bool is_shortage(int code) {
+  constexpr std::array shortages{ENOSPC, EDQUOT, EROFS, EMFILE, ENFILE, ENOMEM, EAGAIN, ETXTBSY};
+  return std::ranges::count(shortages, code) > 0;
+}
+
+bool is_shortage(const std::exception& error) {
+  const auto* system = dynamic_cast<const std::system_error*>(&error);
+  return system != nullptr && is_shortage(system->code().value());
 }
 
 Fd try_open(const std::string& path, int flags) { return Fd(::open(path.c_str(), flags | O_CLOEXEC, 0600)); }
@@ -144,12 +155,22 @@ std::size_t write_at(int fd, std::int64_t offset, std::string_view data) {
 }
 
 void replace_file(const std::string& path, std::string_view content, unsigned mode) {
-  const std::string draft = path + ".new";
-  const Fd fd = open_file(draft, O_WRONLY | O_CREAT | O_TRUNC);
-  if (write_all(fd.get(), content) != content.size()) throw_errno("write", path);
-  if (::fchmod(fd.get(), static_cast<mode_t>(mode)) != 0 || ::rename(draft.c_str(), path.c_str()) != 0) {
-    throw_errno("replace", path);
+  static std::atomic<unsigned> count = 0;
+  std::string draft;
+  Fd fd;
+  // A name that is taken is another machine's draft, one that a crash left, or a file of the user's.
+  while (!fd) {
+    draft = path + ".new-" + std::to_string(::getpid()) + "-" + std::to_string(++count);
+    fd = try_open(draft, O_WRONLY | O_CREAT | O_EXCL);
+    if (!fd && errno != EEXIST) throw_errno("write", path);
   }
+  if (write_all(fd.get(), content) == content.size() && ::fchmod(fd.get(), static_cast<mode_t>(mode)) == 0 &&
+      ::rename(draft.c_str(), path.c_str()) == 0)
+    return;
+  const int error = errno;
+  ::unlink(draft.c_str());
+  errno = error;
+  throw_errno("write", path);
 }
 
 void sync_path(const std::string& path) {
@@ -158,6 +179,8 @@ void sync_path(const std::string& path) {
 }
 
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
+
+bool may_exist(const std::string& path) { return exists(path) || (errno != ENOENT && errno != ENOTDIR); }
 
 std::string identity_of(const std::string& path) {
   struct stat status{};

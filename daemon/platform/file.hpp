@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -39,6 +40,10 @@ struct Pipe {
 };
 
 [[noreturn]] void throw_errno(std::string_view operation, std::string_view path = {});
+/// Whether it is a lack of disk space, memory, descriptors or processes, or a read-only disk or a busy program: no
+/// fault of a job's, and likely to pass.
+bool is_shortage(int code);
+bool is_shortage(const std::exception& error);
 
 Fd open_file(const std::string& path, int flags);
 /// An empty Fd on failure, with errno set.
@@ -67,11 +72,13 @@ std::int64_t file_size(int fd);
 std::size_t write_all(int fd, std::string_view data);
 std::size_t write_at(int fd, std::int64_t offset, std::string_view data);
 
-/// Readers see the old content or the new, never a part. Not synced to disk.
+/// Readers see the old content or the new, never a part, also when several write at once. Not synced to disk.
 void replace_file(const std::string& path, std::string_view content, unsigned mode = 0600);
 void sync_path(const std::string& path);
 
 bool exists(const std::string& path);
+/// Also where the system cannot tell, as on a stale mount.
+bool may_exist(const std::string& path);
 /// Device and inode, which tell a file from a later one of the same name; empty if there is none.
 std::string identity_of(const std::string& path);
 /// When the file or its name last changed, in nanoseconds since the epoch. Unlike its mtime, no program can set this.

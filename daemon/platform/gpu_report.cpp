@@ -1,5 +1,6 @@
 // A report as text: lines of KEY=VALUE between a heading and a line ".". A line "gpu" or "process" opens one, and the
 // keys that follow are its own. Unknown keys are ignored, since an upgrade can leave the shim newer than the daemon.
+#include "platform/escaping.hpp"
 #include "platform/file.hpp"
 #include "platform/gpus.hpp"
 
@@ -42,10 +43,7 @@ std::string encode(std::optional<std::int64_t> value) { return value ? std::to_s
 
 std::string encode(const std::string& value) {
   std::string text;
-  for (const char c : value) {
-    if (c == '\n' || c == '\\') text += '\\';
-    text += c == '\n' ? 'n' : c;
-  }
+  append_escaped(text, value);
   return text;
 }
 
@@ -56,14 +54,7 @@ void decode(std::string_view text, Number& value) {
 
 void decode(std::string_view text, std::optional<std::int64_t>& value) { value = to_number(text); }
 
-void decode(std::string_view text, std::string& value) {
-  value.clear();
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const bool escaped = text[at] == '\\' && at + 1 < text.size();
-    if (escaped) ++at;
-    value += escaped && text[at] == 'n' ? '\n' : text[at];
-  }
-}
+void decode(std::string_view text, std::string& value) { value = unescaped(text); }
 
 }  // namespace
 

@@ -27,6 +27,11 @@ Fd try_inheritable_lock(const std::string& path) {
   return ::flock(fd.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(fd) : held_elsewhere(path);
 }
 
+bool is_unlocked(const std::string& path) {
+  const Fd lock = try_inheritable_lock(path);
+  return lock && ::flock(lock.get(), LOCK_UN) == 0;
+}
+
 Fd try_process_lock(const std::string& path) {
   Fd fd = open_file(path, O_RDWR | O_CREAT);
   auto range = whole_file();

@@ -14,14 +14,10 @@
 #include "platform/allocation.hpp"
 #include "platform/file.hpp"
 #include "platform/system.hpp"
+#include "platform/variables.hpp"
 
 namespace trainctl::platform {
 namespace {
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 /// The XDG specification has relative values ignored.
 std::string xdg_folder(const char* name, const std::string& fallback) {

@@ -1,18 +1,15 @@
 #include "platform/tool.hpp"
 
 #include <csignal>
-#include <cstdlib>
 
 #include "platform/process.hpp"
 #include "platform/run.hpp"
 #include "platform/system.hpp"
+#include "platform/variables.hpp"
 
 namespace trainctl::platform {
 
-std::string find_tool(const std::string& name) {
-  const char* path = std::getenv("PATH");
-  return find_program(name, path == nullptr ? "" : path, ".").value_or("");
-}
+std::string find_tool(const std::string& name) { return find_program(name, variable("PATH"), ".").value_or(""); }
 
 ToolResult run_tool(std::vector<std::string> words, std::chrono::milliseconds patience,
                     std::map<std::string, std::string> defaults) {

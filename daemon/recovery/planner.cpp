@@ -51,7 +51,7 @@ Decision choose_remedy(const Situation& situation, const std::optional<std::stri
     decision.text = std::move(why);
     return decision;
   };
-  if (failed.exit && failed.exit->slurm_state == "TIMEOUT") {
+  if (failed.exit && failed.exit->met_slurm_limit()) {
     if (exhausted || !failed.checkpointed) return stop(exhausted.value_or("it left no new checkpoint to go on from"));
     decision.remedy = Remedy::retry;
     decision.text = "the same again, as a new Slurm job";

@@ -55,8 +55,9 @@ Proposal precision(const Situation& situation, const Diagnosis& failure, Setting
     return std::ranges::any_of(situation.history,
                                [&](const Attempt& earlier) { return earlier.settings.precision == wanted; });
   };
-  const bool half_may_do = present == Precision::bf16 && !next.cpu_mode && !failure.details.contains("half") &&
-                           !failure.details.contains("mixed") && !was_tried(Precision::fp16);
+  const bool half_may_do = present == Precision::bf16 && !next.cpu_mode && !situation.knobs.lacks_half &&
+                           !failure.details.contains("half") && !failure.details.contains("mixed") &&
+                           !was_tried(Precision::fp16);
   if (!half_may_do && was_tried(Precision::fp32)) return refuse("the job has already run in fp32");
   next.precision = half_may_do ? Precision::fp16 : Precision::fp32;
   return {next, strf("precision {} → {}", name_of(present), half_may_do ? "fp16" : "fp32")};

@@ -16,7 +16,6 @@ using For = Wait::For;
 constexpr std::size_t look_ahead = 12;
 
 constexpr Cards bit(std::size_t card) { return Cards{1} << card; }
-constexpr bool has(Cards cards, std::size_t card) { return (cards & bit(card)) != 0; }
 constexpr std::size_t first_of(Cards cards) { return static_cast<std::size_t>(std::countr_zero(cards)); }
 
 /// The `count` cards of `from` with the lowest `rank`, and of equals the first. `from` has that many.

@@ -12,6 +12,7 @@ namespace trainctl::scheduling {
 /// Bit i stands for Machine::cards[i].
 using Cards = std::uint64_t;
 inline constexpr std::size_t most_cards = 64;
+constexpr bool has(Cards cards, std::size_t card) { return (cards >> card & 1U) != 0; }
 
 /// How often a waiting job is passed before what it needs is kept for it.
 inline constexpr int most_passes = 2;

@@ -11,8 +11,6 @@ namespace {
 /// How long a retry waits for the driver to take back the memory of the attempt before it.
 constexpr Millis longest_release(30'000);
 
-bool has(Cards cards, std::size_t card) { return (cards >> card & 1U) != 0; }
-
 }  // namespace
 
 Pass::Pass(std::vector<Member> members, Host host, Time now)

@@ -11,7 +11,6 @@
 #include <chrono>
 #include <csignal>
 #include <cstdio>
-#include <cstdlib>
 #include <exception>
 #include <string>
 #include <system_error>
@@ -24,6 +23,7 @@
 #include "platform/signal_pipe.hpp"
 #include "platform/system.hpp"
 #include "platform/traits.hpp"
+#include "platform/variables.hpp"
 #include "shim/monitor.hpp"
 
 namespace trainctl::shim {
@@ -95,12 +95,6 @@ attempt::ExitRecord run_attempt(Orders& orders, platform::SignalPipe& signals) {
   return record;
 }
 
-bool lacks_room(const std::exception& error) {
-  const auto* system = dynamic_cast<const std::system_error*>(&error);
-  const int code = system == nullptr ? 0 : system->code().value();
-  return code == ENOSPC || code == EDQUOT || code == EROFS;
-}
-
 bool is_stored_by_daemon(int control) {
   constexpr int patience_ms = 100;
   pollfd readable{control, POLLIN, 0};
@@ -120,7 +114,7 @@ attempt::ExitRecord supervise(Orders orders) {
     record = run_attempt(orders, signals);
   } catch (const std::exception& error) {
     // With no start record the job never ran. With one, the daemon must look for what is left of it.
-    if (platform::exists(folder.start_record()) || (control >= 0 && lacks_room(error))) throw;
+    if (platform::exists(folder.start_record()) || (control >= 0 && platform::is_shortage(error))) throw;
     record.ended_by = attempt::ended_by::start_error;
     record.start_error = error.what();
   }
@@ -130,6 +124,8 @@ attempt::ExitRecord supervise(Orders orders) {
   // The daemon syncs once for this end and the next start, which spares the disk two syncs of its journal.
   if (control >= 0 && reserved.show(text) && platform::write_all(alive, "x") == 1 && is_stored_by_daemon(control))
     return record;
+  // A failure whose record outlives a power cut must keep its evidence too.
+  if (record.code != 0) ::fsync(platform::try_open(folder.log(), O_RDONLY).get());
   reserved.commit(text);
   platform::write_all(alive, "x");
   return record;
@@ -137,14 +133,10 @@ attempt::ExitRecord supervise(Orders orders) {
 
 /// Exits as the job did, so that Slurm's records show it.
 int run_on_node(const attempt::Folder& folder) {
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return std::string(value == nullptr ? "" : value);
-  };
-  if (platform::try_read_file(folder.slurm_id()) != variable("SLURM_JOB_ID") + "\n")
+  if (platform::try_read_file(folder.slurm_id()) != platform::variable("SLURM_JOB_ID") + "\n")
     throw std::runtime_error("this is not the Slurm job that may run " + folder.path);
   platform::write_all(platform::open_file(folder.claim(), O_WRONLY | O_CREAT | O_EXCL).get(),
-                      variable("SLURM_JOB_NODELIST"));
+                      platform::variable("SLURM_JOB_NODELIST"));
   const auto record = supervise({folder});
   const int status = record.signal ? 128 + *record.signal : record.code.value_or(1);
   return status == 0 && record.ended_by != attempt::ended_by::job ? 1 : status;
@@ -175,7 +167,7 @@ int run(const std::vector<std::string>& arguments) {
   try {
     supervise(std::move(orders));
   } catch (const std::exception& error) {
-    if (lacks_room(error)) platform::write_all(alive, {&attempt::no_room_news, 1});
+    if (platform::is_shortage(error)) platform::write_all(alive, {&attempt::shortage_news, 1});
     throw;
   }
   return 0;

@@ -29,7 +29,7 @@ constexpr Clock::duration leftover_grace = 2s;
 constexpr Clock::duration kill_interval = 10ms;
 // One process at a time prints its stacks, so that they do not run into each other.
 constexpr Clock::duration dump_interval = 50ms;
-constexpr Clock::duration last_dump_time = 300ms;
+constexpr Clock::duration last_dump_time = 500ms;
 constexpr std::size_t most_dumps = 64;
 /// A process out of our reach may keep the pipe open and full. This is more than a pipe holds.
 constexpr int final_reads = 64;
@@ -72,7 +72,12 @@ attempt::ExitRecord Monitor::run() {
   started_ = Clock::now();
   next_sample_ = started_ + 1s;
   if (launch_.timeout_ms) deadline_ = started_ + milliseconds(*launch_.timeout_ms);
-  job_ = start_job(launch_, folder_, memory_.cgroup());
+  try {
+    job_ = start_job(launch_, folder_, memory_.cgroup());
+  } catch (const std::exception&) {
+    memory_.drop_cgroup();
+    throw;
+  }
 
   while (!all_gone()) {
     wait_for_events();

@@ -11,6 +11,7 @@
 #include "model/text.hpp"
 #include "platform/file.hpp"
 #include "store/opening.hpp"
+#include "store/salvage.hpp"
 
 namespace trainctl::store {
 namespace {
@@ -66,6 +67,8 @@ void Store::settle() {
   if (!is_settled_) database_.sync();
   is_settled_ = true;
 }
+
+JobId Store::next_id() { return last_id_given(database_) + 1; }
 
 void Store::insert(Job& job, const std::string& spec, const Submitter& submitter, const std::string& key) {
   together([&] {

@@ -50,6 +50,8 @@ class Store {
   /// Differs after each change.
   [[nodiscard]] std::int64_t changes() const { return database_.changes(); }
 
+  /// The one that `insert` will give.
+  JobId next_id();
   /// Gives the job its id. `key` may be empty.
   void insert(Job& job, const std::string& spec, const Submitter& submitter, const std::string& key);
   void update(const Job& job);

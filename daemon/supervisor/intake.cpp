@@ -57,21 +57,6 @@ std::string drafts_in(const platform::Paths& paths) { return paths.state + "/inc
   throw Error(Fault::store, strf("the notebook could not be copied, so nothing was queued: {}", error.what()));
 }
 
-/// By an insertion that is taken back.
-JobId next_id(store::Store& store) {
-  struct TakenBack : std::exception {};
-  Job trial;
-  try {
-    store.together([&] {
-      store.insert(trial, "", {}, "");
-      throw TakenBack();
-    });
-  } catch (const TakenBack&) {
-    return trial.id;
-  }
-  throw Error(Fault::internal, "a trial insertion was kept");
-}
-
 std::vector<JobId> jobs_named(const Jobs& jobs, const std::string& reference) {
   try {
     return jobs.resolve(reference);
@@ -191,7 +176,7 @@ Intake::Batch Intake::prepare(Spec spec, const Job& model, const Submitter& subm
 
 // Before the jobs are stored, so that there is never one without its copy.
 void Intake::hand_out_notebook(Batch& batch) {
-  const JobId first = next_id(*store_);
+  const JobId first = store_->next_id();
   std::vector<std::string> folders;
   folders.reserve(batch.entries.size());
   for (JobId id = first; id < first + std::ssize(batch.entries); ++id) folders.push_back(folder_of(paths_, id));

@@ -48,6 +48,13 @@ void Jobs::keep(Entry entry, Obstacles& known) {
   unfinished_.emplace(id, std::move(entry));
 }
 
+std::vector<JobId> Jobs::unfinished_ids() const {
+  std::vector<JobId> ids;
+  ids.reserve(unfinished_.size());
+  for (const auto& [id, entry] : unfinished_) ids.push_back(id);
+  return ids;
+}
+
 Job Jobs::get(JobId id) const {
   if (const auto found = unfinished_.find(id); found != unfinished_.end()) return found->second.job;
   if (auto job = store_->find(id)) return std::move(*job);

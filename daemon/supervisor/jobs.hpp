@@ -28,6 +28,7 @@ class Jobs {
   explicit Jobs(store::Store& store);
 
   [[nodiscard]] const std::map<JobId, Entry>& unfinished() const { return unfinished_; }
+  [[nodiscard]] std::vector<JobId> unfinished_ids() const;
 
   /// Unfinished or not. Throws Error(no_such_job).
   [[nodiscard]] Job get(JobId id) const;

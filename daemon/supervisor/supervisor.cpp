@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <system_error>
 
 #include "attempt/folder.hpp"
 #include "model/error.hpp"
@@ -26,9 +25,7 @@ constexpr Millis longest_catching_up(2000);
 /// A shortage on the machine, which is no fault of the job's and may pass.
 bool may_pass(const std::exception& error) {
   if (const auto* ours = dynamic_cast<const Error*>(&error)) return ours->fault() == Fault::store;
-  const auto* system = dynamic_cast<const std::system_error*>(&error);
-  const int code = system == nullptr ? 0 : system->code().value();
-  return code == ENOSPC || code == EDQUOT || code == EROFS || code == EMFILE || code == ENFILE || code == ENOMEM;
+  return platform::is_shortage(error);
 }
 
 Outcome could_not_start(const std::string& problem) {
@@ -147,8 +144,7 @@ std::vector<Job> Supervisor::view(const std::vector<JobId>& ids) {
     Job& job = result.emplace_back(jobs_.get(id));
     for (auto& attempt : job.attempts) attempt.log = log_of(paths_, id, attempt);
     if (waits_on_slurm(job)) {
-      job.state = job.hold.empty() ? State::queued : State::held;
-      if (!job.hold.empty()) job.reason = job.hold + "; `trainctl release` lets it start";
+      show_as_waiting(job);
       continue;
     }
     if (job.state != State::queued) continue;
@@ -183,6 +179,10 @@ void Supervisor::on_trouble(JobId id, const std::exception& error, const std::fu
     jobs_.change(id, [&](Job& job) { abandon(job, problem, now()); });
     dispatcher_.dispatch_soon();
   });
+}
+
+Inventory Supervisor::inventory_for(const Spec& spec) const {
+  return spec.on_slurm() ? Inventory{} : gpus_.inventory();
 }
 
 execution::Handle Supervisor::handle(JobId id) const {
@@ -225,7 +225,7 @@ void Supervisor::prepare(JobId id) {
     gpus_.when_read_since({}, [this, id] { step(id, [this, id] { prepare(id); }); });
     return;
   }
-  Knowledge knowledge{settings_.current(), current.spec.on_slurm() ? Inventory{} : gpus_.inventory()};
+  Knowledge knowledge{settings_.current(), inventory_for(current.spec)};
   if (const auto& job = current.job; job.attempts.size() == 1 && !job.fresh && !job.learned_from) {
     knowledge.lessons = store_->lessons(workspace::command_key(job.command, job.workdir));
     std::erase_if(knowledge.lessons, [&](const Lesson& lesson) {
@@ -263,8 +263,9 @@ void Supervisor::launch(JobId id, const Preparation& preparation) {
   share_checkpoints_of(id);
   store_->settle();
   const auto done = [this, id](const Outcome& outcome) {
-    if (outcome.kind == Outcome::Kind::never_started && outcome.lacked_room) {
-      on_trouble(id, Error(Fault::store, "the disk has no room to start it"), [this, id] { prepare(id); });
+    if (outcome.kind == Outcome::Kind::never_started && outcome.met_shortage) {
+      on_trouble(id, Error(Fault::store, "the machine lacks the disk space, memory or processes to start it"),
+                 [this, id] { prepare(id); });
       return;
     }
     const auto ended = outcome.kind == Outcome::Kind::never_started ? could_not_start(outcome.problem) : outcome;
@@ -340,23 +341,17 @@ void Supervisor::examine_soon(JobId id) {
 
 void Supervisor::examine_now(JobId id) {
   const auto& current = entry(id);
-  const auto inventory = current.spec.on_slurm() ? Inventory{} : gpus_.inventory();
+  const auto inventory = inventory_for(current.spec);
   CardsAfter cards{inventory.vendor, inventory.with_ids(current.job.attempts.back().settings.gpus)};
   if (!cards.own.empty()) cards.free = dispatcher_.look().other_free_cards(id);
   loop_->offload([current = current, cards = std::move(cards), submitter = store_->submitter_of(id),
                   paths = paths_] { return examine(paths, current.job, current.spec, *submitter, cards); },
                  [this, id](const auto& result) {
-                   std::optional<Findings> findings;
-                   std::string problem;
                    try {
-                     findings = result();
+                     step(id, [this, id, findings = result()] { conclude(id, findings); });
                    } catch (const std::exception& error) {
-                     problem = error.what();
+                     on_trouble(id, error, [this, id] { examine_now(id); });
                    }
-                   step(id, [this, id, findings, problem] {
-                     if (!findings) throw std::runtime_error("its attempt could not be examined: " + problem);
-                     conclude(id, *findings);
-                   });
                  });
 }
 

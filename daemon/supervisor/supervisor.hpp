@@ -68,6 +68,7 @@ class Supervisor {
   void conclude(JobId id, const Findings& findings);
 
   [[nodiscard]] const Jobs::Entry& entry(JobId id) const { return jobs_.unfinished().at(id); }
+  [[nodiscard]] Inventory inventory_for(const Spec& spec) const;
   [[nodiscard]] execution::Handle handle(JobId id) const;
   execution::Executor::Listener listener(JobId id, execution::Executor::Done done);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "execution/slurm/answers.hpp"
 #include "model/text.hpp"
 #include "recovery/remedies.hpp"
 
@@ -63,9 +64,8 @@ void end(Job& job, State state, Cause cause, std::string reason, Time now) {
 }
 
 void enqueue(Job& job) {
-  job.state = job.hold.empty() ? State::queued : State::held;
   job.reason = job.attempts.empty() ? "waiting to start" : "waiting to be tried again";
-  if (!job.hold.empty()) job.reason = job.hold + "; `trainctl release` lets it start";
+  show_as_waiting(job);
 }
 
 void end_cancelled(Job& job, Time now) {
@@ -168,6 +168,11 @@ bool waits_on_slurm(const Job& job) {
   return job.state == State::running && !job.attempts.back().slurm.value_or(SlurmJob{}).waiting.empty();
 }
 
+void show_as_waiting(Job& job) {
+  job.state = job.hold.empty() ? State::queued : State::held;
+  if (!job.hold.empty()) job.reason = job.hold + "; `trainctl release` lets it start";
+}
+
 void note_slurm(Job& job, const SlurmJob& slurm, std::optional<Time> started) {
   auto& attempt = job.attempts.back();
   attempt.slurm = slurm;
@@ -177,8 +182,8 @@ void note_slurm(Job& job, const SlurmJob& slurm, std::optional<Time> started) {
   if (!slurm.id) {
     job.reason = "waiting for Slurm to take it: " + slurm.waiting;
   } else if (slurm.waiting.empty()) {
-    job.reason = strf("running{}{} as Slurm job {} on {}", circumstances(job), circumstances(job).empty() ? "" : ",",
-                      *slurm.id, slurm.nodes);
+    const auto how = circumstances(job);
+    job.reason = strf("running{}{} as Slurm job {} on {}", how, how.empty() ? "" : ",", *slurm.id, slurm.nodes);
   } else {
     job.reason = strf("waiting as Slurm job {} ({})", *slurm.id, slurm.waiting);
   }
@@ -214,8 +219,7 @@ void note_findings(Job& job, const Findings& findings) {
   attempt.writes.batch_size = attempt.settings.batch_size;
   attempt.writes.failure = findings.diagnosis.evidence;
   attempt.checkpointed = findings.checkpointed;
-  if (attempt.slurm && findings.diagnosis.is_hardware_fault() &&
-      attempt.slurm->nodes.find_first_of(",[") == std::string::npos)
+  if (attempt.slurm && findings.diagnosis.is_hardware_fault() && !execution::slurm::has_several(attempt.slurm->nodes))
     attempt.slurm->faulty_nodes = attempt.slurm->nodes;
 }
 
@@ -239,8 +243,7 @@ void conclude_attempt(Job& job, const Findings& findings, Time now) {
   attempt.skipped = decision.skipped;
   if (decision.remedy == Remedy::stop) {
     auto reason = as_clause(decision.failure.summary);
-    if (!recovery::remedies_for(decision.failure.cause).empty() ||
-        attempt.exit.value_or(Exit{}).slurm_state == "TIMEOUT")
+    if (!recovery::remedies_for(decision.failure.cause).empty() || attempt.exit.value_or(Exit{}).met_slurm_limit())
       reason += strf("; stopped because {}", decision.text);
     job.hint = decision.failure.hint;
     end(job, State::failed, decision.failure.cause, std::move(reason), ended);

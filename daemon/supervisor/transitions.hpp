@@ -47,6 +47,8 @@ void take_lesson(Job& job, const Lesson& lesson);
 void share_checkpoints(Job& job, const std::vector<std::string>& globs);
 /// To the supervisor it is running, since it has an attempt.
 bool waits_on_slurm(const Job& job);
+/// As queued, or as held.
+void show_as_waiting(Job& job);
 /// `started` is when it left Slurm's queue, if it has.
 void note_slurm(Job& job, const SlurmJob& slurm, std::optional<Time> started);
 /// `length` is empty once the job is heard from again.

@@ -239,7 +239,7 @@ NotebookDraft::NotebookDraft(const std::string& folder, const std::string& text)
     platform::replace_file(path_, text);
     platform::sync_path(path_);
   } catch (const std::system_error&) {
-    for (const char* ending : {"", ".new"}) ::unlink((path_ + ending).c_str());
+    ::unlink(path_.c_str());
     throw;
   }
 }

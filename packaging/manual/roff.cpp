@@ -4,18 +4,13 @@
 #include <utility>
 #include <vector>
 
+#include "client/characters.hpp"
 #include "model/text.hpp"
 
 namespace trainctl::manual {
 namespace {
 
 using Cells = std::vector<std::string>;
-
-unsigned code_point(std::string_view character) {
-  unsigned code = static_cast<unsigned char>(character[0]) & (0x7FU >> character.size());
-  for (const char byte : character.substr(1)) code = code << 6U | (static_cast<unsigned char>(byte) & 0x3FU);
-  return code;
-}
 
 std::string inline_text(std::string_view text) {
   std::string out;
@@ -79,7 +74,8 @@ std::string escape(std::string_view text) {
     } else if (character == "…") {
       out += "...";
     } else {
-      out += character.size() > 1 ? strf("\\[u{:04X}]", code_point(character)) : std::string(character);
+      out += character.size() > 1 ? strf("\\[u{:04X}]", static_cast<unsigned>(client::code_point(character)))
+                                  : std::string(character);
     }
   }
   return out;

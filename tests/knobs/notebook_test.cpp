@@ -74,3 +74,11 @@ TEST_CASE("without a parameters cell, a parameter replaces the notebook's own fi
   CHECK(book.with({.batch_size = 4}).sources ==
         std::map<std::size_t, std::string>{{0, "BS = 4\nsizes = [True, None, {\"a\": \"b\\\"\"}]\nlr = lr * 2"}});
 }
+
+TEST_CASE("a notebook's switch for bf16 leads to fp16 only beside a switch for that") {
+  CHECK(Book({"BF16 = True"}).survey.knobs.lacks_half);
+  CHECK_FALSE(Book({"DTYPE = torch.bfloat16"}).survey.knobs.lacks_half);
+  const Book both({"BF16 = True\nFP16 = False"});
+  CHECK_FALSE(both.survey.knobs.lacks_half);
+  CHECK(both.with({.precision = Precision::fp16}).sources.at(0) == "BF16 = False\nFP16 = True");
+}

@@ -198,6 +198,11 @@ TEST_CASE("precision steps down through fp16 to fp32, past one that breaks the j
   Story on_cpu({.precision = Precision::bf16, .device = "cpu"});
   CHECK(on_cpu.fail(Cause::precision_unsupported) == "precision");
   CHECK(on_cpu.last.next.precision == Precision::fp32);
+
+  Story switched({.precision = Precision::bf16});
+  switched.situation.knobs.lacks_half = true;
+  CHECK(switched.fail(Cause::precision_unsupported) == "precision");
+  CHECK(switched.last.next.precision == Precision::fp32);
 }
 
 TEST_CASE("workers are cut for shared memory, and for main memory only if one of them died") {

@@ -19,6 +19,16 @@ std::optional<EndedBy> end_meant_by(std::string_view state) {
   return std::nullopt;
 }
 
+/// The state that slurmstepd's notices in a job's output announce, or "". They outlive Slurm's memory of the job.
+std::string state_announced_in(std::string_view output) {
+  if (contains(output, "DUE TO TIME LIMIT")) return "TIMEOUT";
+  if (contains(output, "DUE TO PREEMPTION")) return "PREEMPTED";
+  if (contains(output, "DUE TO NODE FAILURE")) return "NODE_FAIL";
+  if (mentions_any(output, {"oom_kill event", "oom-kill event", "exceeded memory limit", "exceeded job memory limit"}))
+    return "OUT_OF_MEMORY";
+  return contains(output, " CANCELLED AT ") ? "CANCELLED" : "";
+}
+
 /// Slurm may signal the job before the shim, and a job that then saves and exits with 0 has not finished.
 bool has_finished(const Exit& exit, const Traces& traces) {
   const auto announced = state_announced_in(traces.output.value_or(""));
@@ -63,15 +73,6 @@ std::string in_brief(std::string_view errors) {
     if (lines.size() == 100) break;
   }
   return shorten(join(lines, "; "), 1000);
-}
-
-std::string state_announced_in(std::string_view output) {
-  if (contains(output, "DUE TO TIME LIMIT")) return "TIMEOUT";
-  if (contains(output, "DUE TO PREEMPTION")) return "PREEMPTED";
-  if (contains(output, "DUE TO NODE FAILURE")) return "NODE_FAIL";
-  if (mentions_any(output, {"oom_kill event", "oom-kill event", "exceeded memory limit", "exceeded job memory limit"}))
-    return "OUT_OF_MEMORY";
-  return contains(output, " CANCELLED AT ") ? "CANCELLED" : "";
 }
 
 bool has_several(const std::string& nodes) { return nodes.find_first_of(",[") != std::string::npos; }

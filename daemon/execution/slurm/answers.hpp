@@ -33,9 +33,6 @@ bool may_pass(std::string_view errors);
 /// On one line.
 std::string in_brief(std::string_view errors);
 
-/// The state that slurmstepd's notices in a job's output announce, or "". They outlive Slurm's memory of the job.
-std::string state_announced_in(std::string_view output);
-
 /// What an attempt's folder shows.
 struct Traces {
   std::optional<Time> started;

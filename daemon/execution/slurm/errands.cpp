@@ -69,8 +69,10 @@ std::string cluster_of(const Environment& environment) {
   return key;
 }
 
+/// Throws if it cannot tell, since "none" would have the attempt submitted again.
 std::optional<std::int64_t> id_in(const std::string& path) {
-  return read_job_id(platform::try_read_file(path).value_or(""));
+  if (!platform::may_exist(path)) return std::nullopt;
+  return read_job_id(platform::read_all(platform::open_file(path, O_RDONLY).get()));
 }
 
 /// sbatch takes a held job without looking whether any nodes suit it. Returns what it would have said, if none do.

@@ -1,0 +1,75 @@
+"""The machine runs out of processes or descriptors for a while, and jobs start all at once."""
+
+import json
+import os
+import resource
+from pathlib import Path
+
+import pytest
+from fault_tools import state_folder
+from harness import GATE, column, until
+
+
+def cgroup_of(pid, controller):
+    rows = [line.split(":", 2) for line in Path(f"/proc/{pid}/cgroup").read_text().splitlines()]
+    return next((path.lstrip("/") for _, controllers, path in rows if controller in controllers.split(",")), None)
+
+
+@pytest.fixture
+def pids_cgroup(linux, ctl):
+    """That of a daemon which has been started in a new one."""
+    if (own := cgroup_of("self", "pids")) is None:
+        scope = ["systemd-run", "--quiet", "--scope", "-pTasksMax=1000", *(["--user"] if os.geteuid() else [])]
+        yield Path("/sys/fs/cgroup", cgroup_of(ctl.json("daemon", "start", wrapper=scope)["pid"], ""))
+        return
+    root = Path("/sys/fs/cgroup/pids")
+    group = (root / own if (root / own).exists() else root) / f"trainctl-test-{os.getpid()}"
+    group.mkdir()
+    try:
+        ctl("daemon", "start", wrapper=["sh", "-c", 'echo $$ > "$0" && exec "$@"', group / "cgroup.procs"])
+        yield group
+    finally:
+        (group / "pids.max").write_text("max")
+        ctl.shut_down()
+        until(lambda: not (group / "cgroup.procs").read_text())
+        group.rmdir()
+
+
+def has_met_trouble(ctl, job):
+    return f"error: job {job}:" in (state_folder(ctl) / "daemon.log").read_text()
+
+
+def test_a_job_waits_for_processes_wherever_in_its_start_they_run_out(ctl, pids_cgroup):
+    jobs = [ctl.finish("echo $TRAINCTL_JOB_ID >> ran")["id"]]
+    for room in range(20):
+        until(lambda: len((pids_cgroup / "cgroup.procs").read_text().split()) == 1)
+        (pids_cgroup / "pids.max").write_text(str(int((pids_cgroup / "pids.current").read_text()) + room))
+        jobs.append(ctl.submit("echo $TRAINCTL_JOB_ID >> ran"))
+        until(lambda: ctl.job(jobs[-1])["ended"] or has_met_trouble(ctl, jobs[-1]))
+        (pids_cgroup / "pids.max").write_text("max")
+        assert column(ctl.wait(jobs[-1]), "cause") == ["none"]
+        if not has_met_trouble(ctl, jobs[-1]):
+            break
+    assert any(has_met_trouble(ctl, job) for job in jobs)
+    assert list(map(int, (ctl.folder / "ran").read_text().split())) == jobs
+
+
+def test_an_end_that_finds_the_daemon_out_of_descriptors_is_diagnosed_later(ctl, linux):
+    job = ctl.submit(f"echo $PPID > shim; {GATE}; echo 'ModuleNotFoundError: No module named x'; exit 1")
+    shim, daemon = ctl.pid_in("shim"), ctl.daemon()["pid"]
+    limits = resource.prlimit(daemon, resource.RLIMIT_NOFILE)
+    resource.prlimit(daemon, resource.RLIMIT_NOFILE, (3, limits[1]))
+    try:
+        (ctl.folder / "go").touch()
+        until(lambda: not Path(f"/proc/{shim}").exists())
+    finally:
+        resource.prlimit(daemon, resource.RLIMIT_NOFILE, limits)
+    assert column(ctl.json("wait", "--timeout", "1m", job, status=1)["jobs"][0], "cause") == ["environment"]
+
+
+def test_jobs_that_start_together_all_get_the_hook(ctl):
+    ctl.settings(max_parallel=16)
+    job = {"name": "many", "command": "echo {n}", "sweep": {"n": list(range(16))}, "retry": {"stall_timeout": "1h"}}
+    ctl.write({"sweep.json": json.dumps(job)})
+    ctl("submit", "sweep.json")
+    assert [column(job, "cause") for job in ctl.json("wait", "many")["jobs"]] == [["none"]] * 16
