@@ -9,6 +9,7 @@
 
 #include "model/text.hpp"
 #include "platform/file.hpp"
+#include "platform/paths.hpp"
 
 namespace trainctl::workspace {
 namespace {
@@ -39,15 +40,50 @@ std::set<std::string> folders_above(const std::set<std::string>& files) {
   return folders;
 }
 
+bool is_real_folder(const fs::path& path) {
+  std::error_code none;
+  return fs::is_directory(fs::symlink_status(path, none));
+}
+
+void sync_tree(const std::string& path) {
+  if (fs::is_symlink(path)) return;
+  for (const auto& name : platform::list_folder(path)) sync_tree(path_from(path, name));
+  platform::sync_path(path);
+}
+
+/// Whole or not at all. On another disk, the copy is synced before its source goes.
 bool move_out(const std::string& from, const std::string& to) {
   std::error_code error;
   fs::rename(from, to, error);
-  if (!error) return true;
-  // Another disk, or a folder that has to be merged.
-  fs::copy(from, to,
-           fs::copy_options::recursive | fs::copy_options::overwrite_existing | fs::copy_options::copy_symlinks, error);
-  if (!error) fs::remove_all(from, error);
-  return !error;
+  if (error != std::errc::cross_device_link) return !error;
+  const auto draft = strf("{}/.trainctl-{}", platform::parent_of(to), platform::fingerprint(from));
+  try {
+    fs::remove_all(draft);
+    fs::copy(from, draft, fs::copy_options::recursive | fs::copy_options::copy_symlinks);
+    sync_tree(draft);
+    fs::rename(draft, to);
+    platform::sync_path(platform::parent_of(to));
+  } catch (const std::system_error&) {
+    fs::remove_all(draft, error);
+    return false;
+  }
+  fs::remove_all(from, error);
+  return true;
+}
+
+/// A folder is merged with one that is there, as when two jobs have both made `runs`.
+void move_back(const std::string& path, const std::string& original, bool may_replace,
+               std::vector<std::string>& stranded) {
+  const auto are_folders = [&] { return is_real_folder(path) && platform::is_folder(original); };
+  if (!are_folders() && (may_replace || !platform::exists(original)) && move_out(path, original)) return;
+  // Asked again, since another job's folder may just have arrived.
+  if (!are_folders()) {
+    stranded.push_back(path);
+    return;
+  }
+  for (const auto& name : platform::list_folder(path))
+    move_back(path_from(path, name), path_from(original, name), may_replace, stranded);
+  ::rmdir(path.c_str());
 }
 
 /// A job that renames a link means to rename the file. So the file takes the link's new place, and goes back under
@@ -115,9 +151,9 @@ std::vector<std::string> dissolve_mirror(const std::string& root) {
       if (files.contains(original) || folders.contains(original)) continue;
       if (fs::read_symlink(path, no_link) == original) {
         ::unlink(path.c_str());
-      } else if ((platform::exists(original) && !linked.contains(original)) || !move_out(path, original)) {
+      } else {
         // The job could not see an original that had no link, and so did not mean to replace it.
-        stranded.push_back(path);
+        move_back(path, original, linked.contains(original), stranded);
       }
     }
   }

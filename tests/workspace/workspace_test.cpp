@@ -135,3 +135,18 @@ TEST_CASE("a file that the job could not see is not written over") {
   CHECK(workspace::dissolve_mirror(folder / "mirror").size() == 1);
   CHECK(folder.read("conf/results") == "the user's");
 }
+
+TEST_CASE("the folders that two jobs made beside their copies are merged") {
+  const test::TempFolder folder;
+  folder.write("conf/a.yaml", "");
+  for (const std::string job : {"1", "2"}) {
+    workspace::build_mirror(folder / job, {{folder / "conf/a.yaml", ""}});
+    folder.write(job + folder / "conf/runs/" + job + "/model", job);
+    folder.write(job + folder / "conf/runs/summary", job);
+  }
+  CHECK(workspace::dissolve_mirror(folder / "1").empty());
+  CHECK(workspace::dissolve_mirror(folder / "2") == std::vector{folder / "2" + folder / "conf/runs/summary"});
+  CHECK(folder.read("conf/runs/1/model") == "1");
+  CHECK(folder.read("conf/runs/2/model") == "2");
+  CHECK(folder.read("conf/runs/summary") == "1");
+}
