@@ -116,7 +116,7 @@ install_test_python() {
   install_packages tmux fish
   is_macos || install_packages procps util-linux mount iproute2 curl zsh bash-completion man-db file dpkg-dev ruby \
     systemd dbus dbus-user-session libnotify-bin python3-gi chromium slurmctld slurmd slurm-client munge
-  provide test with_pip 'pytest>=8' scikit-learn papermill ipykernel cloudpickle jsonschema build pyyaml tqdm
+  provide test with_pip 'pytest>=8' pytest-xdist scikit-learn papermill ipykernel cloudpickle jsonschema build pyyaml tqdm
 }
 
 install_zig() {

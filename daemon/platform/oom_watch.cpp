@@ -62,10 +62,10 @@ std::int64_t OomWatch::update(Clock::time_point now) {
   return moved;
 }
 
-std::optional<std::int64_t> OomWatch::recent_kills(Clock::time_point now) {
+std::optional<std::int64_t> OomWatch::recent_kills(Clock::time_point now, bool by_sigkill) {
   const auto at_the_end = update(now);
   if (!machine_ && kills_ == 0) return std::nullopt;
-  return std::max(kills_, at_the_end);
+  return std::max(kills_, by_sigkill ? at_the_end : 0);
 }
 
 }  // namespace trainctl::platform

@@ -17,7 +17,7 @@ namespace trainctl::platform {
 ///
 /// The machine's counter rules memory out when it stands still, but it also moves for other people's processes.
 /// So a kill counts only if a cgroup that the job was seen in counted it too, just as one of the job's processes
-/// died; or if it fell between the last sight of the job and its end (the job may have changed cgroups since).
+/// died; or if it fell between the last sight of the job and its end by SIGKILL (it may have changed cgroups since).
 class OomWatch {
  public:
   using Clock = std::chrono::steady_clock;
@@ -28,7 +28,7 @@ class OomWatch {
   void observe(const std::vector<pid_t>& processes, Clock::time_point now);
 
   /// Call once the job has ended: the kills that may explain that. Empty where the kernel keeps no count.
-  std::optional<std::int64_t> recent_kills(Clock::time_point now);
+  std::optional<std::int64_t> recent_kills(Clock::time_point now, bool by_sigkill = false);
   /// The same by the last observation.
   [[nodiscard]] std::optional<std::int64_t> known_kills() const {
     return machine_ || kills_ > 0 ? std::optional(kills_) : std::nullopt;

@@ -37,8 +37,8 @@ class MemoryGuard {
   [[nodiscard]] std::int64_t current() const { return current_; }
   [[nodiscard]] std::int64_t peak() const { return peak_; }
   /// After a success there is nothing to explain, and the counters are not read again.
-  std::optional<std::int64_t> oom_kills(bool succeeded) {
-    return succeeded ? oom_watch_.known_kills() : oom_watch_.recent_kills(Clock::now());
+  std::optional<std::int64_t> oom_kills(bool succeeded, bool by_sigkill) {
+    return succeeded ? oom_watch_.known_kills() : oom_watch_.recent_kills(Clock::now(), by_sigkill);
   }
 
  private:

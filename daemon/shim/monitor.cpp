@@ -172,7 +172,8 @@ void Monitor::reap() {
     } else {
       record_.code = WEXITSTATUS(status);
     }
-    record_.oom_kills = memory_.oom_kills(record_.code == 0 && !launch_.memory_limit);
+    const bool by_sigkill = record_.signal == SIGKILL || record_.code == 128 + SIGKILL;
+    record_.oom_kills = memory_.oom_kills(record_.code == 0 && !launch_.memory_limit, by_sigkill);
     if (memory_.exceeded()) end(ended_by::memory, Phase::killing);
     exited_ = true;
     if (phase_ == Phase::running) {

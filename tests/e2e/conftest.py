@@ -15,6 +15,12 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell ignores it f
 
 
 @pytest.fixture
+def tmp_path(tmp_path_factory):
+    """Short, so that the daemon's socket fits in its state folder."""
+    return tmp_path_factory.mktemp("t")
+
+
+@pytest.fixture
 def ctl(tmp_path):
     folder = tmp_path.resolve() / "work"
     folder.mkdir()

@@ -1,11 +1,10 @@
 """resources.memory, by a cgroup and by watching, and telling the kernel's kills from people's."""
 
-import os
-import signal
+import re
 from pathlib import Path
 
 import pytest
-from harness import PYTHON, column
+from harness import PYTHON, column, until
 
 HOLD = "import sys, time; block = b'x' * (int(sys.argv[1]) << 20); time.sleep(float(sys.argv[2]))"
 
@@ -78,7 +77,13 @@ def test_a_neighbours_kill_is_not_blamed_on_a_job(ctl, in_memory_cgroup):
 
 
 def test_someones_kill_is_not_taken_for_memory(ctl, linux):
-    job = ctl.submit("echo $$ > pid; exec sleep 60", batch_size=64)
-    os.kill(ctl.pid_in("pid"), signal.SIGKILL)
-    job = ctl.wait(job)
+    def kills():
+        return re.search(r"^oom_kill (\d+)", Path("/proc/vmstat").read_text(), re.M)[1]
+
+    def kill_while_the_kernel_kills_nothing():
+        before = kills()
+        job = ctl.finish("kill -KILL $$", batch_size=64)
+        return kills() == before and job
+
+    job = until(kill_while_the_kernel_kills_nothing)
     assert (job["cause"], job["exit_code"], len(job["attempts"])) == ("killed", 137, 1)

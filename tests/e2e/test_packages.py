@@ -17,6 +17,8 @@ import pytest
 from harness import EXAMPLES, METAL_ABORT, ROOT, Trainctl, column
 from releases import dpkg, releases, run
 
+pytestmark = pytest.mark.xdist_group("releases")
+
 PROGRAMS = ["trainctl", "trainctld", "trainctl-shim", "trainctl-gpus"]
 NOBODY = 65534
 SYSTEM_PYTHON = shutil.which("python3", path=os.defpath)

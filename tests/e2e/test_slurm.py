@@ -11,6 +11,8 @@ from fake_gpus import GIB
 from harness import CUDA_OOM, EXAMPLES, GATE, METAL_ABORT, PYTHON, Trainctl, column, until
 from slurm_cluster import Cluster
 
+pytestmark = pytest.mark.xdist_group("slurm")
+
 QUICK = {"backoff": "10ms"}
 COUNT = "echo ran >> runs"
 

@@ -127,9 +127,13 @@ TEST_CASE("only the kills that may be the job's are counted") {
     CHECK(watch.recent_kills(start + 30s) == 1);
     CHECK(watch.recent_kills(start + 1h) == 0);
   }
-  SECTION("one just before the end is, wherever it fell") {
+  SECTION("one just before an end by SIGKILL is, wherever it fell") {
     machine.count_kills(1);
-    CHECK(watch.recent_kills(start + 1s) == 1);
+    CHECK(watch.recent_kills(start + 1s, true) == 1);
+  }
+  SECTION("a stranger's just before another end is not") {
+    machine.count_kills(1);
+    CHECK(watch.recent_kills(start + 1s) == 0);
   }
 }
 
