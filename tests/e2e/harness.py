@@ -64,7 +64,8 @@ class Trainctl:
         self.folder = folder
         self.kills = 0
         self.program = BIN / "trainctl"
-        self.env = {name: value for name, value in os.environ.items() if not name.startswith(("TRAINCTL_", "CUDA_"))}
+        steering = ("TRAINCTL_", "CUDA_", "COLUMNS")
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith(steering)}
         self.env.update(TRAINCTL_HOME=str(home), PYTHONDONTWRITEBYTECODE="1")
 
     def _call(self, arguments, env, options):
