@@ -1,6 +1,7 @@
 #include "client/top/view.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "client/job_table.hpp"
 #include "client/terminal.hpp"

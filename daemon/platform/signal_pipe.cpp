@@ -5,6 +5,8 @@
 #include <cerrno>
 #include <csignal>
 
+#include "platform/file.hpp"
+
 namespace trainctl::platform {
 namespace {
 
@@ -23,7 +25,7 @@ SignalPipe::SignalPipe(std::initializer_list<int> signals) {
   Pipe pipe = make_pipe();
   set_nonblocking(pipe.read.get());
   set_nonblocking(pipe.write.get());
-  read_end_ = std::move(pipe.read);
+  read_end_ = pipe.read.release();
   write_end = pipe.write.release();
   struct sigaction action{};
   action.sa_handler = note_signal;
@@ -31,9 +33,9 @@ SignalPipe::SignalPipe(std::initializer_list<int> signals) {
   for (const int signal : signals) ::sigaction(signal, &action, nullptr);
 }
 
-std::optional<int> SignalPipe::take() {
+std::optional<int> SignalPipe::take() const {
   unsigned char byte = 0;
-  if (::read(read_end_.get(), &byte, 1) != 1) return std::nullopt;
+  if (::read(read_end_, &byte, 1) != 1) return std::nullopt;
   return byte;
 }
 

@@ -3,21 +3,20 @@
 #include <initializer_list>
 #include <optional>
 
-#include "platform/file.hpp"
-
 namespace trainctl::platform {
 
-/// Turns signals into something that poll() can wait for. One per process, for the rest of its life.
+/// Turns signals into something that poll() can wait for. One per process, for the rest of its life: the pipe is
+/// never closed, or a late signal would raise SIGPIPE.
 class SignalPipe {
  public:
   explicit SignalPipe(std::initializer_list<int> signals);
 
-  [[nodiscard]] int fd() const { return read_end_.get(); }
+  [[nodiscard]] int fd() const { return read_end_; }
   /// The oldest signal that has not been taken yet. Never blocks.
-  std::optional<int> take();
+  [[nodiscard]] std::optional<int> take() const;
 
  private:
-  Fd read_end_;
+  int read_end_ = -1;
 };
 
 }  // namespace trainctl::platform

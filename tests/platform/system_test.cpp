@@ -1,10 +1,26 @@
 #include "platform/system.hpp"
 
 #include <pwd.h>
+#include <sys/wait.h>
 
+#include <csignal>
+
+#include "platform/signal_pipe.hpp"
 #include "support/test.hpp"
 
 using namespace trainctl;
+
+TEST_CASE("a signal that comes after its pipe's owner has gone does no harm") {
+  const pid_t child = ::fork();
+  if (child == 0) {
+    std::signal(SIGPIPE, SIG_DFL);
+    static_cast<void>(platform::SignalPipe({SIGUSR1}));
+    ::_exit(std::raise(SIGUSR1));
+  }
+  int status = -1;
+  ::waitpid(child, &status, 0);
+  CHECK(status == 0);
+}
 
 #ifdef __linux__
 TEST_CASE("a logout that will end the jobs is noticed") {
