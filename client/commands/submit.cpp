@@ -43,7 +43,7 @@ std::vector<JobId> ids_in(const Json& receipt) {
 std::vector<JobId> queue(Connection& daemon, const Spec& spec, const Options& options) {
   const auto submitter = capture_submitter(spec);
   daemon.send("job.submit", {{"spec", config::job_document(spec)},
-                             {"submitter", submitter_to_json(submitter)},
+                             {"submitter", already_encoded(encode_submitter(submitter))},
                              {"hold", options.hold},
                              {"fresh", options.fresh},
                              {"key", new_request_key()},

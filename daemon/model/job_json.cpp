@@ -338,21 +338,28 @@ Settings decode_settings(std::string_view text) {
 Json diagnosis_to_json(const Diagnosis& diagnosis) { return write(diagnosis); }
 
 // The environment is a list of NAME=VALUE, since a name need not be UTF-8 and a JSON key must.
-Json submitter_to_json(const Submitter& submitter) {
-  Json entries = Json::array();
-  for (const auto& [name, value] : submitter.environment)
-    entries.push_back(std::string(name).append("=").append(value));
-  return {{"environment", std::move(entries)}, {"traits", submitter.traits}};
+std::string encode_submitter(const Submitter& submitter) {
+  std::string text = R"({"environment":[)";
+  std::string entry;
+  for (const auto& [name, value] : submitter.environment) {
+    if (!entry.empty()) text += ',';
+    append_json_string(text, entry.assign(name).append("=").append(value));
+  }
+  text += R"(],"traits":)";
+  append_json(text, submitter.traits);
+  return text += '}';
 }
 
 Submitter submitter_from_json(const Json& json) {
   Submitter submitter;
-  for (const auto& entry : json.value("environment", std::vector<std::string>())) {
+  const Json none = Json::array();
+  for (const auto& item : (json.contains("environment") ? json["environment"] : none).get_ref<const Json::array_t&>()) {
+    const auto& entry = item.get_ref<const std::string&>();
     const auto equals = entry.find('=');
     if (equals == std::string::npos || entry.find('\0') != std::string::npos) {
       throw Error(Fault::bad_request, "each entry of `environment` must be NAME=VALUE, without NUL bytes");
     }
-    submitter.environment.emplace(entry.substr(0, equals), entry.substr(equals + 1));
+    submitter.environment.emplace_hint(submitter.environment.end(), entry.substr(0, equals), entry.substr(equals + 1));
   }
   submitter.traits = json.value("traits", submitter.traits);
   return submitter;

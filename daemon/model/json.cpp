@@ -61,6 +61,8 @@ std::string encode(const Json& value) {
   return text;
 }
 
+Json already_encoded(std::string_view text) { return Json::binary({text.begin(), text.end()}); }
+
 Json decode(std::string_view text) {
   check_depth(text);
   try {

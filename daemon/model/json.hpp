@@ -14,6 +14,9 @@ using Json = nlohmann::json;
 /// Object keys must be UTF-8.
 std::string encode(const Json& value);
 
+/// A value that `encode` writes as `text`, which it has made before.
+Json already_encoded(std::string_view text);
+
 /// The reverse of `encode`. Throws Error(bad_request) for anything but JSON of a sane depth.
 Json decode(std::string_view text);
 

@@ -71,6 +71,8 @@ void append_json(std::string& text, const Json& value) {
       append_json(text, *child);
     }
     text += value.is_object() ? '}' : ']';
+  } else if (value.is_binary()) {
+    text.append(value.get_binary().begin(), value.get_binary().end());
   } else if (value.is_number_integer() && !value.is_number_unsigned()) {
     text += std::to_string(value.get<std::int64_t>());
   } else if (value.is_number()) {

@@ -75,7 +75,7 @@ void Store::insert(Job& job, const std::string& spec, const Submitter& submitter
     database_.run("INSERT INTO jobs (name, record) VALUES (?, ?)", {job.name, encode_job(job)});
     job.id = database_.last_id();
     database_.run("INSERT INTO submissions (job, request_key, spec, submitter) VALUES (?, ?, ?, ?)",
-                  {job.id, key.empty() ? Value(nullptr) : Value(key), spec, encode(submitter_to_json(submitter))});
+                  {job.id, key.empty() ? Value(nullptr) : Value(key), spec, encode_submitter(submitter)});
   });
 }
 

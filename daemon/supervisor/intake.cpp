@@ -218,8 +218,10 @@ Intake::Receipt Intake::store_all(Batch batch, const Submitter& submitter, const
   }
   if (batch.notebook) hand_out_notebook(batch);
   receipt.ids = jobs_->add(std::move(entries), submitter, request.key);
-  log::info(receipt.ids.size() == 1 ? strf("job {}: queued", receipt.ids[0])
-                                    : strf("jobs {} to {}: queued", receipt.ids.front(), receipt.ids.back()));
+  loop_->post([first_id = receipt.ids.front(), last_id = receipt.ids.back()] {
+    log::info(first_id == last_id ? strf("job {}: queued", first_id)
+                                  : strf("jobs {} to {}: queued", first_id, last_id));
+  });
   dispatcher_->dispatch_soon();
   return receipt;
 }

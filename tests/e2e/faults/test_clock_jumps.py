@@ -27,7 +27,9 @@ def preloadable(tmp_path_factory):
             shutil.copy(program, folder)
             continue
         link = subprocess.check_output(["ninja", "-t", "commands", "-s", f"bin/{program.name}"], cwd=BIN.parent)
-        words = [word for word in shlex.split(link.decode().split("&&")[1]) if word != "-static-pie"]
+        words = [
+            word for word in shlex.split(link.decode().split("&&")[1]) if word != "-static-pie" and "-Map=" not in word
+        ]
         words[words.index("-o") + 1] = folder / program.name
         subprocess.run(words, cwd=BIN.parent, check=True)
     return folder

@@ -54,6 +54,7 @@ def test_a_job_waits_for_processes_wherever_in_its_start_they_run_out(ctl, pids_
     assert list(map(int, (ctl.folder / "ran").read_text().split())) == jobs
 
 
+@pytest.mark.unsanitized  # UBSan needs a descriptor to check a type.
 def test_an_end_that_finds_the_daemon_out_of_descriptors_is_diagnosed_later(ctl, linux):
     job = ctl.submit(f"echo $PPID > shim; {GATE}; echo 'ModuleNotFoundError: No module named x'; exit 1")
     shim, daemon = ctl.pid_in("shim"), ctl.daemon()["pid"]
