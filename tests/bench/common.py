@@ -92,14 +92,14 @@ def timed(command, env):
         return milliseconds, output.read()
 
 
-def medians(contestants, rounds, sample):
+def medians(contestants, rounds, sample, average=statistics.median):
     """Each contestant's median of `sample(contestant)`. They take turns, and each round another goes first."""
     samples = {contestant: [] for contestant in contestants}
     for number in range(rounds):
         first = number % len(contestants)
         for contestant in contestants[first:] + contestants[:first]:
             samples[contestant].append(sample(contestant))
-    return [statistics.median(kept) for kept in samples.values()]
+    return [average(kept) for kept in samples.values()]
 
 
 def until(condition, what, seconds=60):

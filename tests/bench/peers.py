@@ -98,7 +98,8 @@ def output(queues):
         return seconds
 
     contestants = [queues[0], PlainFile, *queues[1:]]
-    times = medians(contestants, 3, print_all)
+    # On a shared host each run is either quick or half as slow again, and a median would jump between the two.
+    times = medians(contestants, 9, print_all, statistics.mean)
     yield compared(
         "a job that prints 1 GiB", contestants, times, "s", times[0] <= 1.3 * times[1], "≤ 1.3× a plain file"
     )
