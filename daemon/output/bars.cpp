@@ -22,7 +22,7 @@ double scale_of(char prefix) {
 
 /// "45" or "1.20k".
 std::optional<std::int64_t> read_scaled(Scanner& scanner) {
-  if (!Scanner::is_digit(scanner.peek())) return std::nullopt;
+  if (!is_digit(scanner.peek())) return std::nullopt;
   const double value = scanner.number().value_or(0);
   const double scale = scale_of(scanner.peek());
   if (scale > 1) ++scanner.at;

@@ -15,10 +15,7 @@ namespace {
 constexpr std::string_view mask = "***";
 constexpr auto npos = std::string_view::npos;
 
-bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
-bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_alnum(char c) { return is_upper(c) || is_lower(c) || is_digit(c); }
+bool is_alnum(char c) { return is_letter(c) || is_digit(c); }
 bool is_quote(char c) { return c == '"' || c == '\''; }
 bool is_space(char c) { return static_cast<unsigned char>(c) <= ' '; }
 
@@ -27,8 +24,8 @@ std::vector<std::string> words_in(std::string_view name) {
   std::vector<std::string> words;
   char before = ' ';
   for (const char c : name) {
-    if (is_upper(c) || is_lower(c)) {
-      if (!is_lower(before) && !is_upper(before)) words.emplace_back();
+    if (is_letter(c)) {
+      if (!is_letter(before)) words.emplace_back();
       if (is_upper(c) && is_lower(before)) words.emplace_back();
       words.back() += static_cast<char>(std::tolower(c));
     }

@@ -34,7 +34,7 @@ bool is_validation_word(std::string_view word) {
 }
 
 std::string next_word(Scanner& scanner) {
-  while (!scanner.done() && !Scanner::is_letter(scanner.peek())) ++scanner.at;
+  while (!scanner.done() && !is_letter(scanner.peek())) ++scanner.at;
   return lowered(scanner.letters());
 }
 
@@ -50,7 +50,7 @@ std::optional<Count> read_count(Scanner& outer) {
   const auto whole = scanner.integer();
   if (!whole) return std::nullopt;
   Count count{static_cast<double>(*whole)};
-  if (scanner.peek() == '.' && Scanner::is_digit(scanner.peek(1))) {
+  if (scanner.peek() == '.' && is_digit(scanner.peek(1))) {
     scanner = outer;
     count = {scanner.number().value_or(0), std::nullopt, false};
     if (std::isnan(count.value) || count.value >= Scanner::largest_count) return std::nullopt;
@@ -64,8 +64,8 @@ std::optional<Count> read_count(Scanner& outer) {
   }
   const char next = scanner.peek();
   const char after = scanner.peek(1);
-  const bool goes_on = Scanner::is_letter(after) || Scanner::is_digit(after);
-  if (Scanner::is_letter(next) || next == '_' || (goes_on && (next == '/' || next == '.' || next == '-'))) return {};
+  const bool goes_on = is_letter(after) || is_digit(after);
+  if (is_letter(next) || next == '_' || (goes_on && (next == '/' || next == '.' || next == '-'))) return {};
   if (count.total && (*count.total == 0 || count.value > static_cast<double>(*count.total))) return std::nullopt;
   outer = scanner;
   return count;
@@ -78,7 +78,7 @@ class PlainReader {
   Reading read(bool is_label) {
     while (!scanner_.done()) {
       const char c = scanner_.peek();
-      if (Scanner::is_letter(c) || c == '_') {
+      if (is_letter(c) || c == '_') {
         read_word();
       } else if (c == '[') {
         read_bracket();
@@ -96,12 +96,12 @@ class PlainReader {
     const auto start = scanner_.at;
     const char before = start > 0 ? scanner_.text[start - 1] : ' ';
     const auto continues = [&](char c) {
-      return Scanner::is_letter(c) || Scanner::is_digit(c) || c == '_' || c == '@' ||
-             ((c == '/' || c == '-') && Scanner::is_letter(scanner_.peek(1)));
+      return is_letter(c) || is_digit(c) || c == '_' || c == '@' ||
+             ((c == '/' || c == '-') && is_letter(scanner_.peek(1)));
     };
     while (continues(scanner_.peek())) ++scanner_.at;
     auto word = lowered(scanner_.text.substr(start, scanner_.at - start));
-    const bool stands_alone = before != '/' && before != '.' && !Scanner::is_digit(before) &&
+    const bool stands_alone = before != '/' && before != '.' && !is_digit(before) &&
                               (before != '-' || start < 2 || scanner_.text[start - 2] != '-');
     const bool taken = stands_alone && (read_counter(word, start) || read_metric(word));
     ++words_;
@@ -178,7 +178,7 @@ class PlainReader {
     const auto value = ahead.number();
     if (!value || (!is_pair && !is_metric_word(word))) return false;
     const char next = ahead.peek();
-    if (Scanner::is_letter(next) || (Scanner::is_digit(ahead.peek(1)) && has(":/-.", {&next, 1}))) return false;
+    if (is_letter(next) || (is_digit(ahead.peek(1)) && has(":/-.", {&next, 1}))) return false;
     scanner_ = ahead;
     if (word == "is") word = previous_;
     if (word == "v_num") reading_.from_zero = true;
@@ -204,7 +204,7 @@ class PlainReader {
     }
     if (reading_.step && !measures) {
       after_step_.skip();
-      const bool is_stage = after_step_.take(": ") && Scanner::is_letter(after_step_.peek()) && !reading_.epoch &&
+      const bool is_stage = after_step_.take(": ") && is_letter(after_step_.peek()) && !reading_.epoch &&
                             reading_.metrics.empty() && reading_.total.value_or(0) <= most_stages;
       const bool is_alone =
           words_ == (reading_.epoch ? 2 : 1) && after_step_.done() && !has(line, "=") && !has(line, ":");

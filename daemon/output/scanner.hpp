@@ -13,15 +13,17 @@ using Words = std::initializer_list<std::string_view>;
 
 inline bool is_among(std::string_view word, Words words) { return std::ranges::find(words, word) != words.end(); }
 
+inline bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
+inline bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
+inline bool is_letter(char c) { return is_upper(c) || is_lower(c); }
+inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
 /// Each function that returns nothing, or false, leaves the position where it was.
 struct Scanner {
   std::string_view text;
   std::size_t at = 0;
 
   static constexpr double largest_count = 1e15;
-
-  static bool is_digit(char c) { return c >= '0' && c <= '9'; }
-  static bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
   [[nodiscard]] bool done() const { return at >= text.size(); }
   [[nodiscard]] char peek(std::size_t ahead = 0) const { return at + ahead < text.size() ? text[at + ahead] : '\0'; }

@@ -144,7 +144,7 @@ std::optional<std::int64_t> epochs_in(std::string_view command) {
   for (const std::string_view flag :
        {"--epochs", "max_epochs", "max-epochs", "num_epochs", "num-epochs", "n_epochs", " epochs"}) {
     const auto at = command.rfind(flag);
-    if (at == std::string_view::npos || (Scanner::is_letter(flag[0]) && at > 0 && Scanner::is_letter(command[at - 1])))
+    if (at == std::string_view::npos || (output::is_letter(flag[0]) && at > 0 && output::is_letter(command[at - 1])))
       continue;
     Scanner scanner{command, at + flag.size()};
     scanner.skip(" =");
