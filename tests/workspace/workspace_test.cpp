@@ -141,8 +141,9 @@ TEST_CASE("the folders that two jobs made beside their copies are merged") {
   folder.write("conf/a.yaml", "");
   for (const std::string job : {"1", "2"}) {
     workspace::build_mirror(folder / job, {{folder / "conf/a.yaml", ""}});
-    folder.write(job + folder / "conf/runs/" + job + "/model", job);
-    folder.write(job + folder / "conf/runs/summary", job);
+    const auto runs = job + folder / "conf/runs/";
+    folder.write(runs + job + "/model", job);
+    folder.write(runs + "summary", job);
   }
   CHECK(workspace::dissolve_mirror(folder / "1").empty());
   CHECK(workspace::dissolve_mirror(folder / "2") == std::vector{folder / "2" + folder / "conf/runs/summary"});
