@@ -31,8 +31,10 @@ pid_t fork_quietly(const std::function<void()>& become) {
 
 void keep_as_first_fds(std::span<int> fds) {
   const auto count = static_cast<int>(fds.size());
-  // Copied out of the way first, in case one has the number that another is to get.
-  for (int& fd : fds) fd = ::fcntl(fd, F_DUPFD, count);
+  // Those with a number that is to be given out are moved first. Only those, since descriptors may be short.
+  for (int& fd : fds) {
+    if (fd < count) fd = ::fcntl(fd, F_DUPFD, count);
+  }
   for (int number = 0; const int fd : fds) {
     if (::dup2(fd, number++) < 0) ::_exit(1);
   }

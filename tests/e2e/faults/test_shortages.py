@@ -55,6 +55,26 @@ def test_a_job_waits_for_processes_wherever_in_its_start_they_run_out(ctl, pids_
 
 
 @pytest.mark.unsanitized  # UBSan needs a descriptor to check a type.
+def test_a_job_waits_for_descriptors_wherever_in_its_start_they_run_out(ctl, linux):
+    jobs = [ctl.finish("echo $TRAINCTL_JOB_ID >> ran")["id"]]
+    daemon = ctl.daemon()["pid"]
+    limits = resource.prlimit(daemon, resource.RLIMIT_NOFILE)
+    for room in range(2, 30):
+        jobs.append(int(ctl("submit", "--hold", "job.json").out))
+        resource.prlimit(daemon, resource.RLIMIT_NOFILE, (len(os.listdir(f"/proc/{daemon}/fd")) + room, limits[1]))
+        try:
+            ctl("release", jobs[-1])
+            until(lambda: has_met_trouble(ctl, jobs[-1]) or ctl.job(jobs[-1])["ended"])
+        finally:
+            resource.prlimit(daemon, resource.RLIMIT_NOFILE, limits)
+        assert column(ctl.wait(jobs[-1]), "cause") == ["none"]
+        if not has_met_trouble(ctl, jobs[-1]):
+            break
+    assert any(has_met_trouble(ctl, job) for job in jobs)
+    assert list(map(int, (ctl.folder / "ran").read_text().split())) == jobs
+
+
+@pytest.mark.unsanitized
 def test_an_end_that_finds_the_daemon_out_of_descriptors_is_diagnosed_later(ctl, linux):
     job = ctl.submit(f"echo $PPID > shim; {GATE}; echo 'ModuleNotFoundError: No module named x'; exit 1")
     shim, daemon = ctl.pid_in("shim"), ctl.daemon()["pid"]
