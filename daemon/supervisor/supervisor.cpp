@@ -237,7 +237,10 @@ void Supervisor::prepare(JobId id) {
         return prepare_attempt(paths, knowledge, current.job, current.spec, *submitter);
       },
       [this, id](const auto& result) {
-        if (preparing_.erase(id) == 0) return;
+        if (preparing_.erase(id) == 0) {
+          clean_again_if_gone(id);
+          return;
+        }
         try {
           auto ready = result();
           ready.launch.more_follow = jobs_.unfinished().size() > 1;
@@ -247,6 +250,14 @@ void Supervisor::prepare(JobId id) {
         }
       });
   preparing_.insert(id);
+}
+
+void Supervisor::clean_again_if_gone(JobId id) {
+  if (store_->find(id)) return;
+  clean({id}, [id](const auto& finish) {
+    finish();
+    log::info(strf("job {}: removed what its preparation wrote after it was cleaned", id));
+  });
 }
 
 void Supervisor::launch(JobId id, const Preparation& preparation) {

@@ -59,6 +59,8 @@ class Supervisor {
   void adopt(JobId id);
   void caught_up_with(JobId id);
   void prepare(JobId id);
+  /// A cancellation does not wait for the preparation, which may so outlast the job.
+  void clean_again_if_gone(JobId id);
   void launch(JobId id, const Preparation& preparation);
   void share_checkpoints_of(JobId id);
   void on_silence(JobId id, execution::Silence silence);

@@ -94,8 +94,10 @@ void follow_renamed_links(const std::string& root, const std::set<std::string>& 
   for (fs::recursive_directory_iterator entry(root, error), end; !error && entry != end; entry.increment(error)) {
     std::error_code no_link;
     const std::string original = fs::read_symlink(entry->path(), no_link);
-    if (linked.contains(original) && fs::read_symlink(root + original, no_link) != original)
-      renamed.emplace(original, entry->path());
+    // A cancelled attempt's mirror may be rebuilt meanwhile, so a link that was in its place and is gone proves
+    // nothing.
+    if (!linked.contains(original) || entry->path() == root + original) continue;
+    if (fs::read_symlink(root + original, no_link) != original) renamed.emplace(original, entry->path());
   }
   for (const auto& [original, link] : renamed) {
     ::unlink(link.c_str());

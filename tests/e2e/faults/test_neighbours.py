@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 from fault_tools import PAUSE, state_folder
-from harness import BIN, GATE, PYTHON, Trainctl, column, until
+from harness import BIN, CUDA_OOM, GATE, PYTHON, Trainctl, column, until
 
 NOBODY = 65534
 
@@ -173,6 +173,25 @@ def test_a_job_that_forks_thousands_of_children(machine, children, ending):
         machine.kill(machine.pid_in("shim"))
     assert machine.wait(job)["cause"] == ("cancelled" if ending == "cancel" else "lost")
     assert int(machine.shell(count)) == 0
+
+
+def test_a_preparation_that_is_stuck_on_a_disk_is_cancelled_and_leaves_nothing(ctl):
+    ctl.settings(max_parallel=2)
+    ctl.write({"train.py": f"exit({CUDA_OOM!r})", "config.json": '{"batch_size": 32}'})
+    job = ctl.submit(f"echo up; {GATE}; {PYTHON} train.py config.json", retry={"stall_timeout": "1h"})
+    ctl.until_logged(job, "up")
+    # The next attempt's preparation reads this, before it copies the config file.
+    (stuck,) = state_folder(ctl).glob("hook-*/sitecustomize.py")
+    stuck.unlink()
+    os.mkfifo(stuck)
+    (ctl.folder / "go").touch()
+    with stuck.open("w"):
+        others_get_on(ctl)
+        ctl("cancel", job)
+        assert column(ctl.wait(job), "ended_by") == ["job", "cancel"]
+        ctl("clean", job)
+    until(lambda: f"job {job}: removed" in (state_folder(ctl) / "daemon.log").read_text())
+    assert not (state_folder(ctl) / "jobs" / str(job)).exists()
 
 
 def test_a_job_that_closes_its_output_has_not_ended(ctl):
