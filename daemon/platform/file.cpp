@@ -28,6 +28,15 @@ std::size_t write_fully(std::string_view data, Write write) {
   return done;
 }
 
+std::uint64_t& short_opens() {
+  thread_local std::uint64_t count = 0;
+  return count;
+}
+
+void note_failed_open() {
+  if (errno == EMFILE || errno == ENFILE) ++short_opens();
+}
+
 }  // namespace
 
 void Fd::reset(int fd) {
@@ -56,7 +65,13 @@ bool is_shortage(const std::exception& error) {
   return system != nullptr && is_shortage(system->code().value());
 }
 
-Fd try_open(const std::string& path, int flags) { return Fd(::open(path.c_str(), flags | O_CLOEXEC, 0600)); }
+Fd try_open(const std::string& path, int flags) {
+  Fd fd(::open(path.c_str(), flags | O_CLOEXEC, 0600));
+  if (!fd) note_failed_open();
+  return fd;
+}
+
+std::uint64_t opens_short_of_descriptors() { return short_opens(); }
 
 Fd open_file(const std::string& path, int flags) {
   Fd fd = try_open(path, flags);
@@ -211,6 +226,8 @@ std::vector<std::string> list_folder(const std::string& path) {
       if (name != "." && name != "..") names.emplace_back(name);
     }
     ::closedir(folder);
+  } else {
+    note_failed_open();
   }
   return names;
 }

@@ -48,6 +48,8 @@ bool is_shortage(const std::exception& error);
 Fd open_file(const std::string& path, int flags);
 /// An empty Fd on failure, with errno set.
 Fd try_open(const std::string& path, int flags);
+/// How many files and folders this thread has failed to open for that reason.
+std::uint64_t opens_short_of_descriptors();
 Pipe make_pipe();
 void set_nonblocking(int fd);
 void set_close_on_exec(int fd);

@@ -13,6 +13,7 @@
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "runtime/log.hpp"
+#include "supervisor/fully_read.hpp"
 #include "supervisor/launching.hpp"
 #include "supervisor/transitions.hpp"
 #include "workspace/code.hpp"
@@ -147,12 +148,13 @@ void Intake::admit(const Spec& spec, const Job& model, Submitter submitter, cons
   job.fresh = request.fresh;
   const auto shared = std::make_shared<const Submitter>(std::move(submitter));
   const auto go_on = [=, this] {
-    loop_->offload([spec, job, shared, paths = paths_] { return prepare(spec, job, *shared, paths); },
-                   [this, shared, request, done](const auto& batch) {
-                     done([&] { return store_all(batch(), *shared, request); });
-                     // The client is woken on this core, and should not wait there while its job is started.
-                     if (jobs_->unfinished().size() == 1) std::this_thread::yield();
-                   });
+    loop_->offload(
+        [spec, job, shared, paths = paths_] { return fully_read([&] { return prepare(spec, job, *shared, paths); }); },
+        [this, shared, request, done](const auto& batch) {
+          done([&] { return store_all(batch(), *shared, request); });
+          // The client is woken on this core, and should not wait there while its job is started.
+          if (jobs_->unfinished().size() == 1) std::this_thread::yield();
+        });
   };
   gpus_->when_read_since(GpuWatch::Clock::now() - oldest_inventory, longest_wait_for_gpus, go_on);
 }

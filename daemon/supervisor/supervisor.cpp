@@ -10,6 +10,7 @@
 #include "runtime/log.hpp"
 #include "supervisor/aftermath.hpp"
 #include "supervisor/examination.hpp"
+#include "supervisor/fully_read.hpp"
 #include "workspace/checkpoints.hpp"
 #include "workspace/identity.hpp"
 
@@ -234,7 +235,7 @@ void Supervisor::prepare(JobId id) {
   }
   loop_->offload(
       [current = current, knowledge = std::move(knowledge), paths = paths_, submitter = store_->submitter_of(id)] {
-        return prepare_attempt(paths, knowledge, current.job, current.spec, *submitter);
+        return fully_read([&] { return prepare_attempt(paths, knowledge, current.job, current.spec, *submitter); });
       },
       [this, id](const auto& result) {
         if (preparing_.erase(id) == 0) {
@@ -355,15 +356,17 @@ void Supervisor::examine_now(JobId id) {
   const auto inventory = inventory_for(current.spec);
   CardsAfter cards{inventory.vendor, inventory.with_ids(current.job.attempts.back().settings.gpus)};
   if (!cards.own.empty()) cards.free = dispatcher_.look().other_free_cards(id);
-  loop_->offload([current = current, cards = std::move(cards), submitter = store_->submitter_of(id),
-                  paths = paths_] { return examine(paths, current.job, current.spec, *submitter, cards); },
-                 [this, id](const auto& result) {
-                   try {
-                     step(id, [this, id, findings = result()] { conclude(id, findings); });
-                   } catch (const std::exception& error) {
-                     on_trouble(id, error, [this, id] { examine_now(id); });
-                   }
-                 });
+  loop_->offload(
+      [current = current, cards = std::move(cards), submitter = store_->submitter_of(id), paths = paths_] {
+        return fully_read([&] { return examine(paths, current.job, current.spec, *submitter, cards); });
+      },
+      [this, id](const auto& result) {
+        try {
+          step(id, [this, id, findings = result()] { conclude(id, findings); });
+        } catch (const std::exception& error) {
+          on_trouble(id, error, [this, id] { examine_now(id); });
+        }
+      });
 }
 
 void Supervisor::conclude(JobId id, const Findings& findings) {

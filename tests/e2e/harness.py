@@ -51,6 +51,11 @@ def is_alive(pid):
     return state != "" and not state.startswith("Z")
 
 
+def ask(client, method, **params):
+    client.sendall(json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode() + b"\n")
+    return json.loads(client.makefile().readline())
+
+
 def column(job, key):
     """One field, or one setting, of each attempt."""
     return [attempt[key] if key in attempt else attempt["settings"][key] for attempt in job["attempts"]]
@@ -147,8 +152,7 @@ class Trainctl:
 
     def request(self, method, **params):
         with self.connect() as client:
-            client.sendall(json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode() + b"\n")
-            return json.loads(client.makefile().readline())
+            return ask(client, method, **params)
 
     def shut_down(self):
         listing = self("status", "--json", status=None)

@@ -1,5 +1,6 @@
 """The machine runs out of processes or descriptors for a while, and jobs start all at once."""
 
+import contextlib
 import json
 import os
 import resource
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from fault_tools import state_folder
-from harness import GATE, column, until
+from harness import CUDA_OOM, GATE, PYTHON, ask, column, until
 
 
 def cgroup_of(pid, controller):
@@ -35,6 +36,16 @@ def pids_cgroup(linux, ctl):
         group.rmdir()
 
 
+@contextlib.contextmanager
+def descriptor_limit(pid, count):
+    limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, (count, limits[1]))
+    try:
+        yield
+    finally:
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
+
+
 def has_met_trouble(ctl, job):
     return f"error: job {job}:" in (state_folder(ctl) / "daemon.log").read_text()
 
@@ -58,15 +69,11 @@ def test_a_job_waits_for_processes_wherever_in_its_start_they_run_out(ctl, pids_
 def test_a_job_waits_for_descriptors_wherever_in_its_start_they_run_out(ctl, linux):
     jobs = [ctl.finish("echo $TRAINCTL_JOB_ID >> ran")["id"]]
     daemon = ctl.daemon()["pid"]
-    limits = resource.prlimit(daemon, resource.RLIMIT_NOFILE)
     for room in range(2, 30):
         jobs.append(int(ctl("submit", "--hold", "job.json").out))
-        resource.prlimit(daemon, resource.RLIMIT_NOFILE, (len(os.listdir(f"/proc/{daemon}/fd")) + room, limits[1]))
-        try:
+        with descriptor_limit(daemon, len(os.listdir(f"/proc/{daemon}/fd")) + room):
             ctl("release", jobs[-1])
             until(lambda: has_met_trouble(ctl, jobs[-1]) or ctl.job(jobs[-1])["ended"])
-        finally:
-            resource.prlimit(daemon, resource.RLIMIT_NOFILE, limits)
         assert column(ctl.wait(jobs[-1]), "cause") == ["none"]
         if not has_met_trouble(ctl, jobs[-1]):
             break
@@ -78,14 +85,26 @@ def test_a_job_waits_for_descriptors_wherever_in_its_start_they_run_out(ctl, lin
 def test_an_end_that_finds_the_daemon_out_of_descriptors_is_diagnosed_later(ctl, linux):
     job = ctl.submit(f"echo $PPID > shim; {GATE}; echo 'ModuleNotFoundError: No module named x'; exit 1")
     shim, daemon = ctl.pid_in("shim"), ctl.daemon()["pid"]
-    limits = resource.prlimit(daemon, resource.RLIMIT_NOFILE)
-    resource.prlimit(daemon, resource.RLIMIT_NOFILE, (3, limits[1]))
-    try:
+    with descriptor_limit(daemon, 3):
         (ctl.folder / "go").touch()
         until(lambda: not Path(f"/proc/{shim}").exists())
-    finally:
-        resource.prlimit(daemon, resource.RLIMIT_NOFILE, limits)
     assert column(ctl.json("wait", "--timeout", "1m", job, status=1)["jobs"][0], "cause") == ["environment"]
+
+
+@pytest.mark.unsanitized
+def test_a_file_that_cannot_be_read_for_lack_of_descriptors_is_not_taken_to_be_missing(ctl, linux):
+    script = f"import json, sys\nif json.load(open(sys.argv[1]))['batch_size'] > 16: sys.exit({CUDA_OOM!r})"
+    ctl.write({"train.py": script, "config.json": '{"batch_size": 32, "gradient_accumulation_steps": 1}'})
+    assert column(ctl.finish([PYTHON, "train.py", "config.json"]), "batch_size") == [32, 16]
+    job, daemon = int(ctl("submit", "--hold", "job.json").out), ctl.daemon()["pid"]
+    with ctl.connect() as client:
+        assert "result" in ask(client, "daemon.status")
+        with descriptor_limit(daemon, 3):
+            spec = {"command": [PYTHON, "train.py", "config.json"], "workdir": str(ctl.folder)}
+            assert "Too many open files" in ask(client, "job.submit", spec=spec)["error"]["message"]
+            assert "result" in ask(client, "job.release", jobs=[job])
+            until(lambda: has_met_trouble(ctl, job))
+    assert column(ctl.wait(job), "batch_size") == [16]
 
 
 def test_jobs_that_start_together_all_get_the_hook(ctl):
