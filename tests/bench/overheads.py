@@ -7,7 +7,7 @@ import sys
 from common import Row, timed
 
 COLD_ROUNDS = 15
-PYTHON_ROUNDS = 51
+PYTHON_ROUNDS = 401
 
 # Prints a usual log and a PyTorch error, and notes the time when it starts and just before it exits.
 JOB = r"""
@@ -33,14 +33,13 @@ def retry_gaps(bench, failures):
 
 
 def hook_share(bench):
-    """Between Python's quickest starts with the hook and without, in milliseconds. Medians vary by more than that."""
+    """In milliseconds. Python's start drifts by more than that, so each with the hook is paired with one without."""
     path = bench.call("run", "--set", "device=cpu", "--", "sh", "-c", "echo $PYTHONPATH").strip()
     plain = {name: value for name, value in bench.env.items() if name != "PYTHONDONTWRITEBYTECODE"}
     hooked = {**plain, "PYTHONPATH": path, "TRAINCTL_HOOK": "cpu_mode,memory_growth,stacks,scale,resume,cap"}
     timed([sys.executable, "-c", "import sys; sys.modules['_trainctl_stacks']"], hooked)
     rounds = [[timed([sys.executable, "-c", "pass"], env)[0] for env in (hooked, plain)] for _ in range(PYTHON_ROUNDS)]
-    with_hook, without = map(min, zip(*rounds))
-    return with_hook - without
+    return statistics.median(with_hook - without for with_hook, without in rounds)
 
 
 def measure(bench):
