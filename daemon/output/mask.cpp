@@ -15,7 +15,6 @@ namespace {
 constexpr std::string_view mask = "***";
 constexpr auto npos = std::string_view::npos;
 
-bool is_alnum(char c) { return is_letter(c) || is_digit(c); }
 bool is_quote(char c) { return c == '"' || c == '\''; }
 bool is_space(char c) { return static_cast<unsigned char>(c) <= ' '; }
 

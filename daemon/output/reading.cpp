@@ -64,7 +64,7 @@ std::optional<Count> read_count(Scanner& outer) {
   }
   const char next = scanner.peek();
   const char after = scanner.peek(1);
-  const bool goes_on = is_letter(after) || is_digit(after);
+  const bool goes_on = is_alnum(after);
   if (is_letter(next) || next == '_' || (goes_on && (next == '/' || next == '.' || next == '-'))) return {};
   if (count.total && (*count.total == 0 || count.value > static_cast<double>(*count.total))) return std::nullopt;
   outer = scanner;
@@ -96,8 +96,7 @@ class PlainReader {
     const auto start = scanner_.at;
     const char before = start > 0 ? scanner_.text[start - 1] : ' ';
     const auto continues = [&](char c) {
-      return is_letter(c) || is_digit(c) || c == '_' || c == '@' ||
-             ((c == '/' || c == '-') && is_letter(scanner_.peek(1)));
+      return is_alnum(c) || c == '_' || c == '@' || ((c == '/' || c == '-') && is_letter(scanner_.peek(1)));
     };
     while (continues(scanner_.peek())) ++scanner_.at;
     auto word = lowered(scanner_.text.substr(start, scanner_.at - start));

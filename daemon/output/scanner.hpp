@@ -17,6 +17,7 @@ inline bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
 inline bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
 inline bool is_letter(char c) { return is_upper(c) || is_lower(c); }
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+inline bool is_alnum(char c) { return is_letter(c) || is_digit(c); }
 
 /// Each function that returns nothing, or false, leaves the position where it was.
 struct Scanner {

@@ -51,8 +51,12 @@ def is_alive(pid):
     return state != "" and not state.startswith("Z")
 
 
+def request_line(method, **params):
+    return json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode() + b"\n"
+
+
 def ask(client, method, **params):
-    client.sendall(json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode() + b"\n")
+    client.sendall(request_line(method, **params))
     return json.loads(client.makefile().readline())
 
 

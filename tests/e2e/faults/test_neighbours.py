@@ -15,13 +15,9 @@ from pathlib import Path
 
 import pytest
 from fault_tools import PAUSE, state_folder
-from harness import BIN, CUDA_OOM, GATE, PYTHON, Trainctl, column, until
+from harness import BIN, CUDA_OOM, GATE, PYTHON, Trainctl, column, request_line, until
 
 NOBODY = 65534
-
-
-def line(method, **params):
-    return json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode() + b"\n"
 
 
 def connect(path):
@@ -52,7 +48,7 @@ def test_fifty_clients_that_start_the_daemon_together_get_one_and_a_job_each(ctl
 
 @pytest.mark.parametrize(
     "data",
-    [line("job.list", all=True), b"\n", b"garbage\n", b"x", b'{"jsonrpc": "2.0", "method": "daemon.status"}\n'],
+    [request_line("job.list", all=True), b"\n", b"garbage\n", b"x", b'{"jsonrpc": "2.0", "method": "daemon.status"}\n'],
     ids=["requests", "empty lines", "garbage", "one endless line", "notifications"],
 )
 def test_a_client_that_floods(ctl, data):
@@ -79,7 +75,7 @@ def test_a_client_that_floods(ctl, data):
 
 def test_clients_that_stall_or_never_read_are_served_when_they_wake(ctl):
     with ctl.connect() as stalled, ctl.connect() as deaf:
-        request = line("daemon.status")
+        request = request_line("daemon.status")
         stalled.sendall(request[:20])
         # The daemon stops reading from a client whose answers pile up, so this ends.
         deaf.settimeout(0.3)
@@ -104,8 +100,10 @@ def test_clients_that_vanish_at_any_byte_leave_a_whole_job_or_none(ctl, linux, s
     before = len(os.listdir(descriptors))
     whole = set()
     for number in range(200):
-        request = line("job.submit", spec={"name": f"n{number}", "command": "true", "workdir": "/"}, hold=True)
-        request = chance.choice([request, request, line("job.list", all=True), line("gpu.list"), chance.randbytes(99)])
+        request = request_line("job.submit", spec={"name": f"n{number}", "command": "true", "workdir": "/"}, hold=True)
+        request = chance.choice(
+            [request, request, request_line("job.list", all=True), request_line("gpu.list"), chance.randbytes(99)]
+        )
         length = chance.choice([len(request), chance.randrange(len(request) - 1)])
         if b"job.submit" in request and length == len(request):
             whole.add(f"n{number}")
@@ -128,10 +126,12 @@ def test_hundreds_of_idle_connections(ctl, descriptors):
     job = ctl.submit(GATE)
     with contextlib.ExitStack() as stack:
         waiter = stack.enter_context(connect(path))
-        waiter.sendall(line("job.wait", jobs=[job]))
+        waiter.sendall(request_line("job.wait", jobs=[job]))
         ctl.job(job)
         for number in range(100 if os.uname().sysname == "Darwin" else 500):
-            stack.enter_context(connect(path)).sendall([b"", b'{"id": 1, "met', line("daemon.status")][number % 3])
+            stack.enter_context(connect(path)).sendall(
+                [b"", b'{"id": 1, "met', request_line("daemon.status")][number % 3]
+            )
         others_get_on(ctl)
         (ctl.folder / "go").touch()
         assert json.loads(waiter.makefile().readline())["result"]["jobs"][0]["state"] == "succeeded"
@@ -213,7 +213,7 @@ for path in sys.argv[2:]:
 client = socket.socket(socket.AF_UNIX)
 try:
     client.connect(sys.argv[1])
-    client.sendall({line("daemon.status")!r})
+    client.sendall({request_line("daemon.status")!r})
     print(client.recv(99).decode() or "closed")
 except PermissionError:
     print("denied")
