@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 
 #include "config/job_schema.hpp"
-#include "model/job_json.hpp"
 #include "model/text.hpp"
 #include "platform/file.hpp"
 #include "platform/glob.hpp"
@@ -24,19 +23,41 @@ std::string fingerprint_all(const std::vector<std::string>& parts) {
   return platform::fingerprint(all);
 }
 
-/// Without what only says when the job runs, and for how long.
-Spec as_it_trains(Spec spec) {
-  if (!knobs::placeholders_used(spec).contains("name")) spec.name.clear();
-  spec.priority = 0;
-  spec.after.clear();
-  spec.timeout.reset();
-  spec.stop = {};
-  spec.notify = {};
+// The next two functions spell out what release 0.1 hashed. A key or a setting that is new joins them only where it
+// differs from its default, so that the jobs without it keep their identity.
+
+/// Keys that only say when the job runs, and for how long, are left out or have a fixed value.
+std::string hashed_keys(Spec spec) {
+  static const auto fixed = Json::parse(R"({"name": "", "notify": null, "slurm": null,
+      "retry": {"backoff": "2000ms", "max_attempts": 20, "stall_timeout": null},
+      "stop": {"grace": "30000ms", "signal": "SIGTERM"}})");
+  static const auto copied = split(
+      "/workdir /command /env /notebook /parameters /kernel /hook /executor /expect /batch_size/start /batch_size/min "
+      "/grad_accum /workers /precision /device /knobs/batch_size /knobs/grad_accum /knobs/workers /knobs/precision "
+      "/knobs/device /resources/memory /resources/cpus /resources/gpus /resources/gpu_memory /resources/nodes "
+      "/retry/cpu_fallback /retry/keep_results /checkpoint/glob /checkpoint/args /slurm/setup /slurm/args "
+      "/slurm/partition /slurm/account /slurm/time /slurm/qos /slurm/constraint",
+      ' ');
   spec.env.erase(notebook_copy_variable);
-  if (spec.notebook) spec.notebook->output.clear();
   spec.slurm.options.erase("time");
-  spec.retry = {.cpu_fallback = spec.retry.cpu_fallback, .keep_results = spec.retry.keep_results};
-  return spec;
+  const auto document = config::job_document(spec);
+  Json hashed = fixed;
+  for (const auto& path : copied) {
+    if (const Json::json_pointer key(path); document.contains(key)) hashed[key] = document[key];
+  }
+  if (knobs::placeholders_used(spec).contains("name")) hashed["name"] = spec.name;
+  if (!spec.checkpoint.enabled) hashed["checkpoint"] = false;
+  if (spec.notebook) hashed["output"] = "";
+  return encode(hashed);
+}
+
+std::string hashed_settings(const Settings& first) {
+  auto text = strf(R"({{"cpu_mode":{},"memory_growth":false)", first.cpu_mode);
+  if (first.batch_size) text += strf(R"(,"batch_size":{})", *first.batch_size);
+  if (first.grad_accum) text += strf(R"(,"grad_accum":{})", *first.grad_accum);
+  if (first.workers) text += strf(R"(,"workers":{})", *first.workers);
+  if (first.precision) text += strf(R"(,"precision":"{}")", name_of(*first.precision));
+  return text + "}";
 }
 
 /// The folders of installed packages have their versions in their names.
@@ -66,8 +87,7 @@ std::string command_key(const std::string& command, const std::string& workdir) 
 }
 
 std::string identity_of(const Spec& spec, const knobs::Survey& survey) {
-  std::vector parts{encode(config::job_document(as_it_trains(spec))),
-                    encode_settings(first_settings(spec, survey.knobs))};
+  std::vector parts{hashed_keys(spec), hashed_settings(first_settings(spec, survey.knobs))};
   for (const auto& script : scripts_in(spec.command)) {
     parts.push_back(survey.surroundings.read(path_from(spec.workdir, script)).value_or(knobs::File{}).text);
   }

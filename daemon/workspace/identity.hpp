@@ -1,4 +1,5 @@
 // What makes two submissions the same job, so that one can start with the settings that the other came to.
+// Databases hold these fingerprints, so what goes into them must never change.
 #pragma once
 
 #include <string>

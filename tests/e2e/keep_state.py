@@ -1,4 +1,5 @@
-"""Writes tests/e2e/states/NAME: a state folder as the present build leaves it, with a job of each kind.
+"""Writes tests/e2e/states/NAME: a state folder as the present build leaves it, with a job of each kind, and
+a database with the lesson of a job that is the same on every machine.
 
 Usage: keep_state.py NAME
 """
@@ -10,6 +11,15 @@ import tempfile
 from pathlib import Path
 
 from harness import CUDA_OOM, Trainctl, until
+
+# It names no file, and finds no Python whose packages would be part of its identity.
+LEARNER = {
+    "command": f"[ {{batch_size}} = 16 ] || {{ echo '{CUDA_OOM}'; exit 1; }}",
+    "workdir": "/",
+    "env": {"PATH": "/nowhere", "HOME": "/nowhere", "PYTHONPATH": "", "VIRTUAL_ENV": "", "CONDA_PREFIX": ""},
+    "batch_size": 64,
+    "grad_accum": 1,
+}
 
 
 def fill(ctl):
@@ -38,11 +48,15 @@ def fill(ctl):
     return jobs
 
 
-def main(name):
-    target = Path(__file__).with_name("states") / name
+def new_user(folder):
+    ctl = Trainctl(Path(folder) / "home", Path(folder))
+    ctl.env = {"TRAINCTL_HOME": str(ctl.home), "PATH": "/usr/bin:/bin"}
+    return ctl
+
+
+def keep_jobs(target):
     with tempfile.TemporaryDirectory() as folder:
-        ctl = Trainctl(Path(folder) / "home", Path(folder))
-        ctl.env = {"TRAINCTL_HOME": str(ctl.home), "PATH": "/usr/bin:/bin"}
+        ctl = new_user(folder)
         jobs = fill(ctl)
         (state,) = ctl.home.glob("machine-*")
         kept = shutil.ignore_patterns("alive", "control", "daemon.*", "reserve", "hook-*", "trainctl-*")
@@ -50,5 +64,15 @@ def main(name):
     (target / "jobs.json").write_text(json.dumps(jobs, indent=1).replace(str(state), "STATE") + "\n")
 
 
+def keep_lesson(target):
+    with tempfile.TemporaryDirectory() as folder:
+        ctl = new_user(folder)
+        ctl.finish(**LEARNER)
+        ctl("clean")
+        ctl("daemon", "stop")
+        shutil.copy(next(ctl.home.glob("machine-*/trainctl.db")), target / "lesson.db")
+
+
 if __name__ == "__main__":
-    main(sys.argv[1])
+    for keep in (keep_jobs, keep_lesson):
+        keep(Path(__file__).with_name("states") / sys.argv[1])

@@ -1,11 +1,18 @@
 """What each release stored opens whole."""
 
+import contextlib
 import json
 import shutil
+import sqlite3
 from pathlib import Path
 
 import pytest
 from harness import column, until
+from keep_state import LEARNER
+
+for_each_release = pytest.mark.parametrize(
+    "kept", sorted(Path(__file__).with_name("states").iterdir()), ids=lambda path: path.name
+)
 
 
 def within(then, now):
@@ -17,7 +24,7 @@ def within(then, now):
     return now
 
 
-@pytest.mark.parametrize("kept", sorted(Path(__file__).with_name("states").iterdir()), ids=lambda path: path.name)
+@for_each_release
 def test_a_kept_state_opens_whole(ctl, kept):
     ctl("daemon", "start")
     ctl("daemon", "stop")
@@ -40,3 +47,19 @@ def test_a_kept_state_opens_whole(ctl, kept):
     retried = ctl.wait(ctl("retry", "--fresh", "split").out.strip())
     assert (retried["id"], column(retried, "batch_size")) == (11, [64, 32, 16])
     assert ctl.json("forget", 3)["forgotten"] == 1
+
+
+@for_each_release
+def test_a_kept_lesson_is_applied(ctl, kept):
+    """The lesson is moved to this machine, whose system may have another version than the one that learned it."""
+    ctl.finish(**LEARNER)
+    ctl("daemon", "stop")
+    (database,) = ctl.home.glob("machine-*/trainctl.db")
+    with contextlib.closing(sqlite3.connect(database)) as own:
+        machine = own.execute("SELECT machine FROM lessons").fetchone()
+    shutil.copy(kept / "lesson.db", database)
+    with contextlib.closing(sqlite3.connect(database)) as released, released:
+        assert released.execute("UPDATE lessons SET machine = ?", machine).rowcount == 1
+
+    job = ctl.finish(**LEARNER)
+    assert (job["learned_from"], column(job, "batch_size"), column(job, "grad_accum")) == (1, [16], [4])
