@@ -61,6 +61,14 @@ const std::vector<std::string>& migrations() {
     ALTER TABLE jobs ADD COLUMN brief BLOB;
     DROP INDEX jobs_by_end;
     CREATE INDEX jobs_by_end ON jobs (ended, id, brief);
+  )",
+                                              R"(
+    -- A submission's `submitter` may be the id of another job, whose row holds the JSON for both. So the jobs of a sweep,
+    -- and retries, store their environment once.
+    CREATE INDEX submissions_by_holder ON submissions (submitter) WHERE typeof(submitter) = 'integer';
+    CREATE VIEW whole_submissions AS
+      SELECT own.job, own.spec, holder.job AS holder, holder.submitter FROM submissions own JOIN submissions holder
+      ON holder.job = iif(typeof(own.submitter) = 'integer', own.submitter, own.job);
   )"};
   return steps;
 }

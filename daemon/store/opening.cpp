@@ -40,7 +40,7 @@ bool is_cut_short(const std::string& path) {
 /// Damage in these would keep the daemon from starting, or from answering a plain `status`.
 void read_what_a_start_needs(Database& database) {
   database.script(
-      "SELECT * FROM jobs LEFT JOIN submissions ON job = id WHERE ended IS NULL;"
+      "SELECT * FROM jobs LEFT JOIN whole_submissions ON job = id WHERE ended IS NULL;"
       "SELECT * FROM jobs WHERE ended IS NOT NULL ORDER BY ended DESC, id DESC LIMIT 20;"
       "SELECT * FROM notes; SELECT * FROM notices");
 }

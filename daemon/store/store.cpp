@@ -70,13 +70,31 @@ void Store::settle() {
 
 JobId Store::next_id() { return last_id_given(database_) + 1; }
 
-void Store::insert(Job& job, const std::string& spec, const Submitter& submitter, const std::string& key) {
+void Store::insert(Job& job, const std::string& spec, const Submitter& submitter, const std::string& key,
+                   std::optional<JobId> same_as) {
   together([&] {
+    const auto holder = same_as ? holder_of(*same_as) : std::nullopt;
+    const auto text = holder ? "" : encode_submitter(submitter);
     database_.run("INSERT INTO jobs (name, record) VALUES (?, ?)", {job.name, encode_job(job)});
     job.id = database_.last_id();
     database_.run("INSERT INTO submissions (job, request_key, spec, submitter) VALUES (?, ?, ?, ?)",
-                  {job.id, key.empty() ? Value(nullptr) : Value(key), spec, encode_submitter(submitter)});
+                  {job.id, key.empty() ? Value(nullptr) : Value(key), spec, holder ? Value(*holder) : Value(text)});
   });
+}
+
+std::optional<JobId> Store::holder_of(JobId id) {
+  return first_of(ids("SELECT holder FROM whole_submissions WHERE job = ?", {id}));
+}
+
+// To the newest job that shares it, which is likely to be the last to go.
+void Store::pass_on_submitter(JobId holder) {
+  const auto sharers =
+      ids("SELECT job FROM submissions WHERE typeof(submitter) = 'integer' AND submitter = ?", {holder});
+  if (sharers.empty()) return;
+  database_.run("UPDATE submissions SET submitter = (SELECT submitter FROM submissions WHERE job = ?) WHERE job = ?",
+                {holder, sharers.back()});
+  database_.run("UPDATE submissions SET submitter = ? WHERE typeof(submitter) = 'integer' AND submitter = ?",
+                {sharers.back(), holder});
 }
 
 void Store::update(const Job& job) {
@@ -90,9 +108,10 @@ void Store::remove(const std::vector<JobId>& ids) {
   database_.transaction([&] {
     for (const JobId id : ids) {
       database_.run(
-          "UPDATE notices SET (spec, submitter) = (SELECT spec, submitter FROM submissions WHERE job = ?1) "
+          "UPDATE notices SET (spec, submitter) = (SELECT spec, submitter FROM whole_submissions WHERE job = ?1) "
           "WHERE job = ?1 AND spec IS NULL",
           {id});
+      pass_on_submitter(id);
       database_.run("DELETE FROM jobs WHERE id = ?", {id});
     }
   });
@@ -119,7 +138,7 @@ std::optional<Job> Store::find(JobId id) {
 
 std::string Store::submitted(const std::string& column, JobId id) {
   std::string text;
-  database_.run(strf("SELECT {} FROM submissions WHERE job = ?", column), {id},
+  database_.run(strf("SELECT {} FROM whole_submissions WHERE job = ?", column), {id},
                 [&](const Row& row) { text = row.bytes(0); });
   if (text.empty()) throw Error(Fault::no_such_job, strf("there is no job {}", id));
   return text;
@@ -247,7 +266,7 @@ NoticeContent Store::content_of_notice(std::int64_t id) {
   NoticeContent content;
   database_.run(
       "SELECT event, record, coalesce(n.spec, s.spec), coalesce(n.submitter, s.submitter) "
-      "FROM notices n LEFT JOIN submissions s USING (job) WHERE id = ?",
+      "FROM notices n LEFT JOIN whole_submissions s USING (job) WHERE id = ?",
       {id}, [&](const Row& row) {
         content = {row.bytes(0), decode_job(row.bytes(1)), row.bytes(2), submitter_from_json(decode(row.bytes(3)))};
       });

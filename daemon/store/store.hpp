@@ -52,10 +52,13 @@ class Store {
 
   /// The one that `insert` will give.
   JobId next_id();
-  /// Gives the job its id. `key` may be empty.
-  void insert(Job& job, const std::string& spec, const Submitter& submitter, const std::string& key);
+  /// Gives the job its id. `key` may be empty. `same_as` is a job that is known to have the same submitter, which is
+  /// then not stored again.
+  void insert(Job& job, const std::string& spec, const Submitter& submitter, const std::string& key,
+              std::optional<JobId> same_as = std::nullopt);
   void update(const Job& job);
-  /// Leaves nothing of these jobs' environments in the database's files, once their notices have been removed too.
+  /// Leaves nothing of these jobs' environments in the database's files, once their notices, and the other jobs
+  /// that share them, have been removed too.
   void remove(const std::vector<JobId>& ids);
 
   /// A job whose record cannot be read comes back with only its id, name and a reason: failed, or held if unfinished.
@@ -95,6 +98,9 @@ class Store {
  private:
   std::vector<JobId> ids(const std::string& sql, const std::vector<Value>& parameters);
   std::string submitted(const std::string& column, JobId id);
+  /// The job whose row has this job's submitter.
+  std::optional<JobId> holder_of(JobId id);
+  void pass_on_submitter(JobId holder);
 
   std::string repair_;
   Database database_;

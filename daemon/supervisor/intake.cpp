@@ -219,7 +219,10 @@ Intake::Receipt Intake::store_all(Batch batch, const Submitter& submitter, const
       supervisor::hold(job, request.hold ? "held at submission" : "held, since the queue is draining");
   }
   if (batch.notebook) hand_out_notebook(batch);
-  receipt.ids = jobs_->add(std::move(entries), submitter, request.key);
+  // A retry has the old job's submitter, but for its PWD where the work folder is another.
+  const auto old = entries.at(0).job.retry_of ? store_->find(entries[0].job.retry_of.value_or(0)) : std::nullopt;
+  const auto same_submitter_as = old && old->workdir == first.workdir ? std::optional(old->id) : std::nullopt;
+  receipt.ids = jobs_->add(std::move(entries), submitter, request.key, same_submitter_as);
   loop_->post([first_id = receipt.ids.front(), last_id = receipt.ids.back()] {
     log::info(first_id == last_id ? strf("job {}: queued", first_id)
                                   : strf("jobs {} to {}: queued", first_id, last_id));

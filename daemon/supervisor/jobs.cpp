@@ -107,11 +107,13 @@ std::vector<JobId> Jobs::doomed() const {
   return ids;
 }
 
-std::vector<JobId> Jobs::add(std::vector<Entry> entries, const Submitter& submitter, const std::string& key) {
+std::vector<JobId> Jobs::add(std::vector<Entry> entries, const Submitter& submitter, const std::string& key,
+                             std::optional<JobId> same_submitter_as) {
   std::vector<JobId> ids;
   store_->together([&] {
     for (auto& entry : entries) {
-      store_->insert(entry.job, encode(config::job_document(entry.spec)), submitter, ids.empty() ? key : "");
+      store_->insert(entry.job, encode(config::job_document(entry.spec)), submitter, ids.empty() ? key : "",
+                     ids.empty() ? same_submitter_as : ids[0]);
       ids.push_back(entry.job.id);
     }
   });

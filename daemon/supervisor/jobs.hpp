@@ -45,7 +45,8 @@ class Jobs {
   [[nodiscard]] std::vector<JobId> doomed() const;
 
   /// All or none, with consecutive ids.
-  std::vector<JobId> add(std::vector<Entry> entries, const Submitter& submitter, const std::string& key);
+  std::vector<JobId> add(std::vector<Entry> entries, const Submitter& submitter, const std::string& key,
+                         std::optional<JobId> same_submitter_as);
   /// Applies `transition` to an unfinished job, stores the result, and tells the observer.
   /// If anything throws, the job is as it was.
   void change(JobId id, const std::function<void(Job&)>& transition);

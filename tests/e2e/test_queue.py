@@ -1,5 +1,6 @@
 """Priorities, dependencies, sweeps and holds."""
 
+import os
 import signal
 
 import pytest
@@ -119,6 +120,20 @@ def test_run_follows_a_whole_sweep_and_an_interrupt_cancels_it(ctl):
     running.send_signal(signal.SIGINT)
     running.communicate()
     assert states(ctl, "long") == ["cancelled"] * 2
+
+
+def test_a_sweep_and_its_retries_store_their_environment_once(ctl):
+    large = os.urandom(50_000).hex()
+    options = ["--hold", "--name", "grid", "--set", f"sweep.n={list(range(100))}"]
+    ctl("submit", *options, "--", "sh", "-c", 'echo {n} "$LARGE"', env={"LARGE": large})
+    ctl("hold", "--all")
+    ctl("cancel", "grid")
+    retries = ctl.json("retry", "grid")["ids"]
+    ctl("daemon", "stop")
+    assert sum(path.stat().st_size for path in ctl.home.rglob("trainctl.db*")) < 20 * len(large)
+    ctl("clean")
+    ctl("release", retries[7])
+    assert ctl.log(ctl.wait(retries[7])) == f"7 {large}\n"
 
 
 def test_the_largest_sweep_is_queued_and_cancelled_whole(ctl):

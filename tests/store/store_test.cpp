@@ -54,6 +54,24 @@ TEST_CASE("a removed job leaves neither its id nor its secrets") {
   CHECK_FALSE(contains(files, "secret-of-gone"));
 }
 
+TEST_CASE("jobs share one stored submitter, which goes with the last of them") {
+  const test::TempFolder folder;
+  store::Store store(folder / "db");
+  const auto first = add(store, "sweep");
+  for (JobId earlier = 1; earlier <= 3; ++earlier) {
+    Job job;
+    store.insert(job, "{}", {}, "", earlier);
+  }
+  store.add_notice({.job = 2, .channel = "command", .receiver = "one"}, "failed", first);
+  CHECK(store.content_of_notice(1).submitter.environment.at("TOKEN") == "secret-of-sweep");
+  store.remove({1, 2, 4});
+  CHECK(store.submitter_of(3)->environment.at("TOKEN") == "secret-of-sweep");
+  store.remove({3});
+  CHECK(store.content_of_notice(1).submitter.environment.at("TOKEN") == "secret-of-sweep");
+  store.remove_notice(1);
+  CHECK_FALSE(contains(folder.read("db") + folder.read("db-wal"), "secret-of-sweep"));
+}
+
 TEST_CASE("a failed insert changes nothing") {
   const test::TempFolder folder;
   store::Store store(folder / "db");
