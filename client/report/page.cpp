@@ -148,7 +148,8 @@ void Page::add(const Job& job, const Json& spec, const FindExposed& find_exposed
   std::string own = strf("{}\n{}\n{}", job.name, job.command, job.reason);
   for (const auto& warning : job.warnings) own += "\n" + warning.text;
   for (std::size_t i = 0; i < histories.size(); ++i) {
-    own += "\n" + job.attempts[i].diagnosis.value_or(Diagnosis{}).evidence;
+    const auto diagnosis = job.attempts[i].diagnosis.value_or(Diagnosis{});
+    own += strf("\n{}\n{}", diagnosis.evidence, diagnosis.summary);
     if (!histories[i].tail.empty()) look_in(histories[i].tail + join(output::split_and_clean(histories[i].tail), "\n"));
   }
   look_in(own.substr(0, longest_text));

@@ -30,17 +30,19 @@ Censor::Censor(const Job& job, const Json& spec, const std::vector<output::Assig
     const auto values = spec.value(key, Json());
     if (!values.is_object()) return;
     for (const auto& [name, value] : values.items()) {
-      if (value.is_string() && (!only_secrets || output::is_secret_name(name))) add(name, value.get<std::string>());
+      if (value.is_string() && (!only_secrets || output::is_secret_variable(name, value.get<std::string>())))
+        add(name, value.get<std::string>());
     }
   };
   add_all("env", false);
   add_all("parameters", true);
   add_all("notify", true);
   for (const auto& [name, value] : job.sweep) {
-    if (output::is_secret_name(name)) add(name, value);
+    if (output::is_secret_variable(name, value)) add(name, value);
   }
   for (const auto& [name, value] : exposed) {
-    if (output::is_secret_name(name) || (value.size() >= distinctive_length && !contains(value, "/"))) add(name, value);
+    if (output::is_secret_variable(name, value) || (value.size() >= distinctive_length && !contains(value, "/")))
+      add(name, value);
   }
 }
 
@@ -53,7 +55,11 @@ void Censor::add(const std::string& name, const std::string& value) {
 }
 
 std::string Censor::mask(std::string_view text) const {
-  return output::mask_secrets(output::mask_environment_dumps(output::mask_values(text, secrets_)));
+  auto values = secrets_;
+  std::erase_if(values, [](const auto& known) { return !output::is_secret_variable(known.name, known.value); });
+  output::add_parts_shown(text, values);
+  values.insert(values.end(), secrets_.begin(), secrets_.end());
+  return output::mask_secrets(output::mask_environment_dumps(output::mask_values(text, std::move(values))));
 }
 
 std::string Censor::log_html(std::string_view output, std::size_t lines) const {

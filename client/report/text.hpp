@@ -21,8 +21,8 @@ class Censor {
   Censor(const Job& job, const Json& spec, const std::vector<output::Assignment>& exposed);
 
   [[nodiscard]] std::string mask(std::string_view text) const;
-  /// Masked and escaped.
-  [[nodiscard]] std::string html(std::string_view text) const { return escape(mask(text)); }
+  /// Masked and escaped, for a text of the job's record, which may have been cut short.
+  [[nodiscard]] std::string html(std::string_view text) const { return escape(output::mask_cut_words(mask(text))); }
   [[nodiscard]] std::string command_html() const { return escape(output::mask_values(command_, secrets_)); }
   /// The last lines of this output as a terminal would have left them, masked and escaped.
   [[nodiscard]] std::string log_html(std::string_view output, std::size_t lines) const;

@@ -1,1 +1,1 @@
-trainctl_layer(api USES protocol supervisor platform HIDES dep::asio)
+trainctl_layer(api USES protocol supervisor platform HIDES output dep::asio)

@@ -8,6 +8,7 @@
 #include "model/brief.hpp"
 #include "model/job_json.hpp"
 #include "model/text.hpp"
+#include "output/mask.hpp"
 
 namespace trainctl::api {
 namespace {
@@ -218,18 +219,25 @@ Json Methods::overview(const Json& params) {
 }
 
 Json Methods::exposed(const Json& params) {
-  const auto* text = optional(params, "text", &Json::is_string, "a string");
-  const auto shown = [&](std::string_view part) {
-    return text != nullptr && contains(text->get_ref<const std::string&>(), part);
-  };
+  const auto* given = optional(params, "text", &Json::is_string, "a string");
+  const auto text = given == nullptr ? std::string_view() : given->get_ref<const std::string&>();
   constexpr std::size_t shortest = 4;
-  Json variables = Json::array();
+  std::set<std::pair<std::string, std::string>> shown;
   const auto submitter = supervisor_->store().submitter_of(resolve(required(params, "job")));
   for (const auto& [name, value] : submitter->environment) {
     for (const auto line : platform::pieces(value, "\r\n")) {
-      if (line.size() >= shortest && shown(line)) variables.push_back({{"name", name}, {"value", line}});
+      if (line.size() >= shortest && contains(text, line)) shown.emplace(name, line);
+    }
+    std::vector<output::Assignment> secrets;
+    if (output::is_secret_variable(name, value)) secrets.push_back({name, value});
+    if (contains(value, "://")) output::mask_secrets(value, secrets);
+    output::add_parts_shown(text, secrets);
+    for (const auto& secret : secrets) {
+      if (secret.value.size() >= shortest && contains(text, secret.value)) shown.emplace(secret.name, secret.value);
     }
   }
+  Json variables = Json::array();
+  for (const auto& [name, value] : shown) variables.push_back({{"name", name}, {"value", value}});
   return {{"variables", std::move(variables)}};
 }
 

@@ -34,7 +34,12 @@ std::string host_name() {
 }
 
 Secrets secrets_of(const Notice& notice) {
-  return {notice.spec.notify.webhook, base_environment(notice.spec, notice.submitter), notice.job.command};
+  auto named = base_environment(notice.spec, notice.submitter);
+  for (const auto& [key, value] : notice.job.sweep) named["sweep." + key] = value;
+  for (const auto& [name, json] : notice.spec.notebook.value_or(Notebook{}).parameters) {
+    if (json.starts_with('"')) named["parameters." + name] = decode(json).get<std::string>();
+  }
+  return {notice.spec.notify.webhook, std::move(named), notice.job.command};
 }
 
 Problem run(const Errand& errand, const Notice& notice) {

@@ -79,16 +79,19 @@ std::vector<Event> events_between(const Job& before, const Job& after) {
   return events;
 }
 
-// Masked before it is cut, since a part of a secret would no longer be known as one.
+// Masked before it is cut, since a part of a secret would no longer be known as one. Evidence has been cut already.
 std::string presentable(std::string_view text, const Secrets& secrets, std::size_t limit) {
   auto line = as_utf8(join(output::split_and_clean(text), " "));
   if (!secrets.webhook.empty()) line = replace_all(line, secrets.webhook, "(the webhook)");
   std::vector<output::Assignment> variables;
   output::mask_secrets(secrets.command, variables);
   for (const auto& [name, value] : secrets.environment) {
-    if (output::is_secret_name(name)) variables.push_back({name, value});
+    if (output::is_secret_variable(name, value)) variables.push_back({name, value});
+    if (contains(value, "://")) output::mask_secrets(value, variables);
   }
-  return shorten(trim(output::mask_secrets(output::mask_values(line, std::move(variables)))), limit);
+  output::add_parts_shown(line, variables);
+  line = output::mask_cut_words(output::mask_secrets(output::mask_values(line, std::move(variables))));
+  return shorten(trim(line), limit);
 }
 
 Message message_for(Event event, const Job& job, const Secrets& secrets, const std::string& host) {

@@ -14,7 +14,7 @@ std::vector<Event> events_between(const Job& before, const Job& after);
 /// What is masked by its value, besides all that looks like a secret.
 struct Secrets {
   std::string webhook;
-  Environment environment;  ///< Only the variables that are named like secrets count.
+  Environment environment;  ///< With the job's sweep values and parameters. Only those that may be secrets count.
   std::string command;      ///< The job's. An error may repeat a secret of it without the flag's name.
 };
 

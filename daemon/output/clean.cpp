@@ -29,7 +29,7 @@ std::string clean(std::string_view raw) {
   std::string text;
   if (raw.size() > longest_line) {
     append_visible(text, raw.substr(0, longest_line / 2));
-    text += " ... ";
+    text += "…";
     raw.remove_prefix(raw.size() - (longest_line / 2));
   }
   append_visible(text, raw);

@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 #include <tuple>
+#include <unordered_set>
 
 #include <re2/re2.h>
 
@@ -13,6 +14,7 @@ namespace trainctl::output {
 namespace {
 
 constexpr std::string_view mask = "***";
+constexpr std::string_view cut_mark = "…";
 constexpr auto npos = std::string_view::npos;
 
 bool is_quote(char c) { return c == '"' || c == '\''; }
@@ -62,6 +64,8 @@ struct Patterns {
       {R"((\b)eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)", RE2::Latin1},
   }};
   RE2 url_credentials{R"((://)(?:[^\s/:@"']*:[^\s"']*?[^\s/"']*|[^\s/"']+)@)", RE2::Latin1};
+  RE2 before_cut{R"([!#-&(-~]+(\xE2\x80\xA6))", RE2::Latin1};
+  RE2 after_cut{R"((\xE2\x80\xA6)[!#-&(-~]+)", RE2::Latin1};
   RE2 port_and_path{R"(://[^\s/:@]*:\d+/.*)", RE2::Latin1};
 };
 
@@ -104,7 +108,14 @@ std::string_view unquoted(std::string_view value) {
 }
 
 bool looks_random(std::string_view value) {
-  return value.size() >= 16 && std::ranges::count_if(value, is_digit) >= 3 && value.find('.') == npos;
+  const bool mixes_cases =
+      std::min(std::ranges::count_if(value, is_upper), std::ranges::count_if(value, is_lower)) > std::ssize(value) / 4;
+  return value.size() >= 16 && (std::ranges::count_if(value, is_digit) >= 3 || mixes_cases) && value.find('.') == npos;
+}
+
+bool is_path_or_url(std::string_view value) {
+  return value.starts_with("~/") || value.starts_with("./") || value.find("://") != npos ||
+         (value.starts_with('/') && value.find_first_of("+=") == npos);
 }
 
 std::string mask_named(std::string_view text, std::vector<Assignment>& found) {
@@ -157,6 +168,12 @@ std::string mask_url_credentials(std::string_view text, std::vector<Assignment>&
   return result.append(text.substr(copied));
 }
 
+/// Whether a word before `key` makes it the name of a field, as in SORT_KEY.
+bool names_a_field(std::string_view word) {
+  return is_among(
+      word, {"sort", "primary", "cache", "text", "input", "output", "label", "target", "prompt", "image", "metric"});
+}
+
 void mask_each(std::string& text, std::string_view lead, std::string_view value, bool whole_words) {
   const auto wanted = std::string(lead).append(value);
   std::string result;
@@ -183,6 +200,8 @@ bool is_secret_name(std::string_view name) {
                               "special", "placeholder", "initializer", "image", "class", "ms",   "s"});
   }
   if (last == "key") {
+    // In capitals it is a variable, and those are named after any vendor: GEMINI_KEY.
+    if (std::ranges::none_of(name, is_lower)) return !names_a_field(before);
     return name == "--key" ||
            is_among(before, {"api",    "access",  "secret", "private",    "auth",   "license",      "wandb",
                              "app",    "account", "client", "encryption", "master", "subscription", "signing",
@@ -197,6 +216,22 @@ bool is_secret_name(std::string_view name) {
            return word.ends_with("password") || word.ends_with("passwd") || word.ends_with("secret") ||
                   is_among(word, {"passphrase", "apikey", "accesskey", "secretkey"});
          });
+}
+
+bool is_secret_variable(std::string_view name, std::string_view value) {
+  if (is_secret_name(name)) return true;
+  if (is_path_or_url(value)) return false;
+  const auto words = words_in(name);
+  const bool hints_at_secret = std::ranges::any_of(words, [](const std::string& word) {
+    return word.ends_with("key") || word.ends_with("token") || is_among(word, {"keys", "pass", "pw", "salt", "cookie"});
+  });
+  if (hints_at_secret && value.size() >= 8 && std::ranges::none_of(words, names_a_field)) return true;
+  for (auto start = value.begin(); start != value.end(); start = std::find_if(start, value.end(), is_alnum)) {
+    const auto end = std::find_if_not(start, value.end(), is_alnum);
+    if (looks_random({start, end})) return true;
+    start = end;
+  }
+  return false;
 }
 
 std::string mask_secrets(std::string_view text) {
@@ -269,6 +304,42 @@ std::string mask_values(std::string_view text, std::vector<Assignment> variables
       mask_each(result, "", value, value.size() < distinctive_length);
     }
   }
+  return result;
+}
+
+std::vector<std::string> parts_shown(std::string_view text, std::string_view secret) {
+  constexpr std::size_t telling_length = 10;
+  std::vector<std::string> parts;
+  // Their parts are those of harmless paths and addresses too.
+  if (is_path_or_url(secret)) return parts;
+  std::unordered_set<std::string_view> windows;
+  for (std::size_t at = 0; at + telling_length <= secret.size(); ++at)
+    windows.insert(secret.substr(at, telling_length));
+  for (std::size_t start = 0; !windows.empty() && start + telling_length <= text.size(); ++start) {
+    auto end = start;
+    while (windows.contains(text.substr(end, telling_length))) ++end;
+    if (end > start) parts.emplace_back(text.substr(start, end - start + telling_length - 1));
+    start = end;
+  }
+  // A secret of several words may be cut after its first few characters.
+  for (auto cut = text.find(cut_mark); cut != npos; cut = text.find(cut_mark, cut + 1)) {
+    for (auto length = std::min({cut, secret.size(), telling_length}); length >= 4; --length) {
+      if (text.substr(cut - length, length) == secret.substr(0, length)) parts.emplace_back(secret.substr(0, length));
+    }
+  }
+  return parts;
+}
+
+void add_parts_shown(std::string_view text, std::vector<Assignment>& secrets) {
+  for (const auto& [name, value] : std::vector(secrets)) {
+    for (auto& part : parts_shown(text, value)) secrets.push_back({name, std::move(part)});
+  }
+}
+
+std::string mask_cut_words(std::string_view text) {
+  std::string result(text);
+  RE2::GlobalReplace(&result, patterns().before_cut, "***\\1");
+  RE2::GlobalReplace(&result, patterns().after_cut, "\\1***");
   return result;
 }
 

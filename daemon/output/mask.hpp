@@ -14,6 +14,9 @@ std::string mask_secrets(std::string_view text);
 /// Whether a flag, key or variable is named like a secret: `HF_TOKEN` is, `pad_token` and `max_tokens` are not.
 bool is_secret_name(std::string_view name);
 
+/// Whether a variable of an environment may hold a secret, by its name or by a value that looks drawn at random.
+bool is_secret_variable(std::string_view name, std::string_view value);
+
 struct Assignment {
   std::string name;
   std::string value;
@@ -30,5 +33,14 @@ std::string mask_environment_dumps(std::string_view text);
 
 /// Masks these variables' values. One that could be anything, such as `1` or `true`, is masked only after its name.
 std::string mask_values(std::string_view text, std::vector<Assignment> variables);
+
+/// The parts of a secret that `text` shows, where a program has cut it short, wrapped it or printed one of its lines.
+std::vector<std::string> parts_shown(std::string_view text, std::string_view secret);
+
+/// Adds those parts of these secrets to them.
+void add_parts_shown(std::string_view text, std::vector<Assignment>& secrets);
+
+/// Masks the words that trainctl's own `…` has cut through, since what is left of a secret cannot be known as one.
+std::string mask_cut_words(std::string_view text);
 
 }  // namespace trainctl::output

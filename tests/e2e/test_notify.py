@@ -86,6 +86,27 @@ def test_a_secret_of_the_command_is_masked_where_an_error_repeats_it(ctl, server
     assert "*** was refused" in post["content"] and "abcDEF" not in str(post)
 
 
+@pytest.mark.parametrize(
+    ("name", "value", "error"),
+    [
+        ("STORE_TOKEN", "zQ7" + "k2Wx" * 300, "value"),
+        ("STORE_TOKEN", "zQ7" + "k2Wx" * 3000, "value"),
+        ("STORE_TOKEN", "zQ7k2Wxk2Wxk2Wx", "'word ' * 116 + value"),
+        ("STORE_TOKEN", "zQ7k2Wxk2Wxk2Wxk2Wx", "value[:14] + '...'"),
+        ("GEMINI_KEY", "zQ7k2W", "value"),
+        ("DATABASE", "postgres://me:zQ7k2W@db/x", "value.split(':')[2][:6]"),
+        ("UNUSED", "", "'https://me:' + chr(122) + 'Q7' + 'k2W'[::-1] * 300 + '@db'"),
+    ],
+    ids=["long", "longer than a line", "at the cut", "cut by the program", "any vendor", "in a URL", "unknown"],
+)
+def test_no_part_of_a_secret_reaches_a_notice_or_a_report(ctl, server, name, value, error):
+    ctl.write({"train.py": f"import os\nvalue = os.environ[{name!r}]\nraise ValueError({error})"})
+    job = ctl.submit([PYTHON, "train.py"], notify={"webhook": server.url}, submitter={name: value})
+    shown = [until(lambda: server.posts)[0]["content"], ctl("report", "-o", "-").out]
+    assert "zQ7" in ctl.log(job)
+    assert all("ValueError" in text and "zQ7" not in text and "k2Wx" not in text for text in shown), shown[0]
+
+
 def test_a_desktop_notice_that_fails_says_what_to_do(ctl):
     ctl.write({"bin/notify-send": "#!/bin/sh\necho no bus >&2; exit 1\n"})
     (ctl.folder / "bin/notify-send").chmod(0o755)

@@ -1,5 +1,7 @@
 #include "output/mask.hpp"
 
+#include <map>
+
 #include "support/test.hpp"
 
 using namespace trainctl;
@@ -74,4 +76,31 @@ TEST_CASE("variables' values are masked wherever they can be told from other tex
         "***: 1 of ***, my***; THREADS=*** *** 47110");
   CHECK(output::mask_environment_dumps("HOME=/h\nloss=1\nenviron({'A': 'b'})\nx") ==
         "HOME=***\nloss=1\nenviron({***\nx");
+}
+
+TEST_CASE("a variable may be a secret by its name or by its looks") {
+  for (const char* name : {"GEMINI_KEY", "VENDOR_KEY_2", "gemini_key", "TOKEN_GITLAB", "KEY_PROD", "MYKEY", "DB_PW"})
+    CHECK(output::is_secret_variable(name, "tiny-words"));
+  CHECK(output::is_secret_variable("VENDOR", "v1.aB3dE6gH9jK2mN5pQ8sT"));
+  CHECK(output::mask_secrets("GEMINI_KEY=abc SORT_KEY=loss run") == "GEMINI_KEY=*** SORT_KEY=loss run");
+  for (const auto& [name, value] : std::map<std::string, std::string>{{"TEXT_KEY", "sentence_1"},
+                                                                      {"KEY_FOLDER", "/etc/keys"},
+                                                                      {"ENV", "py311-torch2-cuda121"},
+                                                                      {"MODEL", "ConvNextV2ForImageClassification"}}) {
+    CHECK_FALSE(output::is_secret_variable(name, value));
+  }
+}
+
+TEST_CASE("what a cut or a wrap leaves of a secret is masked") {
+  const auto masked = [](const std::string& text, const std::string& secret) {
+    std::vector<output::Assignment> secrets{{"TOKEN", secret}};
+    output::add_parts_shown(text, secrets);
+    return output::mask_cut_words(output::mask_values(text, secrets));
+  };
+  const std::string secret = "aB3dE6gH9jK2mN5pQ8sT1vW4";
+  CHECK(masked("got 'aB3dE6gH9jK2... here", secret) == "got '***... here");
+  CHECK(masked("got aB3dE6gH9jK2\nmN5pQ8sT1vW4 here", secret) == "got ***\n*** here");
+  CHECK(masked("got open ses…", "open sesame now") == "got ***…");
+  CHECK(masked("at https://me:unkno… and …wn-end here", secret) == "at ***… and …*** here");
+  CHECK(masked("in /home/me/project", "/home/me/project/key.json") == "in /home/me/project");
 }
