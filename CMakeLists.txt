@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(trainctl VERSION 0.1.0 LANGUAGES CXX)
+project(trainctl VERSION 0.2.0 LANGUAGES CXX)
 
 option(TRAINCTL_TESTS "Build the unit tests" OFF)
 option(TRAINCTL_WERROR "Treat compiler warnings as errors" OFF)

@@ -91,13 +91,28 @@ struct Skipped {
 /// Where and when an attempt may have written checkpoints.
 struct Writes {
   std::vector<std::string> globs;   ///< Absolute.
-  std::vector<std::string> shared;  ///< Those of other jobs that ran meanwhile, as far as they overlap.
+  std::vector<std::string> shared;  ///< Globs of the checkpoints that someone else may have written meanwhile.
   std::int64_t from = 0;            ///< Nanoseconds since the epoch, as files are stamped. Known once it has ended.
   std::int64_t to = 0;
   std::optional<std::int64_t> batch_size;
   bool by_framework = false;  ///< The globs are the framework's, and so cover everyone's runs in the project.
   std::string failure;        ///< The evidence of the attempt's own failure.
   bool operator==(const Writes&) const = default;
+};
+
+/// Another job's attempt that ran at the same time, and where it may have written.
+struct Neighbour {
+  std::vector<std::string> globs;   ///< Of its checkpoints, if it has any.
+  std::vector<std::string> places;  ///< Otherwise its work folder, and the paths outside it that its command names.
+  Time from;
+  std::optional<Time> to;  ///< Empty while it runs.
+};
+
+/// What the start-up hook saw of the job's config files in one attempt, by their paths.
+struct ConfigUse {
+  std::vector<std::string> opened;    ///< Python read these, so the hook can hand over a changed text.
+  std::vector<std::string> unopened;  ///< The hook watched these in vain, so a change needs a copy.
+  std::vector<std::string> missed;    ///< The hook had a changed text for these, and the job did not get it.
 };
 
 /// A complete checkpoint that the job wrote.
@@ -132,6 +147,8 @@ struct Attempt {
   std::vector<Skipped> skipped;
   std::vector<std::string> added;  ///< The flags and keys that trainctl gave it and that the job had not had.
   Writes writes;
+  std::vector<Neighbour> cleaned_neighbours;  ///< Those whose own records `clean` removed while this attempt ran.
+  ConfigUse configs;
   std::string earlier_failure;  ///< That of its checkpoint, which cannot be the checkpoint's fault if it comes again.
   bool checkpointed = false;    ///< It left a new, complete checkpoint.
   Bytes unaccounted = 0;        ///< What its cards held for no visible process when it began.

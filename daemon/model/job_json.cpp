@@ -80,6 +80,19 @@ void fields(auto& io, Is<Writes> auto& writes) {
   io("failure", writes.failure);
 }
 
+void fields(auto& io, Is<Neighbour> auto& neighbour) {
+  io("globs", neighbour.globs);
+  io("places", neighbour.places);
+  io("from", neighbour.from);
+  io("to", neighbour.to);
+}
+
+void fields(auto& io, Is<ConfigUse> auto& use) {
+  io("opened", use.opened);
+  io("unopened", use.unopened);
+  io("missed", use.missed);
+}
+
 void fields(auto& io, Is<SlurmJob> auto& job) {
   io("id", job.id);
   io("waiting", job.waiting);
@@ -102,6 +115,8 @@ void fields(auto& io, Is<Attempt> auto& attempt) {
   io("slurm", attempt.slurm);
   io.internal("added", attempt.added);
   io.internal("writes", attempt.writes);
+  io.internal("cleaned_neighbours", attempt.cleaned_neighbours);
+  io.internal("configs", attempt.configs);
   io.internal("unaccounted", attempt.unaccounted);
   io.internal("earlier_failure", attempt.earlier_failure);
   io.internal("unplaced", attempt.unplaced);
@@ -233,9 +248,9 @@ struct Reader {
 };
 
 template <typename T>
-constexpr bool is_record =
-    Is<T, Settings> || Is<T, Exit> || Is<T, Diagnosis> || Is<T, Skipped> || Is<T, Warning> || Is<T, Writes> ||
-    Is<T, SlurmJob> || Is<T, Attempt> || Is<T, JobRange> || Is<T, GpuNeed> || Is<T, Job>;
+constexpr bool is_record = Is<T, Settings> || Is<T, Exit> || Is<T, Diagnosis> || Is<T, Skipped> || Is<T, Warning> ||
+                           Is<T, Writes> || Is<T, Neighbour> || Is<T, ConfigUse> || Is<T, SlurmJob> || Is<T, Attempt> ||
+                           Is<T, JobRange> || Is<T, GpuNeed> || Is<T, Job>;
 
 template <typename T>
 Json write(const T& value) {

@@ -13,7 +13,8 @@ std::string line_of(Json message) {
 }
 
 std::string answer_line(Json answer) {
-  answer["protocol"] = version;
+  const bool has_spec = answer.contains("result") && answer["result"].contains("spec");
+  answer["protocol"] = has_spec ? version_of_job_keys : version;
   return line_of(std::move(answer));
 }
 

@@ -6,6 +6,8 @@ namespace trainctl::protocol {
 
 /// Of the socket's methods. It grows when one is added or learns a parameter, and when the job file learns a key.
 extern const int version;
+/// The version in which the job file last learned a key. A client of that version can change a job and send it back.
+extern const int version_of_job_keys;
 
 /// The oldest version of a daemon that serves this method as this client calls it.
 int version_needed_by(std::string_view method);

@@ -11,6 +11,7 @@
 #include "recovery/resumption.hpp"
 #include "supervisor/launching.hpp"
 #include "workspace/checkpoints.hpp"
+#include "workspace/executed_copy.hpp"
 #include "workspace/hook.hpp"
 #include "workspace/inspection.hpp"
 #include "workspace/invocation.hpp"
@@ -48,6 +49,7 @@ class Examiner {
                 "`trainctl clean`",
                 join(stranded, ", ")));
     }
+    if (spec_->notebook) workspace::release_unused_claim(*spec_, folder_.path);
     findings_.writes = span_of_writes();
     findings_.seen = workspace::read_hook_notes(folder_.hook_notes());
     diagnose();

@@ -9,6 +9,7 @@
 #include "recovery/resumption.hpp"
 #include "workspace/checkpoints.hpp"
 #include "workspace/code.hpp"
+#include "workspace/executed_copy.hpp"
 #include "workspace/hook.hpp"
 #include "workspace/identity.hpp"
 #include "workspace/inspection.hpp"
@@ -117,6 +118,12 @@ Preparation prepare_attempt(const platform::Paths& paths, const Knowledge& knowl
   }
   occasion.settings.checkpoint = occasion.checkpoint ? std::optional(occasion.checkpoint->path) : std::nullopt;
 
+  if (spec.notebook) {
+    occasion.notebook_output = attempt.number == 1
+                                   ? workspace::claim_executed_copy(spec, submitter, job.id, folder.path)
+                                   : job.output.value_or("");
+  }
+
   const auto tasks = workspace::hook_tasks(spec, survey, occasion);
   if (!tasks.empty()) occasion.hook_folder = workspace::install_hook(paths.hooks());
   auto invocation = workspace::compose(spec, submitter, survey, occasion);
@@ -139,6 +146,7 @@ Preparation prepare_attempt(const platform::Paths& paths, const Knowledge& knowl
                     .lost_processes = lost_processes,
                     .identity = identity,
                     .machine = machine,
+                    .notebook_output = occasion.notebook_output,
                     .warnings = std::move(survey.doubts)},
           .launch = {.arguments = std::move(invocation.arguments),
                      .environment = std::move(invocation.environment),

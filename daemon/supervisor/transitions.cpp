@@ -122,7 +122,7 @@ bool is_news(const Job& job, const Setup& setup) {
   return setup.first != job.first || setup.settings != attempt.settings || setup.added != attempt.added ||
          setup.checkpoint_globs != attempt.writes.globs || !setup.identity.empty() || !attempt.settings.gpus.empty() ||
          setup.earlier_failure != attempt.earlier_failure || setup.code_changed || setup.lost_processes ||
-         !setup.warnings.empty();
+         setup.notebook_output != job.output.value_or("") || !setup.warnings.empty();
 }
 
 void set_up(Job& job, const Setup& setup) {
@@ -131,6 +131,7 @@ void set_up(Job& job, const Setup& setup) {
   job.next = attempt.settings = setup.settings;
   job.next.gpus.clear();
   job.identity = setup.identity;
+  if (job.output) job.output = setup.notebook_output;
   const bool is_new_machine =
       job.machines.empty() || (!attempt.settings.gpus.empty() && std::ranges::count(job.machines, setup.machine) == 0);
   if (is_new_machine) job.machines.push_back(setup.machine);

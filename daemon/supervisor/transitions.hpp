@@ -21,6 +21,7 @@ struct Setup {
   bool lost_processes = false;  ///< Its launcher starts one, where it had started one for each GPU.
   std::string identity;
   std::string machine;
+  std::string notebook_output;
   std::vector<Warning> warnings;
 };
 

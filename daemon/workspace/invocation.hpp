@@ -31,6 +31,7 @@ struct Occasion {
   std::vector<Gpu> cards;  ///< Those that `settings` names.
   std::string job_folder;  ///< trainctl's own for the job, which holds the attempts' folders.
   std::string attempt_folder;
+  std::string notebook_output;
   const Job* record = nullptr;  ///< The job, with this attempt as its last. Null where nothing is to run.
 };
 

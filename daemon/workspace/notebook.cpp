@@ -1,6 +1,5 @@
 #include "workspace/notebook.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -16,132 +15,14 @@
 #include "model/text.hpp"
 #include "platform/file.hpp"
 #include "platform/paths.hpp"
+#include "workspace/notebook_file.hpp"
 
 namespace trainctl::workspace {
 namespace {
 
-constexpr int max_depth = 200;
-constexpr std::size_t largest_notebook = 2 * gib;
-
-[[noreturn]] void refuse(const std::string& path, std::string_view problem) {
-  throw Error(Fault::bad_file, strf("{}: {}", path, problem));
-}
-
-/// Python writes NaN, Infinity and halves of characters, which JSON does not have.
-std::string as_strict_json(std::string_view text) {
-  const auto is_half = [&](std::size_t at, std::string_view digits) {
-    const auto escape = lower(text.substr(std::min(at, text.size()), 4));
-    return escape.size() == 4 && escape.starts_with("\\ud") && contains(digits, escape.substr(3));
-  };
-  std::string strict;
-  strict.reserve(text.size());
-  bool in_string = false;
-  for (std::size_t at = 0; at < text.size();) {
-    const auto rest = text.substr(at);
-    if (!in_string && (rest.starts_with("NaN") || rest.starts_with("Infinity"))) {
-      strict += '0';
-      at += rest[0] == 'N' ? 3 : 8;
-    } else if (rest[0] != '\\') {
-      in_string = in_string != (rest[0] == '"');
-      strict += text[at++];
-    } else if (const bool is_pair = is_half(at, "89ab") && is_half(at + 6, "cdef");
-               is_pair || !is_half(at, "89abcdef")) {
-      strict += rest.substr(0, is_pair ? 12 : 2);
-      at += is_pair ? 12 : 2;
-    } else {
-      strict += "\\ufffd";
-      at += 6;
-    }
-  }
-  return strict;
-}
-
-Json parse_without_outputs(const std::string& path, const std::string& text) {
-  // Values inside outputs are not kept. The parser's time grows with the square of the objects in a list.
-  constexpr std::int64_t most_values = 500'000;
-  constexpr std::int64_t most_objects = 20'000;
-  std::int64_t values = 0;
-  std::int64_t objects = 0;
-  bool in_outputs = false;
-  const auto keep = [&](int depth, Json::parse_event_t event, const Json& value) {
-    if (depth < 3 || (depth == 3 && event == Json::parse_event_t::key)) in_outputs = depth == 3 && value == "outputs";
-    if (!in_outputs &&
-        (++values > most_values || (event == Json::parse_event_t::object_end && ++objects > most_objects)))
-      refuse(path, "the notebook is over the limit of 20,000 objects or 500,000 values, without its outputs");
-    if (depth > max_depth) refuse(path, strf("values are nested deeper than the limit of {}", max_depth));
-    return event != Json::parse_event_t::key || depth != 3 || value != "outputs";
-  };
-  if (auto document = Json::parse(text, keep, false); !document.is_discarded()) return document;
-  values = objects = 0;
-  try {
-    return Json::parse(as_strict_json(text), keep);
-  } catch (const Json::exception& error) {
-    const std::string_view what = error.what();
-    const auto cause = what.substr(what.find("] ") + 2);
-    refuse(path, strf("this is not a notebook, or it is damaged ({}); {}", cause.substr(0, cause.find("; last read")),
-                      contains(text, "\n<<<<<<< ") ? "resolve the merge conflict in it"
-                                                   : "open it in Jupyter, and save it again"));
-  }
-}
-
-/// Null where there is no such member.
-const Json& member(const Json& value, const char* key) {
-  static const Json nothing;
-  return value.is_object() && value.contains(key) ? value[key] : nothing;
-}
-
-std::optional<std::string> source_of(const Json& cell) {
-  const auto& source = member(cell, "source");
-  if (!source.is_string() && !source.is_array()) return std::nullopt;
-  std::string text;
-  for (const auto& line : source) {
-    if (!line.is_string()) return std::nullopt;
-    text += line.get_ref<const std::string&>();
-  }
-  return text;
-}
-
-Json read_notebook(const std::string& path) {
-  // Junk is refused by its first bytes, however large it is.
-  auto text = platform::try_read_plain_file(path, 4096);
-  const auto first = text ? text->find_first_not_of(std::string_view(" \t\r\n\xEF\xBB\xBF\xFE\xFF\0", 10)) : 0;
-  if (text && first != std::string::npos && (*text)[first] == '{') {
-    if (const auto file = platform::try_open(path, O_RDONLY);
-        file && std::cmp_greater(platform::file_size(file.get()), largest_notebook))
-      refuse(path, "the notebook is over the limit of 2 GiB; clear its outputs");
-    text = platform::try_read_plain_file(path, largest_notebook);
-  }
-  if (!text)
-    refuse(path, platform::exists(path) ? "the notebook is empty, or cannot be read" : "there is no such notebook");
-  auto document = parse_without_outputs(path, *text);
-  const auto& version = member(document, "nbformat");
-  if (version.is_number() && version != 4) {
-    refuse(path,
-           strf("the notebook is in format {}, not 4; `jupyter nbconvert --to notebook` converts it", version.dump()));
-  }
-  if (version != 4 || !member(document, "cells").is_array())
-    refuse(path, "this is not a notebook: it lacks `nbformat` or a list of `cells`");
-  if (!member(document, "metadata").is_object()) document["metadata"] = Json::object();
-  if (!member(document, "nbformat_minor").is_number_integer()) document["nbformat_minor"] = 0;
-  int number = 0;
-  for (auto& cell : document["cells"]) {
-    ++number;
-    if (!member(cell, "cell_type").is_string() || !source_of(cell))
-      refuse(path, strf("cell {} lacks a `cell_type` or a `source`; open it in Jupyter, and save it again", number));
-    if (!member(cell, "metadata").is_object()) cell["metadata"] = Json::object();
-    if (cell["cell_type"] == "code") cell.update({{"outputs", Json::array()}, {"execution_count", nullptr}});
-  }
-  return document;
-}
-
 const Notebook& notebook_of(const Spec& spec) {
   if (!spec.notebook) throw Error(Fault::internal, "the job has no notebook");
   return *spec.notebook;
-}
-
-std::string copy_of(const Spec& spec) {
-  const auto copy = value_in(spec.env, notebook_copy_variable);
-  return copy.empty() ? notebook_of(spec).path : copy;
 }
 
 Json failures_of(const Job& job) {
@@ -170,6 +51,11 @@ Json history_of(const Occasion& occasion) {
 }
 
 }  // namespace
+
+std::string copy_of(const Spec& spec) {
+  const auto copy = value_in(spec.env, notebook_copy_variable);
+  return copy.empty() ? notebook_of(spec).path : copy;
+}
 
 std::string notebook_to_submit(const Spec& spec) {
   const auto& original = notebook_of(spec).path;
@@ -225,9 +111,12 @@ void check_output(const Spec& spec) {
     const auto path = output_of(knobs::member_of(spec, values), --job);
     const auto file = platform::identity_of(path);
     if (platform::resolve_path(path) == original || (!file.empty() && file == platform::identity_of(original)))
-      refuse(path, "`output` is the notebook itself, which trainctl never changes; name another file, or leave it out");
+      throw Error(
+          Fault::bad_file,
+          path + ": `output` is the notebook itself, which trainctl never changes; name another file, or leave it out");
     if (!outputs.insert(path).second)
-      refuse(path, "several jobs of the sweep would write this `output`; put {job_id} in it, or leave it out");
+      throw Error(Fault::bad_file,
+                  path + ": several jobs of the sweep would write this `output`; put {job_id} in it, or leave it out");
   }
 }
 
@@ -289,7 +178,7 @@ Command prepare_notebook(const Spec& spec, const knobs::NotebookChanges& changes
   // Paths are bytes, which JSON cannot carry.
   environment[notebook_copy_variable] = copy_of(spec);
   environment["TRAINCTL_NOTEBOOK_ORIGINAL"] = notebook_of(spec).path;
-  environment["TRAINCTL_NOTEBOOK_OUTPUT"] = output_of(spec, occasion.job);
+  environment["TRAINCTL_NOTEBOOK_OUTPUT"] = occasion.notebook_output;
   environment["TRAINCTL_NOTEBOOK_RUNNER"] = folder;
   return {{R"(. "$TRAINCTL_NOTEBOOK_RUNNER/start.sh")"}, true};
 }

@@ -12,6 +12,9 @@ namespace trainctl::workspace {
 /// In the `env` of a stored job: the path of its copy.
 inline constexpr const char* notebook_copy_variable = "TRAINCTL_NOTEBOOK";
 
+/// The path of the job's own copy, or of the original before there is one.
+std::string copy_of(const Spec& spec);
+
 /// What a job that is being submitted would run, without the outputs of earlier runs. That is the original, or for the
 /// retry of a job whose original has gone, that job's copy. Throws Error(bad_file) for what is no notebook.
 std::string notebook_to_submit(const Spec& spec);
@@ -19,7 +22,7 @@ std::string notebook_to_submit(const Spec& spec);
 /// Those of the job's copy, or of the original before there is one. None if it cannot be read.
 knobs::Cells cells_of(const Spec& spec);
 
-/// Where the executed copy goes. It touches no file.
+/// Where the executed copy goes, unless that name is taken (see executed_copy.hpp). It touches no file.
 std::string output_of(const Spec& spec, JobId job);
 /// Makes the notebook's paths plain, and ends an `output` that is a folder with a slash.
 void settle_paths(Notebook& notebook);

@@ -87,7 +87,9 @@ def releases():
     current = release(clone, folder / "current")
 
     count_up(clone / "CMakeLists.txt", r"project\(trainctl VERSION ")
-    count_up(clone / "daemon/protocol/version.cpp", "const int version = ")
+    versions = clone / "daemon/protocol/version.cpp"
+    count_up(versions, "const int version = ")
+    versions.write_text(re.sub(r"version_of_job_keys = \d+", "version_of_job_keys = version", versions.read_text()))
     run("./dev", "build", cwd=clone)
     run("cpack", "--config", "build/CPackConfig.cmake", "-B", "build/packages", cwd=clone)
     following = release(clone, folder / "next")

@@ -95,3 +95,13 @@ def test_notebooks_that_are_junk(ctl):
     for item in ("[],", "{},"):
         ctl.write({"many.ipynb": '{"cells": [' + item * 2_000_000 + "0]}"})
         assert "over the limit" in measured(ctl, "check", "many.ipynb", status=2).err
+
+
+def test_the_results_in_a_notebook_take_no_memory(ctl):
+    image = {"output_type": "display_data", "metadata": {}, "data": {"image/png": "A" * 120 * MIB}}
+    cells = [{"cell_type": "code", "source": "x = 1", "outputs": [image]}]
+    widgets = {f"{n:032}": {"model_name": "HTMLModel", "state": {"value": "100%", "bar": [1]}} for n in range(150_000)}
+    ctl.write({"a.ipynb": json.dumps({"cells": cells, "metadata": {"widgets": {"state": widgets}}, "nbformat": 4})})
+    assert " is valid" in measured(ctl, "check", "a.ipynb").out
+    ctl.write({"a.ipynb": json.dumps({"cells": cells + [{"source": []}] * 200_000, "nbformat": 4})})
+    assert "limit of 500,000 values" in measured(ctl, "check", "a.ipynb", status=2).err

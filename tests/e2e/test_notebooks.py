@@ -8,7 +8,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from harness import CUDA_OOM, EXAMPLES, PYTHON, column, is_alive, until
+from harness import CUDA_OOM, EXAMPLES, PYTHON, Trainctl, column, is_alive, until
 from slurm_cluster import Cluster
 
 # With no newline, and straight to the descriptor, as a C library's assertion is written.
@@ -89,6 +89,29 @@ def test_a_notebook_runs_as_submitted_and_shows_each_output_once(ctl):
     ctl("clean", 1)
     assert not list(ctl.home.rglob("*.ipynb"))
     assert sorted(os.listdir(path.parent)) == ["train.ipynb", "train.job1.ipynb"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "name"), [([], "train.job1"), (["--set", "output=new/{job_id}.ipynb"], "new/1")], ids=["default", "output"]
+)
+def test_the_first_jobs_of_two_machines_keep_their_executed_copies_apart(ctl, tmp_path, keys, name):
+    write(ctl, "import os; print(os.environ['TRAINCTL_HOME'])")
+    other = Trainctl(tmp_path / "other", ctl.folder)
+    other.env = {**ctl.env, "TRAINCTL_HOME": str(other.home)}
+    try:
+        for machine in (ctl, other):
+            machine("submit", *keys, "train.ipynb")
+        jobs = [machine.wait(1) for machine in (ctl, other)]
+    finally:
+        other.shut_down()
+    assert {job["output"] for job in jobs} == {f"{ctl.folder}/{name}{ending}.ipynb" for ending in ("", "-2")}
+    assert [printed(job) for job in jobs] == [f"{ctl.home}\n", f"{other.home}\n"]
+
+
+def test_a_notebook_that_never_starts_leaves_no_executed_copy(ctl):
+    write(ctl, "1")
+    run(ctl, "--set", "kernel=missing", "train.ipynb", status=127)
+    assert os.listdir(ctl.folder) == ["train.ipynb"]
 
 
 def test_an_abort_is_told_by_the_kernels_last_words(ctl):

@@ -27,7 +27,8 @@ std::string identity(const std::string& keys, const test::Files& files = {}) {
 
 TEST_CASE("a job has the identity that release 0.1 gave it") {
   CHECK(workspace::command_key("python train.py", "/w") == "9162f6e8afedb889");
-  CHECK(identity(R"({"command": "python train.py --batch-size 64 --accum 2"})", {{"train.py", "import torch"}}) == "259d7e4b1e5273d8");
+  CHECK(identity(R"({"command": "python train.py --batch-size 64 --accum 2"})", {{"train.py", "import torch"}}) ==
+        "259d7e4b1e5273d8");
   CHECK(identity(R"({"command": ["python", "t.py", "--out", "runs/{name}-{batch_size}"], "name": "n", "env": {"A": "1"},
       "batch_size": {"start": 64, "min": 2}, "grad_accum": 2, "workers": 4, "precision": "bf16", "device": "cpu",
       "knobs": {"workers": "--j", "precision": false}, "expect": ["out"], "hook": "scale", "priority": 3, "after": ["a"],
@@ -35,9 +36,11 @@ TEST_CASE("a job has the identity that release 0.1 gave it") {
       "retry": {"max_attempts": 3, "backoff": "1s", "cpu_fallback": true, "keep_results": true, "stall_timeout": "5m"},
       "checkpoint": {"glob": "out/*.pt", "args": ["--resume", "{checkpoint}"]}, "stop": {"signal": "INT", "grace": "1m"},
       "notify": {"desktop": true}, "executor": "slurm",
-      "slurm": {"partition": "p", "time": "1h", "setup": ["module load x"], "args": ["--exclusive"]}})") == "279dc2a2ee46beec");
+      "slurm": {"partition": "p", "time": "1h", "setup": ["module load x"], "args": ["--exclusive"]}})") ==
+        "279dc2a2ee46beec");
   CHECK(identity(R"({"notebook": "/w/a.ipynb", "parameters": {"batch_size": 8, "tags": ["a"]}, "kernel": "k",
-      "output": "/w/out/", "checkpoint": false, "hook": false, "executor": "slurm", "slurm": {"time": "1h"}})") == "1d6ff34034ea2645");
+      "output": "/w/out/", "checkpoint": false, "hook": false, "executor": "slurm", "slurm": {"time": "1h"}})") ==
+        "1d6ff34034ea2645");
 }
 
 TEST_CASE("a machine has the key that release 0.1 gave it") {
@@ -52,7 +55,8 @@ TEST_CASE("a job's variables and config files count as they did in release 0.1")
   CHECK(identity(R"({"command": "source venv/bin/activate; python t.py --bs 8 --data $DATA --lr ${LR:-0.1} $MORE",
       "env": {"DATA": "/data"}})") == "8ff9df95d18fad2f");
   CHECK(identity(R"({"command": "python t.py a.yaml b.toml c.json"})",
-                 {{"a.yaml", "base: &base {batch_size: &size 8, tags: [a, b]}\nrun:\n  <<: *base\n  rows: *size\nx: *base\n"},
+                 {{"a.yaml",
+                   "base: &base {batch_size: &size 8, tags: [a, b]}\nrun:\n  <<: *base\n  rows: *size\nx: *base\n"},
                   {"b.toml", "[run]\nname = 'a'\nnotes = \"\"\"b\"\"\"\nloader = {workers = 2}\n"},
                   {"c.json", R"({"fp16": {"enabled": true}, "lr": 1e-4})"}}) == "ba54b278b1bb0c5c");
 }
