@@ -256,7 +256,12 @@ class CommandLine {
                          "trainctl retry 7\ntrainctl retry resnet --set batch_size=32\ntrainctl retry --failed");
     add_jobs(retrying, "The jobs to queue again");
     retrying.add_flag("--failed", options_->failed, "Only those that failed; alone, every failed job not yet retried");
-    retrying.add_flag("--restart", options_->restart, "Start from the beginning, not from the old job's checkpoint");
+    auto* restart = retrying.add_flag("--restart", options_->restart,
+                                      "Start from the beginning, not from the old job's checkpoint");
+    retrying
+        .add_flag("--resume", options_->resume,
+                  "Go on from that checkpoint even if --set changes the command or its inputs")
+        ->excludes(restart);
     add_fresh(retrying);
     add_set(retrying);
 

@@ -8,6 +8,7 @@
 #include "config/placeholders.hpp"
 #include "config/settings_file.hpp"
 #include "diagnosis/rule_book.hpp"
+#include "knobs/code_places.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "platform/allocation.hpp"
@@ -46,6 +47,7 @@ void apply_file(config::SpecBuilder& builder, const std::string& path) {
 Spec finish(config::SpecBuilder& builder, const Options& options) {
   for (const auto& [assignment, source] : options.overrides) builder.apply_override(assignment, source);
   Spec spec = builder.finish();
+  knobs::check_values_stay_text(spec);
   if (spec.on_slurm() && !platform::allocation().empty()) {
     constexpr const char* way_out = "with TRAINCTL_ALLOCATION= before `trainctl`, it becomes a Slurm job of its own";
     if (spec.nodes > 1)

@@ -29,6 +29,7 @@ struct Options {
   bool now = false;
   bool failed = false;
   bool restart = false;
+  bool resume = false;
   bool hold = false;
   bool fresh = false;
   std::optional<int> attempt;

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "config/encoding.hpp"
 #include "config/field.hpp"
 #include "config/job_schema.hpp"
 #include "config/placeholders.hpp"
+#include "config/script_lines.hpp"
+#include "config/shell_commands.hpp"
 #include "config/yaml.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
@@ -104,6 +107,24 @@ bool has_bare_no_break_space(const Command& command) {
   return found;
 }
 
+/// For the scripts under `command`, `notify.command` and `slurm.setup`.
+void check_scripts(const Node& map, std::string_view source) {
+  for (const auto& node : map.children) {
+    const auto key = normalize_key(node.key);
+    if (key == "notify" || key == "slurm") check_scripts(node, source);
+    if (key != "command" && key != "setup") continue;
+    std::vector<std::string> words;
+    words.reserve(node.children.size());
+    for (const auto& word : node.children) words.push_back(word.text);
+    const auto script = first_script_among(words);
+    if (words.empty()) check_script_lines(node.text, source, node.line);
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      if (i == script || (key == "setup" && words[i].find_first_of("#\n\\") != std::string::npos))
+        check_script_lines(words[i], source, node.children[i].line);
+    }
+  }
+}
+
 void forget_lines(Node& node) {
   node.line = 0;
   for (auto& child : node.children) forget_lines(child);
@@ -143,9 +164,10 @@ void SpecBuilder::apply_file(const std::string& path, std::string text) {
   const auto full_path = absolute(path, current_folder_);
   if (!is_stream) file_name_ = stem(path);
   try {
-    const auto document = parse_yaml(std::move(text));
+    const auto document = parse_yaml(text);
     if (document.kind == Node::Kind::null) refuse(path, "the file is empty; a job file needs at least `command:`");
     apply(document, path, is_stream ? current_folder_ : full_path.substr(0, full_path.rfind('/') + 1) + ".");
+    check_scripts(document, normalize_text(std::move(text)));
   } catch (const Invalid& error) {
     refuse(place(path, error.line()), error.what());
   }
@@ -159,6 +181,7 @@ void SpecBuilder::apply_command(std::vector<std::string> words) {
   source_ = "the command";
   if (words.empty() || words[0].empty()) refuse(source_, "no program follows `--`");
   spec_.command = {std::move(words), false};
+  is_typed_ = true;
   spec_.workdir = current_folder_;
 }
 
@@ -214,11 +237,16 @@ void SpecBuilder::check_placeholders(const std::string& key, const std::string& 
       refuse(origin_of(key), "{checkpoint} stands for a file that `checkpoint.glob` found, and cannot be in it");
     }
     if (name == "checkpoint" && spec_.checkpoint.globs.empty()) {
-      refuse(origin_of(key), "{checkpoint} has no value; add `checkpoint: {glob: ...}` to the job file");
+      refuse(origin_of(key),
+             "{checkpoint} has no value; add `checkpoint: {glob: ...}` to the job file, or write \\{checkpoint} for "
+             "that text");
     }
     if ((name == "batch_size" && !spec_.batch_size) || (name == "grad_accum" && !spec_.grad_accum) ||
         (name == "workers" && !spec_.workers) || (name == "precision" && !spec_.precision)) {
-      refuse(origin_of(key), strf("{{{0}}} has no value; add `{0}:` to the job file, or --set {0}=VALUE", name));
+      refuse(
+          origin_of(key),
+          strf("{{{0}}} has no value; add `{0}:` to the job file, or --set {0}=VALUE, or write \\{{{0}}} for that text",
+               name));
     }
   }
 }
@@ -249,7 +277,6 @@ void SpecBuilder::check_sweep() const {
       refuse(origin_of("sweep"),
              strf("the sweep's `{0}` is not used, so its jobs would be alike; put {{{0}}} in {1}", key,
                   spec_.notebook ? strf("`parameters`, as in `{0}: {{{0}}}`", key) : "the command"));
-    for (const auto& value : values) check_placeholders("sweep", value, false);
     size += (uses[key] + 1) * std::ranges::max(values, {}, &std::string::size).size();
   }
   if (jobs * size > most_text)
@@ -301,6 +328,13 @@ Spec SpecBuilder::finish() const {
 
   Spec spec = spec_;
   if (spec.notebook) spec.command = {{"papermill", base_name(spec.notebook->path)}};
+  // Whoever types {name} and gives the job none means those very characters, as in a prompt's template.
+  if (is_typed_ && spec.name.empty()) {
+    for (auto& word : spec.command.words) {
+      const auto places = find_placeholders(word, {"name"});
+      std::for_each(places.rbegin(), places.rend(), [&](const Placeholder& place) { word.insert(place.offset, "\\"); });
+    }
+  }
   if (spec.name.empty()) {
     const auto own_name = spec.notebook ? stem(spec.notebook->path) : name_for(spec.command);
     spec.name = shorten(trim(file_name_.empty() ? own_name : file_name_), 100);

@@ -42,6 +42,7 @@ class SpecBuilder {
   std::string home_;
   std::string source_ = "the job";
   std::string file_name_;
+  bool is_typed_ = false;  ///< The command came after `--`.
   std::map<std::string, std::string> origins_;
 };
 

@@ -136,6 +136,7 @@ void read_table(const std::string& source, const Node& document, KnobTable& tabl
                           {"utilities", texts_into(table.utilities)},
                           {"eval_words", texts_into(table.eval_words)},
                           {"output_words", texts_into(table.output_words)},
+                          {"training_words", texts_into(table.training_words)},
                           {"references", texts_into(table.references)}});
   });
 }
@@ -173,6 +174,7 @@ KnobTable with_built_in_knobs(KnobTable user) {
   append(&KnobTable::utilities);
   append(&KnobTable::eval_words);
   append(&KnobTable::output_words);
+  append(&KnobTable::training_words);
   append(&KnobTable::references);
   return user;
 }

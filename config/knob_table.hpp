@@ -102,11 +102,12 @@ struct KnobTable {
   std::vector<Dialect> dialects;
   std::vector<Total> totals;
   std::vector<Launcher> launchers;
-  std::vector<std::string> utilities;     ///< Programs that never train.
-  std::vector<std::string> eval_words;    ///< In a key or a script's name, they mark evaluation.
-  std::vector<std::string> output_words;  ///< In a flag, they mark a file that the job writes.
-  Keys references;                        ///< Their value in a config file is another one.
-  std::vector<std::string> problems;      ///< Each names the file and line of something that was left out.
+  std::vector<std::string> utilities;       ///< Programs that never train.
+  std::vector<std::string> eval_words;      ///< In a key or a script's name, they mark evaluation.
+  std::vector<std::string> output_words;    ///< In a flag, they mark a file that the job writes.
+  std::vector<std::string> training_words;  ///< A section named with these alone may hold the accumulation.
+  Keys references;                          ///< Their value in a config file is another one.
+  std::vector<std::string> problems;        ///< Each names the file and line of something that was left out.
 };
 
 /// config/knobs.yaml. Read on first use.

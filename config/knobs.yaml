@@ -267,5 +267,10 @@ eval_words: [eval, evaluate, evaluation, val, valid, validate, validation, test,
 
 output_words: [o, out, output, outfile, save, log, logs, result, results, metrics, report, dump, write, export, dest]
 
+training_words: [train, training, trainer, finetune, finetuning, pretrain, pretraining, fit, sft, optim, optimizer,
+                 optimiser, optimization, optimisation, opt, solver, runner, engine, lightning, accelerate, accelerator, gradient,
+                 hparams, hyperparameters, hyperparams, hyper, params, parameters, args, arguments, kwargs, init, config,
+                 cfg, settings, options, common, general, run, experiment]
+
 references: [net, train_net, test_net, deepspeed, deepspeed_config, dataset_config, _base_, base, base_config, include,
              extends, inherit_from]

@@ -73,21 +73,22 @@ bool is_variable(const std::string& name) {
   return !name.empty() && !is_digit(name[0]) && is_utf8(name) && std::ranges::all_of(name, belongs);
 }
 
-void fill(Json& value, const std::map<std::string, std::string>& values, const std::vector<std::string>& typed) {
+void fill(Json& value, const std::string& key, const Names& names, const Names& typed, const ValueAt& value_at) {
   if (value.is_structured()) {
-    for (auto& child : value) fill(child, values, typed);
+    for (const auto& child : value.items())
+      fill(child.value(), value.is_object() ? child.key() : key, names, typed, value_at);
   }
   if (!value.is_string()) return;
-  std::vector<std::string> keys;
-  keys.reserve(values.size());
-  for (const auto& [key, replacement] : values) keys.push_back(key);
-  auto text = value.get<std::string>();
-  const auto places = find_placeholders(text, keys);
-  const bool is_typed =
-      places.size() == 1 && places[0].length() == text.size() && std::ranges::count(typed, places[0].name) > 0;
-  std::for_each(places.rbegin(), places.rend(),
-                [&](const Placeholder& place) { text.replace(place.offset, place.length(), values.at(place.name)); });
-  value = is_typed ? plain_value(text) : Json(text);
+  const auto text = value.get<std::string>();
+  bool is_typed = false;
+  const auto filled = replace_placeholders(
+      text,
+      [&](const Placeholder& place) {
+        is_typed = place.length() == text.size() && std::ranges::count(typed, place.name) > 0;
+        return value_at(key, text, place);
+      },
+      names);
+  value = is_typed ? plain_value(filled) : Json(filled);
 }
 
 std::string in_python(const Json& value) {
@@ -129,10 +130,10 @@ std::string typed_value(const std::string& text) { return to_display_json(plain_
 
 std::string text_value(const std::string& text) { return to_display_json(text); }
 
-std::string fill_parameter(const std::string& json, const std::map<std::string, std::string>& values,
-                           const std::vector<std::string>& typed) {
+std::string fill_parameter(const std::string& key, const std::string& json, const Names& names, const Names& typed,
+                           const ValueAt& value_at) {
   auto value = Json::parse(json);
-  fill(value, values, typed);
+  fill(value, key, names, typed, value_at);
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

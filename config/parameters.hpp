@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "config/field.hpp"
+#include "config/placeholders.hpp"
 #include "model/json.hpp"
 
 namespace trainctl::config {
@@ -20,9 +21,13 @@ Json parameters_document(const Parameters& parameters);
 std::string typed_value(const std::string& text);
 std::string text_value(const std::string& text);
 
-/// A string that is nothing but one of the placeholders in `typed` takes the type of its value.
-std::string fill_parameter(const std::string& json, const std::map<std::string, std::string>& values,
-                           const std::vector<std::string>& typed);
+/// What replaces a placeholder in `text`, which is the value of `key`.
+using ValueAt = std::function<std::string(const std::string& key, std::string_view text, const Placeholder&)>;
+
+/// Replaces the placeholders of these `names`. A string that is nothing but one of those in `typed` takes the type of
+/// its value.
+std::string fill_parameter(const std::string& key, const std::string& json, const Names& names, const Names& typed,
+                           const ValueAt& value_at);
 
 std::string python_literal(const std::string& json);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -34,7 +35,11 @@ class ShellScanner {
         leave_here_document();
         continue;
       }
-      ShellPiece piece{.offset = at_, .quoting = quoting(), .within = within()};
+      ShellPiece piece{.offset = at_,
+                       .quoting = quoting(),
+                       .within = within(),
+                       .depth = depth(),
+                       .in_arithmetic = stack_.back() == In::arithmetic};
       step();
       piece.text = text_.substr(piece.offset, at_ - piece.offset);
       visit(piece);
@@ -85,6 +90,12 @@ class ShellScanner {
                           return in == In::substitution || in == In::backticks || in == In::arithmetic;
                         });
     return nested ? ShellPiece::Within::substitution : ShellPiece::Within::script;
+  }
+
+  [[nodiscard]] std::size_t depth() const {
+    const auto outermost = std::span(stack_).first(std::min(stack_.size(), max_depth));
+    return static_cast<std::size_t>(
+        std::ranges::count_if(outermost, [](In in) { return in == In::substitution || in == In::backticks; }));
   }
 
   bool take(std::string_view token) {

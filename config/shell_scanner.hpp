@@ -24,6 +24,8 @@ struct ShellPiece {
   std::string_view text;
   Quoting quoting = Quoting::none;  ///< Where it begins, as is `within`.
   Within within = Within::script;
+  std::size_t depth = 0;  ///< How many substitutions are open.
+  bool in_arithmetic = false;
 };
 
 void scan_shell(std::string_view script, const std::function<void(const ShellPiece&)>& visit);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
+#include <span>
 #include <sstream>
 #include <stdexcept>
 
@@ -23,7 +25,14 @@ class Locator : public YAML::EventHandler {
  public:
   explicit Locator(std::string_view source) : source_(source) {}
 
-  std::vector<LocatedValue> take() { return std::move(found_); }
+  std::vector<LocatedValue> take() {
+    for (auto& value : found_) {
+      const auto aliases = aliases_.find(value.at.offset);
+      if (aliases != aliases_.end() && value.at.length > 0 && !value.is_inherited)
+        value.aliases = std::move(aliases->second);
+    }
+    return std::move(found_);
+  }
 
   void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
   void OnDocumentEnd() override {}
@@ -37,20 +46,26 @@ class Locator : public YAML::EventHandler {
   void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                 const std::string& value) override {
     const auto kept = value.substr(0, longest_value);
-    if (anchor != YAML::NullAnchor) anchors_[anchor] = kept.substr(0, 200);
-    add(kept, span_of(static_cast<std::size_t>(mark.pos), value));
+    const auto at = span_of(static_cast<std::size_t>(mark.pos), value);
+    if (anchor != YAML::NullAnchor) anchors_[anchor] = {kept.substr(0, 200), at.offset};
+    add(kept, at);
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    const auto at = static_cast<std::size_t>(mark.pos);
-    add(anchors_[anchor], {at, word_at(at).size()});
+    const auto start = static_cast<std::size_t>(mark.pos);
+    const Span at{start, word_at(start).size()};
+    const auto& named = anchors_[anchor];
+    if (named.offset) aliases_[*named.offset].push_back(at);
+    inherit(named.members);
+    add(named.value, at);
   }
   void OnSequenceStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
                        YAML::EmitterStyle::value style) override {
     open(false, style);
   }
-  void OnMapStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
+  void OnMapStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/, YAML::anchor_t anchor,
                   YAML::EmitterStyle::value style) override {
     open(true, style);
+    open_.back().anchor = anchor;
   }
   void OnSequenceEnd() override { close(); }
   void OnMapEnd() override { close(); }
@@ -62,7 +77,78 @@ class Locator : public YAML::EventHandler {
     std::optional<std::string> key;
     Span key_at;
     std::vector<std::string> elements;
+    YAML::anchor_t anchor = YAML::NullAnchor;
+    std::size_t first_value = 0;  ///< The place in `found_` of the first value inside it.
+    std::set<std::string> own_keys;
+    std::vector<LocatedValue> merged;  ///< What its merge key brings, with paths from this map.
   };
+
+  struct Anchored {
+    std::string value;
+    std::optional<std::size_t> offset;  ///< Of a plain value.
+    std::vector<LocatedValue> members;  ///< Of a map, with paths from it.
+  };
+
+  /// With the keys of the open maps in front of its path.
+  [[nodiscard]] LocatedValue placed(LocatedValue value) const {
+    for (auto level = open_.rbegin(); level != open_.rend(); ++level) {
+      if (!level->key) continue;
+      value.path.insert(value.path.begin(), *level->key);
+      value.keys.insert(value.keys.begin(), level->key_at);
+    }
+    return value;
+  }
+
+  /// Counts them apart from the written values, so that no alias makes a file unreadable.
+  bool has_room_for(std::size_t copies) { return (copies_ += copies) <= max_values; }
+
+  /// Takes the members of a map that an alias names, where that alias stands.
+  void inherit(const std::vector<LocatedValue>& members) {
+    const auto holder = std::find_if(open_.rbegin(), open_.rend(), [](const Open& level) { return level.is_map; });
+    if (holder == open_.rend() || !holder->key || !has_room_for(members.size())) return;
+    std::set<std::string> merged_keys;
+    for (const auto& earlier : holder->merged) merged_keys.insert(earlier.path[0]);
+    for (auto member : members) {
+      member.is_inherited = true;
+      member.merge_key.reset();
+      if (holder->key != "<<") {
+        found_.push_back(placed(std::move(member)));
+      } else if (!merged_keys.contains(member.path[0])) {
+        if (member.path.size() == 1) {
+          member.merge_key = holder->key_at;
+          member.in_braces = holder->in_braces;
+        }
+        holder->merged.push_back(std::move(member));
+      }
+    }
+  }
+
+  /// For a map that has just been closed: its own keys beat those that its merge key brought.
+  void finish_map(const Open& map) {
+    const auto depth =
+        static_cast<std::size_t>(std::ranges::count_if(open_, [](const Open& level) { return level.key.has_value(); }));
+    std::map<std::vector<std::string>, std::size_t> overridden;
+    const auto own_end = found_.size();
+    for (const auto& member : map.merged) {
+      auto value = placed(member);
+      if (map.own_keys.contains(member.path[0])) {
+        overridden[value.path] = value.at.offset;
+      } else {
+        found_.push_back(std::move(value));
+      }
+    }
+    for (auto place = map.first_value; !overridden.empty() && place < own_end; ++place) {
+      if (const auto base = overridden.find(found_[place].path); base != overridden.end())
+        found_[place].overrides = base->second;
+    }
+    if (map.anchor == YAML::NullAnchor || !has_room_for(found_.size() - map.first_value)) return;
+    for (auto member : std::span(found_).subspan(map.first_value)) {
+      if (member.path.size() <= depth || member.path.size() > max_depth || member.path.back() == "<<") continue;
+      member.path.erase(member.path.begin(), member.path.begin() + static_cast<std::ptrdiff_t>(depth));
+      member.keys.erase(member.keys.begin(), member.keys.begin() + static_cast<std::ptrdiff_t>(depth));
+      anchors_[map.anchor].members.push_back(std::move(member));
+    }
+  }
 
   [[nodiscard]] std::string_view word_at(std::size_t at) const {
     const auto rest = source_.substr(std::min(at, source_.size()), longest_value);
@@ -84,13 +170,15 @@ class Locator : public YAML::EventHandler {
   void open(bool is_map, YAML::EmitterStyle::value style) {
     if (open_.size() >= max_depth) throw std::length_error("too deep");
     open_.push_back({is_map, style == YAML::EmitterStyle::Flow});
+    open_.back().first_value = found_.size();
   }
 
   void close() {
-    const auto elements = std::move(open_.back().elements);
+    const auto closed = std::move(open_.back());
     open_.pop_back();
-    if (!elements.empty()) {
-      add(strf("[{}]", join(elements, ",").substr(0, longest_value)), {});
+    if (closed.is_map) finish_map(closed);
+    if (!closed.elements.empty()) {
+      add(strf("[{}]", join(closed.elements, ",").substr(0, longest_value)), {});
     } else if (!open_.empty() && open_.back().is_map) {
       auto& key = open_.back().key;
       key = key ? std::nullopt : std::optional<std::string>("");
@@ -106,23 +194,20 @@ class Locator : public YAML::EventHandler {
     } else if (!parent.key) {
       parent.key_at = {at.offset + (at.length > value.size() ? 1 : 0), value.size()};
       parent.key = value.substr(0, 100);
+      parent.own_keys.insert(value.substr(0, 100));
     } else {
-      LocatedValue located{.value = std::move(value), .at = at, .in_braces = parent.in_braces};
-      for (const auto& level : open_) {
-        if (!level.key) continue;
-        located.path.push_back(*level.key);
-        located.keys.push_back(level.key_at);
-      }
-      found_.push_back(std::move(located));
+      found_.push_back(placed({.value = std::move(value), .at = at, .in_braces = parent.in_braces}));
       parent.key.reset();
     }
   }
 
   std::string_view source_;
   std::vector<Open> open_;
-  std::map<YAML::anchor_t, std::string> anchors_;
+  std::map<YAML::anchor_t, Anchored> anchors_;
+  std::map<std::size_t, std::vector<Span>> aliases_;  ///< By the offset of the plain value that they name.
   std::vector<LocatedValue> found_;
   std::size_t count_ = 0;
+  std::size_t copies_ = 0;
 };
 
 }  // namespace

@@ -127,9 +127,9 @@ install_zig() {
 # conda-forge's CPU build is far smaller than PyPI's, which on Linux brings CUDA along.
 install_torch() {
   if command -v micromamba >/dev/null; then
-    provide torch with_conda python=3.12 pytorch-cpu scikit-learn
+    provide torch with_conda python=3.12 pytorch-cpu scikit-learn pyyaml
   else
-    provide torch with_pip torch scikit-learn
+    provide torch with_pip torch scikit-learn pyyaml
   fi
 }
 

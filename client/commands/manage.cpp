@@ -128,6 +128,9 @@ int clean(const Options& options) {
   } else {
     print_line("removed " + count_of(std::ssize(result.at("ids")), "job"));
   }
+  for (const auto& folder : result.value("kept", Json::array()))
+    remark(strf("kept what a job wrote in {}; move it to where you want it, and delete the rest",
+                folder.get<std::string>()));
   return exit_status::done;
 }
 

@@ -244,6 +244,7 @@ int retry(const Options& options) {
     requests.push_back({{"job", job.id},
                         {"spec", config::job_document(spec)},
                         {"restart", options.restart},
+                        {"resume", options.resume},
                         {"fresh", options.fresh},
                         {"key", new_request_key()},
                         {"code", workspace::fingerprint_code(spec)}});

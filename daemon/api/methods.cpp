@@ -165,7 +165,11 @@ void Methods::retry(const Json& params, const Caller& caller) {
   const JobId old = resolve(required(params, "job"));
   require_ended(old, "retried");
   const auto* spec = optional(params, "spec", &Json::is_object, "an object");
-  supervisor_->intake().retry(old, spec == nullptr ? std::nullopt : std::optional<Json>(*spec), flag(params, "restart"),
+  using Start = supervisor::Intake::Start;
+  if (flag(params, "restart") && flag(params, "resume")) bad_params("give `restart` or `resume`, not both");
+  const auto start =
+      flag(params, "restart") ? Start::beginning : (flag(params, "resume") ? Start::checkpoint : Start::as_fits);
+  supervisor_->intake().retry(old, spec == nullptr ? std::nullopt : std::optional<Json>(*spec), start,
                               request_in(params), answering(caller));
 }
 
@@ -277,10 +281,11 @@ void Methods::clean(const Json& params, const Caller& caller) {
     for (const JobId id : ids) require_ended(id, "cleaned");
     std::erase_if(ids, [&](JobId id) { return supervisor_->jobs().get(id).ended > latest; });
   }
-  supervisor_->clean(ids, [caller, ids](const std::function<void()>& finish) {
+  supervisor_->clean(ids, [caller, ids](const auto& finish) {
     finish_and_answer(caller, [&] {
-      finish();
-      return Json{{"ids", ids}};
+      Json result{{"ids", ids}};
+      for (const auto& folder : finish()) result["kept"].push_back(folder);
+      return result;
     });
   });
 }

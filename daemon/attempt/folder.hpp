@@ -27,8 +27,6 @@ struct Folder {
   [[nodiscard]] std::string samples() const { return path + "/samples"; }
   /// Holds one of attempt::silence, while the job is silent.
   [[nodiscard]] std::string silence() const { return path + "/silence"; }
-  /// The changed copies of the job's files: see workspace/mirror.hpp.
-  [[nodiscard]] std::string mirror() const { return path + "/files"; }
   /// The batch sizes that the start-up hook met.
   [[nodiscard]] std::string hook_notes() const { return path + "/batches"; }
 

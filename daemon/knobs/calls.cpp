@@ -5,12 +5,15 @@
 #include <utility>
 
 #include "config/placeholders.hpp"
+#include "config/shell_commands.hpp"
+#include "knobs/doubts.hpp"
 #include "model/text.hpp"
 
 namespace trainctl::knobs {
 namespace {
 
 using config::Quoting;
+using Block = Doubts::Block;
 using Within = config::ShellPiece::Within;
 
 constexpr std::size_t longest_expansion = 4096;
@@ -23,10 +26,39 @@ std::string assigned_by(const Word& word) {
   return name.size() < word.text.size() && std::ranges::all_of(name, is_in_name) ? name : "";
 }
 
+std::string leading_name(std::string_view text) { return {text.begin(), std::ranges::find_if_not(text, is_in_name)}; }
+
+bool is_one_of(const Word& word, std::string_view names) { return contains(names, strf(" {} ", word.text)); }
+
+/// Notes what a command other than a plain assignment may do to the script's variables.
+void note_effects(const std::vector<Word>& words, Doubts& doubts) {
+  const auto& program = words[0];
+  const bool activates = words.size() > 1 && is_one_of(words[1], " activate deactivate load ");
+  const bool names_variables =
+      is_one_of(program, " declare typeset local readonly unset let read mapfile readarray getopts ") ||
+      (program.text == "printf" && words.size() > 1 && words[1].text == "-v");
+  if (is_one_of(program, " source . eval module ml workon ") ||
+      (activates && is_one_of(program, " conda mamba micromamba pyenv spack "))) {
+    doubts.doubt_all();
+  } else if (names_variables) {
+    for (const auto& word : words) {
+      const auto name = leading_name(word.text);
+      name.empty() && !word.literal ? doubts.doubt_all() : doubts.doubt(name);
+    }
+  } else if (contains(program.text, "+=")) {
+    doubts.doubt(leading_name(program.text));
+  }
+}
+
 class Splitter {
  public:
-  Splitter(std::string_view script, std::size_t argument, std::string workdir, const Environment& environment)
-      : script_(script), argument_(argument), folders_{std::move(workdir)}, environment_(&environment) {}
+  Splitter(std::string_view script, std::size_t argument, std::string workdir, const Environment& environment,
+           Doubts& doubts)
+      : script_(script),
+        argument_(argument),
+        folders_{std::move(workdir)},
+        environment_(&environment),
+        doubts_(&doubts) {}
 
   std::vector<Call> split() {
     config::scan_shell(script_, [this](const config::ShellPiece& piece) {
@@ -39,6 +71,8 @@ class Splitter {
  private:
   void take(const config::ShellPiece& piece) {
     if (piece.within == Within::here_document || piece.text == "\\\n") return;
+    const auto pair = script_.substr(piece.offset, 2);
+    if (piece.in_arithmetic && (piece.text == "=" || pair == "++" || pair == "--")) doubts_->doubt_all();
     if (piece.within == Within::script && piece.quoting == Quoting::none && piece.offset >= skip_until_ &&
         separate(piece)) {
       return;
@@ -60,17 +94,86 @@ class Splitter {
       // A here-document's delimiter is part of its piece.
       awaits_target_ = text.size() == 1 || text == "<<<";
       target_is_written_ = text == ">";
-    } else if (text == " " || text == "\t" || text == "case " || (text.starts_with('#') && !word_)) {
+    } else if (text == "case ") {
+      end_word();
+      begin_branch();
+    } else if (text == " " || text == "\t" || (text.starts_with('#') && !word_)) {
       end_word();
     } else if (text.size() != 1 || !contains(";&|\n()", text)) {
       return false;
     } else if (!awaits_target_ || word_) {
       const bool pipes = text == "|" && before != '|' && after != "|";
-      end_call(pipes || (piped_into_ && words_.empty() && !word_));
-      if (text == "(" && ++parts_ <= most_parts) folders_.push_back(folders_.back());
-      if (text == ")" && folders_.size() > 1) folders_.pop_back();
+      const bool has_words = has_words_ || word_;
+      end_call(pipes || (piped_into_ && !has_words), text == "&" && before != '&' && after != "&");
+      follow_operator(text[0], before, has_words);
     }
     return true;
+  }
+
+  /// `before` is the character before it, and `ends_command` says whether any word stood before that.
+  void follow_operator(char mark, char before, bool ends_command) {
+    if (mark == '(') {
+      if (++parts_ <= most_parts) folders_.push_back(folders_.back());
+      doubts_->open(Block::subshell);
+    } else if (mark == ')') {
+      end_list();
+      if (doubts_->close(Block::subshell) && folders_.size() > 1) folders_.pop_back();
+      defines_function_ = before == '(';
+    } else if (mark == '&' && before == '&') {
+      doubts_->close(Block::after_or);
+      doubts_->open(Block::after_and);
+    } else if (mark == '|' && before == '|') {
+      end_list();
+      doubts_->open(Block::after_or);
+      is_under_test_ = true;
+    } else if (mark == ';' && before == ';') {
+      next_branch();
+    } else if (mark == ';' || (mark == '\n' && (ends_command || before == ')'))) {
+      end_list();
+    }
+  }
+
+  void end_list() {
+    doubts_->close_list();
+    if (std::exchange(may_have_moved_, false)) folders_.back().clear();
+    is_under_test_ = false;
+  }
+
+  void end_branch() {
+    end_list();
+    doubts_->close(Block::branch);
+    if (!moved_in_branch_.empty() && moved_in_branch_.back()) folders_.back().clear();
+    if (!moved_in_branch_.empty()) moved_in_branch_.pop_back();
+  }
+
+  void begin_branch() {
+    doubts_->open(Block::branch);
+    moved_in_branch_.push_back(false);
+  }
+
+  void next_branch() {
+    end_branch();
+    begin_branch();
+  }
+
+  void follow_keyword(const Word& word) {
+    if (is_one_of(word, " while until for ")) {
+      ++loops_;
+      doubts_->open(Block::loop);
+    } else if (word.text == "done") {
+      --loops_;
+      doubts_->close(Block::loop);
+    } else if (word.text == "if") {
+      begin_branch();
+    } else if (is_one_of(word, " else elif ")) {
+      next_branch();
+    } else if (is_one_of(word, " fi esac ")) {
+      end_branch();
+    } else if (word.text == "{") {
+      doubts_->open(std::exchange(defines_function_, false) ? Block::function : Block::group);
+    } else if (word.text == "}" && !doubts_->close(Block::group)) {
+      doubts_->close(Block::function);
+    }
   }
 
   void extend(Word& word, const config::ShellPiece& piece) {
@@ -111,9 +214,17 @@ class Splitter {
     const bool splits = value && piece.quoting == Quoting::none && value->find_first_of(" \t\n") != std::string::npos;
     word.may_be_many = word.may_be_many || splits || contains(name, "[@]") || contains(name, "[*]") ||
                        script_.substr(piece.offset, 2) == "$@";
-    const bool known = value && !splits && word.text.size() + value->size() <= longest_expansion;
-    word.text += known ? *value : strf("${}", shorten(name, 40));
-    word.literal = word.literal && known;
+    const bool was_seen = value && !splits && word.text.size() + value->size() <= longest_expansion;
+    // Slurm sets its variables only on the node.
+    const bool is_settled = was_seen && doubts_->is_settled(variable) &&
+                            (!variable.starts_with("SLURM_") || environment_->contains(variable));
+    const auto written = strf("${}", shorten(name, 40));
+    if (!is_settled && word.text.empty() && word.literal) word.unknown_start = written;
+    word.text += was_seen ? *value : written;
+    word.literal = word.literal && is_settled;
+    if (const auto own = leading_name(name);
+        name.substr(own.size()).starts_with(":=") || name.substr(own.size()).starts_with('='))
+      doubts_->doubt(own);
   }
 
   [[nodiscard]] std::optional<std::string> value_of(const std::string& name) const {
@@ -131,36 +242,56 @@ class Splitter {
     word_->literal = word_->literal && config::find_placeholders(word_->text).empty();
     if (!std::exchange(awaits_target_, false)) {
       words_.push_back(std::move(*word_));
+      has_words_ = true;
+      take_keyword();
     } else if (target_is_written_) {
       calls_.push_back({{{"tee"}, std::move(*word_)}, folders_.back()});
     }
     word_.reset();
   }
 
-  /// A variable that is assigned twice, or by a loop, may have any value.
-  void assign(const Word& word) {
+  /// A variable that is assigned twice, or by a loop, may have any value. `lasts` is false in a pipeline or in the
+  /// background.
+  void assign(const Word& word, bool lasts) {
     const auto name = assigned_by(word);
     const auto [place, fresh] = variables_.emplace(name, word.text.substr(name.size() + 1));
     if (!fresh || !word.literal) place->second.reset();
+    lasts ? doubts_->settle(name) : doubts_->doubt(name);
   }
 
-  void end_call(bool next_is_piped_into) {
+  void change_folder(const std::vector<Word>& words) {
+    auto& folder = folders_.back();
+    const bool known = words.size() == 2 && words[1].literal && words[1].text != "-";
+    folder = known && (!folder.empty() || words[1].text.starts_with('/')) ? path_from(folder, words[1].text) : "";
+    if (folder.size() > longest_expansion) folder.clear();
+    // After `make && cd out`, the script is meant to be there; after `[ -d out ] && cd out`, it may not be.
+    may_have_moved_ = is_under_test_;
+    if (!moved_in_branch_.empty()) moved_in_branch_.back() = true;
+  }
+
+  /// Takes a keyword from the start of a command as soon as it is read, since it bears on the words that follow.
+  void take_keyword() {
+    if (words_.size() == 2 && words_[0].text == "function") {
+      defines_function_ = true;
+      words_.clear();
+    } else if (words_.size() == 1) {
+      follow_keyword(words_[0]);
+      exports_ = exports_ || words_[0].text == "export";
+      if (is_one_of(words_[0], " if then else elif fi do done while until esac ! { } export ")) words_.clear();
+    }
+  }
+
+  void end_call(bool next_is_piped_into, bool in_background = false) {
     end_word();
+    has_words_ = false;
     const bool piped_into = std::exchange(piped_into_, next_is_piped_into);
     auto words = std::exchange(words_, {});
-    const auto is_keyword = [](const Word& word) {
-      return contains(" if then else elif fi do done while until esac ! { } export ", strf(" {} ", word.text));
-    };
-    const auto first = std::ranges::find_if_not(words, is_keyword);
-    for (auto word = words.begin(); word != first; ++word) {
-      if (word->text == "while" || word->text == "until") ++loops_;
-      if (word->text == "done") --loops_;
-    }
-    if (first != words.end() && first->text == "for") ++loops_;
-    words.erase(words.begin(), first);
+    // As in `export $(cat .env)`.
+    const auto is_unnamed = [](const Word& word) { return !word.literal && assigned_by(word).empty(); };
+    if (std::exchange(exports_, false) && std::ranges::any_of(words, is_unnamed)) doubts_->doubt_all();
     const auto program = std::ranges::find_if(words, [](const Word& word) { return assigned_by(word).empty(); });
     if (program == words.end()) {
-      for (const auto& word : words) assign(word);
+      for (const auto& word : words) assign(word, !piped_into && !next_is_piped_into && !in_background);
       return;
     }
     decltype(Call::devices) devices;
@@ -173,14 +304,13 @@ class Splitter {
       devices[variable] = word->literal ? std::optional(word->text.substr(variable.size() + 1)) : std::nullopt;
     }
     words.erase(words.begin(), program);
+    note_effects(words, *doubts_);
+    is_under_test_ = is_under_test_ || is_one_of(words[0], " [ [[ test ");
     const auto& name = words[0].text;
     if ((name == "for" || name == "read") && words.size() > 1) {
       variables_[words[name == "for" ? 1 : words.size() - 1].text].reset();
     } else if (name == "cd" || name == "pushd" || name == "popd") {
-      auto& folder = folders_.back();
-      const bool known = words.size() == 2 && words[1].literal && words[1].text != "-";
-      folder = known && (!folder.empty() || words[1].text.starts_with('/')) ? path_from(folder, words[1].text) : "";
-      if (folder.size() > longest_expansion) folder.clear();
+      change_folder(words);
     } else {
       calls_.push_back({std::move(words), folders_.back(), piped_into, loops_ > 0, std::move(devices)});
     }
@@ -190,7 +320,14 @@ class Splitter {
   std::size_t argument_;
   std::vector<std::string> folders_;  ///< One for each open subshell.
   const Environment* environment_;
-  std::map<std::string, std::optional<std::string>> variables_;
+  std::map<std::string, std::optional<std::string>> variables_;  ///< As last seen, which `doubts_` may not settle.
+  Doubts* doubts_;
+  std::vector<bool> moved_in_branch_;  ///< For each open `if` or `case`: whether its present branch has a `cd`.
+  bool is_under_test_ = false;         ///< What follows in this list of commands may not run, and the script go on.
+  bool may_have_moved_ = false;
+  bool defines_function_ = false;
+  bool has_words_ = false;  ///< The command that is being read has any, keywords included.
+  bool exports_ = false;
 
   std::vector<Call> calls_;
   std::vector<Word> words_;
@@ -205,21 +342,23 @@ class Splitter {
 
 }  // namespace
 
-std::optional<std::size_t> script_among(const Command& command) {
-  if (command.shell) return 0;
-  const auto& words = command.words;
-  if (!contains(" sh bash dash zsh ", strf(" {} ", base_name(words.at(0))))) return std::nullopt;
-  for (std::size_t i = 1; i + 1 < words.size() && !words[i].ends_with(".sh"); ++i) {
-    if (words[i].starts_with('-') && !words[i].starts_with("--") && words[i].ends_with('c')) return i + 1;
-  }
-  return std::nullopt;
-}
-
-std::vector<Call> calls_in(const Command& command, const std::string& workdir, const Environment& environment) {
-  const auto script = script_among(command);
+std::vector<Call> calls_in(const Command& command, const std::string& workdir, const Environment& environment,
+                           bool follows_setup) {
+  const auto script = config::script_among(command);
   // With words after the script, it is those that the program gets, as "$@".
   if (script && *script + 2 >= command.words.size()) {
-    return Splitter(command.words[*script], *script, workdir, environment).split();
+    const auto split = [&](Doubts& doubts) {
+      if (follows_setup || environment.contains("BASH_ENV") ||
+          (!command.shell && config::read_shell_call(command.words, 0).reads_profile))
+        doubts.doubt_all();
+      return Splitter(command.words[*script], *script, workdir, environment, doubts).split();
+    };
+    Doubts first;
+    auto calls = split(first);
+    const auto& in_loops = first.changes_in_loops();
+    if (in_loops.variables.empty() && !in_loops.any_variable) return calls;
+    Doubts second(in_loops);
+    return split(second);
   }
   Call call{.folder = workdir};
   for (const auto& text : command.words) {

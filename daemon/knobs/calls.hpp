@@ -16,11 +16,13 @@ namespace trainctl::knobs {
 inline bool is_in_name(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 
 struct Word {
-  std::string text;                ///< Without its quotes, and with the variables that are known.
+  /// Without its quotes. A variable stands in it with the value that it had when last seen, or else by its name.
+  std::string text;
   bool literal = true;             ///< Nothing in it is left for the run to decide.
   bool may_be_many = false;        ///< The shell may make several words of it.
   std::size_t argument = 0;        ///< Which of Command::words it is, or is in.
   std::optional<config::Span> at;  ///< Where that is a script: its place there.
+  std::string unknown_start;  ///< The variable that it begins with, as `$NAME`, if only the run can tell its value.
 };
 
 struct Call {
@@ -33,10 +35,8 @@ struct Call {
 };
 
 /// In order, with `> FILE` as a call of `tee`. Command substitutions, here-documents and scripts in files are not
-/// looked into.
-std::vector<Call> calls_in(const Command& command, const std::string& workdir, const Environment& environment);
-
-/// Which of the command's words a shell reads as a script: all of a string, or the one after `bash -c`.
-std::optional<std::size_t> script_among(const Command& command);
+/// looked into. `follows_setup` says that other lines of shell run first, and may change any variable.
+std::vector<Call> calls_in(const Command& command, const std::string& workdir, const Environment& environment,
+                           bool follows_setup = false);
 
 }  // namespace trainctl::knobs

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -38,5 +39,21 @@ std::string render_value(Format format, const std::string& value, std::string_vi
 /// An edit that puts a new key just before `neighbour`.
 std::pair<config::Span, std::string> insertion(const Document& document, const Entry& neighbour, const std::string& key,
                                                const std::string& value);
+
+/// New text, by the offset and the length of what it replaces. No two overlap.
+using TextChanges = std::map<std::pair<std::size_t, std::size_t>, std::string>;
+std::string with_changes(std::string text, const TextChanges& changes);
+
+/// A config file as one attempt is to read it.
+struct ChangedFile {
+  std::string path;
+  std::string original;  ///< The user's text.
+  std::string text;
+  std::string copy;  ///< The path that the command names instead, if any.
+};
+
+/// `saved` is what a program wrote back after it had read the changed text. This is the same, with the user's values
+/// wherever it still has trainctl's.
+std::string with_users_values(const ChangedFile& file, const std::string& saved);
 
 }  // namespace trainctl::knobs

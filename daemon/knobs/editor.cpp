@@ -44,15 +44,31 @@ void Editor::set(const Entry& entry, const std::string& value) {
     }
     case Form::in_file:
       if (entry.at.length > 0) {
-        const auto& document = program_->documents.at(entry.document);
-        const auto old = std::string_view(document.file.text).substr(entry.at.offset, entry.at.length);
-        files_[entry.document][{entry.at.offset, entry.at.length}] = render_value(document.format, value, old);
+        set_in_file(entry, value);
         break;
       }
       [[fallthrough]];
     case Form::overridden: add_flag(entry.spelling, value, entry.form == Form::in_file); break;
     case Form::parameter:
     case Form::variable: assigned_.emplace_back(entry, value); break;
+  }
+}
+
+// No other key may change with it. So a merged key is overridden in its own map, and the keys that repeat a changed
+// value are given the old one, unless they are set too.
+void Editor::set_in_file(const Entry& entry, const std::string& value) {
+  const auto& document = program_->documents.at(entry.document);
+  const auto old = document.file.text.substr(entry.at.offset, entry.at.length);
+  if (entry.merge_key) {
+    overrides_[{entry.document, entry.key}] = {entry, value};
+    return;
+  }
+  auto& changes = files_[entry.document];
+  changes[{entry.at.offset, entry.at.length}] = render_value(document.format, value, old);
+  for (const auto& other : entries_of(document)) {
+    if (other.at.offset != entry.at.offset || other.at.length == 0) continue;
+    for (const auto& alias : other.aliases) changes.try_emplace({alias.offset, alias.length}, old);
+    if (other.merge_key) overrides_.try_emplace({entry.document, other.key}, other, entry.value);
   }
 }
 
@@ -130,8 +146,12 @@ void Editor::add(const std::string& key, const std::string& value) {
 
 void Editor::add_beside(const Entry& neighbour, const std::string& key, const std::string& value) {
   added_.push_back(normalize(key));
-  const auto [at, text] = insertion(program_->documents.at(neighbour.document), neighbour, key, value);
-  files_[neighbour.document][{at.offset, 0}] += text;
+  insert(neighbour.document, neighbour, key, value);
+}
+
+void Editor::insert(std::size_t document, const Entry& neighbour, const std::string& key, const std::string& value) {
+  const auto [at, text] = insertion(program_->documents.at(document), neighbour, key, value);
+  files_[document][{at.offset, 0}] += text;
 }
 
 void Editor::add_to_launcher(const Stage& stage, const std::string& key, const std::string& value) {
@@ -146,17 +166,28 @@ void Editor::append(const std::vector<std::string>& words) {
   }
 }
 
-void Editor::copy_files(const std::string& root, std::map<std::string, std::string>& copies) {
+void Editor::change_files(const CopyPlacer& place_copy, std::vector<ChangedFile>& changed) {
   // From the last, since a file comes after the one that refers to it.
   for (auto number = program_->documents.size(); number-- > 0;) {
+    const auto& document = program_->documents[number];
+    for (const auto& [place, change] : overrides_) {
+      const auto& [entry, value] = change;
+      if (place.first == number)
+        insert(number, entry, document.file.text.substr(entry.key_at.offset, entry.key_at.length), value);
+    }
     const auto changes = files_.find(number);
     if (changes == files_.end()) continue;
-    const auto& document = program_->documents[number];
-    auto text = document.file.text;
-    std::for_each(changes->second.rbegin(), changes->second.rend(),
-                  [&](const auto& change) { text.replace(change.first.first, change.first.second, change.second); });
-    copies[document.file.path] = std::move(text);
-    set(document.reference, root + document.file.path);
+    ChangedFile file{document.file.path, document.file.text, with_changes(document.file.text, changes->second),
+                     place_copy(*program_, document)};
+    if (!file.copy.empty()) {
+      // Beside the original, it is named as the original was: from the same folder, or through the same links.
+      const auto& named = document.reference.value;
+      const auto folder_of = [](const std::string& path) { return path.substr(0, path.rfind('/') + 1); };
+      set(document.reference,
+          folder_of(file.copy) == folder_of(file.path) ? folder_of(named) + base_name(file.copy) : file.copy);
+    }
+    // Where the command calls the trainer twice, both calls get the same text.
+    if (std::ranges::count(changed, file.path, &ChangedFile::path) == 0) changed.push_back(std::move(file));
   }
 }
 

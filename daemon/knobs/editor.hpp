@@ -10,6 +10,9 @@
 
 namespace trainctl::knobs {
 
+/// Where a changed config file needs a copy: its path. Empty where the program gets the text at the file's own path.
+using CopyPlacer = std::function<std::string(const Program&, const Document&)>;
+
 /// Collects changes to one program's flags and config files, each in the way that its place is written.
 class Editor {
  public:
@@ -29,8 +32,8 @@ class Editor {
   void add_to_launcher(const Stage& stage, const std::string& key, const std::string& value);
   void append(const std::vector<std::string>& words);
 
-  /// Adds the changed files to `copies`, by their original paths, and has the program name each under `root` instead.
-  void copy_files(const std::string& root, std::map<std::string, std::string>& copies);
+  /// Adds the changed files to `changed`, and has the program name the copy of each that needs one.
+  void change_files(const CopyPlacer& place_copy, std::vector<ChangedFile>& changed);
 
   [[nodiscard]] std::vector<WordEdit> edits() const;
   /// The new values of a notebook's entries.
@@ -40,12 +43,16 @@ class Editor {
 
  private:
   WordEdit& edit_of(std::size_t word);
+  void set_in_file(const Entry& entry, const std::string& value);
+  void insert(std::size_t document, const Entry& neighbour, const std::string& key, const std::string& value);
   void add_flag(std::string key, const std::string& value, bool is_new);
 
   const Program* program_;
   std::map<std::size_t, WordEdit> words_;
   std::map<std::string, std::vector<std::string>> new_flags_;
-  std::map<std::size_t, std::map<std::pair<std::size_t, std::size_t>, std::string>> files_;  ///< By offset and length.
+  std::map<std::size_t, TextChanges> files_;
+  /// The values for keys that a merge key brought, by their file and their key.
+  std::map<std::pair<std::size_t, std::string>, std::pair<Entry, std::string>> overrides_;
   std::vector<std::pair<Entry, std::string>> assigned_;
   std::vector<std::string> appended_;
   std::vector<std::string> added_;

@@ -37,6 +37,12 @@ struct Entry {
   config::Span key_at;       ///< and where the last part of its name is.
   bool in_braces = false;
 
+  // As in config::LocatedValue.
+  std::vector<config::Span> aliases;
+  bool is_inherited = false;
+  std::optional<config::Span> merge_key;
+  std::optional<std::size_t> overrides;
+
   [[nodiscard]] bool is_flag() const { return form < Form::in_file; }
   [[nodiscard]] bool is_in_notebook() const { return form >= Form::parameter; }
   /// For a switch: whether it is on. A flag alone is, and so is one before a word that is no boolean.

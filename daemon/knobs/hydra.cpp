@@ -1,5 +1,6 @@
 #include "knobs/hydra.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "knobs/python_source.hpp"
@@ -33,6 +34,7 @@ class Composer {
     // Files for the whole configuration, such as an experiment's, are there to beat the rest.
     for (auto& [key, entry] : global_) values_[key] = std::move(entry);
     Entries entries;
+    if (has_unknown_choice_) return entries;
     for (auto& [key, entry] : values_) entries.push_back(std::move(entry));
     return entries;
   }
@@ -89,6 +91,7 @@ class Composer {
     name = name.substr(name.rfind(' ') + 1);
     name = name.starts_with('/') ? name.substr(1) : joined(group, name, '/');
     const auto choice = choices_.find(name);
+    has_unknown_choice_ = has_unknown_choice_ || (choice != choices_.end() && !choice->second.literal);
     const auto at = std::min(name.find('@'), name.size());
     include(name.substr(0, at), choice == choices_.end() ? item.value : choice->second.value,
             name.substr(std::min(at + 1, name.size())));
@@ -100,6 +103,7 @@ class Composer {
   std::map<std::string, Entry> values_;
   std::map<std::string, Entry> global_;
   int files_ = 0;
+  bool has_unknown_choice_ = false;  ///< Only the run can tell which file a group gets, and that may set any key.
 };
 
 }  // namespace
@@ -107,6 +111,8 @@ class Composer {
 Entries hydra_defaults(const File& script, const Entries& flags, const std::string& folder, const FileReader& read) {
   const auto calls = calls_of(script.text, "hydra.main");
   if (calls.empty()) return {};
+  const auto places = matching(flags, {"--config-path", "-cp", "--config-dir", "-cd", "--config-name", "-cn"});
+  if (!std::ranges::all_of(places, &Entry::literal)) return {};
   const auto flag_or = [&](const config::Keys& keys, const std::string& otherwise) {
     const auto found = matching(flags, keys);
     return found.empty() ? unquoted(otherwise) : found.back().value;

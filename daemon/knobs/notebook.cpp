@@ -5,7 +5,9 @@
 #include "config/parameters.hpp"
 #include "knobs/assignments.hpp"
 #include "knobs/calls.hpp"
+#include "knobs/first_values.hpp"
 #include "knobs/python_source.hpp"
+#include "knobs/splice.hpp"
 #include "model/text.hpp"
 
 namespace trainctl::knobs {
@@ -150,8 +152,11 @@ NotebookChanges change_notebook(const Notebook& notebook, const Cells& cells,
                                 const std::map<std::string, std::string>& values) {
   NotebookChanges result;
   for (const auto& [name, json] : notebook.parameters) {
-    result.parameters[name] =
-        config::fill_parameter(json, values, {"batch_size", "grad_accum", "workers", "job_id", "attempt"});
+    result.parameters[name] = config::fill_parameter(
+        name, json, config::standard_placeholders(), {"batch_size", "grad_accum", "workers", "job_id", "attempt"},
+        [&](const std::string& key, std::string_view text, const config::Placeholder& place) {
+          return value_for(values, value_name(text, place, key + ":"));
+        });
   }
   // By cell and offset.
   std::map<std::size_t, std::map<std::size_t, std::pair<Span, std::string>>> edits;

@@ -141,8 +141,8 @@ std::string unread_word(const Program& program, std::size_t start) {
   const auto& words = program.call.words;
   for (auto i = start + 1; i < words.size(); ++i) {
     const auto& word = words[i];
-    const bool stands_alone = !word.literal && word.text.starts_with('$') && !words[i - 1].text.starts_with('-');
-    if (word.may_be_many || stands_alone || word.text.starts_with('@')) return word.text;
+    if (!word.unknown_start.empty() && !words[i - 1].text.starts_with('-')) return word.unknown_start;
+    if (word.may_be_many || word.text.starts_with('@')) return word.text;
   }
   return "";
 }
@@ -269,7 +269,7 @@ std::vector<Program> programs_in(const Spec& spec, const Environment& environmen
     return format_of(path) && written.contains(base_name(path)) ? std::nullopt : read(path);
   };
   std::vector<Program> programs;
-  for (auto& call : calls_in(spec.command, spec.workdir, environment)) {
+  for (auto& call : calls_in(spec.command, spec.workdir, environment, spec.on_slurm() && !spec.slurm.setup.empty())) {
     Program program{.call = std::move(call)};
     const auto start = unwrap(program, table);
     const bool is_utility = std::ranges::count(table.utilities, program.name) > 0;

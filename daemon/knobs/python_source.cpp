@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "knobs/assignments.hpp"
+#include "knobs/calls.hpp"
 #include "model/text.hpp"
 
 namespace trainctl::knobs {
@@ -92,16 +93,30 @@ std::vector<DeclaredFlag> declared_flags(std::string_view source) {
 }
 
 std::optional<std::string> own_default(std::string_view source, const std::string& name) {
-  if (contains(source, strf("args.{} = ", name))) return "";
-  if (const auto field = source.find(strf("  {}: ", name)); field != std::string_view::npos) {
-    const auto rest = source.substr(field, longest_call);
-    const auto line = rest.substr(0, rest.find_first_of("#\n"));
-    if (const auto equals = line.find('='); equals != std::string_view::npos) {
-      const auto value = trim(line.substr(equals + 1));
-      const auto call = line.find("field(");
-      return unquoted(call == std::string_view::npos ? value : arguments_at(rest.substr(call + 6)).get("default"));
+  std::optional<std::string> of_field;
+  std::size_t seen = 0;
+  for (auto at = source.find(name); at != std::string_view::npos && ++seen < most_calls;
+       at = source.find(name, at + 1)) {
+    const auto line_start = source.rfind('\n', at) + 1;
+    const auto before = source.substr(line_start, at - line_start);
+    const auto rest = source.substr(at + name.size(), longest_call);
+    const auto after = trim(rest.substr(0, rest.find_first_of("#\n")));
+    if (contains(before, "#") ||
+        (!before.empty() && (is_in_name(before.back()) || contains("-\"'", before.substr(before.size() - 1)))))
+      continue;
+    if (const auto equals = after.find('=');
+        after.starts_with(':') && trim(before).empty() && equals != std::string_view::npos) {
+      const auto call = rest.substr(0, rest.find('\n')).find("field(");
+      const auto value = unquoted(call == std::string_view::npos ? trim(after.substr(equals + 1))
+                                                                 : arguments_at(rest.substr(call + 6)).get("default"));
+      of_field = of_field.value_or(value) == value ? value : "";
+    } else if (after.starts_with('=') && !after.starts_with("==")) {
+      // `Accelerator(steps=args.steps)` only passes the flag's value on.
+      const auto value = trim(after.substr(1, after.find_first_of(",)") - 1));
+      if (before.ends_with('.') || !value.ends_with(name)) return "";
     }
   }
+  if (of_field) return of_field;
   for (const auto& flag : declared_flags(source)) {
     const auto is_it = [&](const std::string& spelling) { return replace_all(spelling, "-", "_") == "__" + name; };
     if (std::ranges::any_of(flag.spellings, is_it) && !flag.fallback.empty() && flag.fallback != "None")

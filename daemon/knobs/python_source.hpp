@@ -36,7 +36,7 @@ struct DeclaredFlag {
 std::vector<DeclaredFlag> declared_flags(std::string_view source);
 
 /// The value that the script itself gives to a field of its arguments: as the default of a dataclass or of argparse,
-/// or "" by an assignment, which no flag can beat. Nothing if it gives none.
+/// or "" by an assignment or a keyword argument, which no flag can beat. Nothing if it gives none.
 std::optional<std::string> own_default(std::string_view source, const std::string& name);
 
 /// The batch size that the script gives to a DataLoader or to Keras's fit(); "" where it is not a plain number or a

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "knobs/editor.hpp"
 #include "knobs/launchers.hpp"
 #include "model/text.hpp"
 
@@ -217,7 +216,8 @@ class Rewriter {
 void resume(const Spec& spec, const Program& program, const Values& values, Rewriter& rewriter) {
   std::vector<std::string> words;
   words.reserve(spec.checkpoint.args.size());
-  for (const auto& word : spec.checkpoint.args) words.push_back(fill_text(word, values));
+  for (const auto& word : spec.checkpoint.args)
+    words.push_back(fill_text(word, values, words.empty() ? "" : words.back()));
   rewriter.editor().append(words);
   if (words.empty() && program.own != nullptr && !placeholders_used(spec).contains("checkpoint")) {
     rewriter.apply(program.own->resume);
@@ -227,7 +227,7 @@ void resume(const Spec& spec, const Program& program, const Values& values, Rewr
 }  // namespace
 
 Rewrite rewrite(const Spec& spec, const Survey& survey, const Wish& wish, const Values& values,
-                const std::string& copies_root) {
+                const CopyPlacer& place_copy) {
   const auto device = spec.knobs.find(Setting::device);
   const bool may_touch_device = device == spec.knobs.end() || !device->second.empty();
   const bool may_move = wish.cpu_mode && may_touch_device;
@@ -248,8 +248,8 @@ Rewrite rewrite(const Spec& spec, const Survey& survey, const Wish& wish, const 
       rewriter.change_settings();
       rewriter.cap_evaluation(batch == sites.end() ? Site{} : batch->second);
       if (wish.resume && i == survey.trainer) resume(spec, program, values, rewriter);
-      // There is one copy of each file, and it is the trainer's.
-      rewriter.editor().copy_files(copies_root, result.copies);
+      // Each file has one changed text, and it is the trainer's.
+      rewriter.editor().change_files(place_copy, result.files);
     } else {
       if (may_move) rewriter.follow_device();
       if (has_word(program.name, survey.surroundings.table->eval_words)) rewriter.cap_evaluation({});
@@ -260,7 +260,7 @@ Rewrite rewrite(const Spec& spec, const Survey& survey, const Wish& wish, const 
     std::ranges::move(rewriter.editor().edits(), std::back_inserter(edits));
     std::ranges::copy(rewriter.editor().added(), std::back_inserter(result.added));
   }
-  result.filled = fill_command(spec.command, edits, values);
+  result.filled = fill_command(spec, edits, values);
   return result;
 }
 

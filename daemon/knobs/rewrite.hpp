@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "knobs/editor.hpp"
 #include "knobs/splice.hpp"
 #include "knobs/survey.hpp"
 
@@ -27,13 +28,12 @@ struct Wish {
 
 struct Rewrite {
   Filled filled;
-  std::map<std::string, std::string> copies;  ///< The text of each changed config file, by the original's path.
-  std::vector<std::string> added;             ///< The keys that the job had not had.
+  std::vector<ChangedFile> files;
+  std::vector<std::string> added;  ///< The keys that the job had not had.
   NotebookChanges notebook;
 };
 
-/// The command names each copy by the original's path with `copies_root` in front.
 Rewrite rewrite(const Spec& spec, const Survey& survey, const Wish& wish, const Values& values,
-                const std::string& copies_root);
+                const CopyPlacer& place_copy);
 
 }  // namespace trainctl::knobs

@@ -31,6 +31,23 @@ std::string without_words(const std::string& key, const std::vector<std::string>
   return join(parts, "_");
 }
 
+/// `a.b` of `a.b.c`.
+std::string section_of(const std::string& key) { return key.substr(0, contains(key, ".") ? key.rfind('.') : 0); }
+
+/// Whether this entry's YAML map is merged into that of another of `entries`, which gives the key a value of its own.
+bool is_overridden(const Entry& entry, const Entries& entries) {
+  return std::ranges::any_of(entries, [&](const Entry& other) {
+    return !entry.is_flag() && other.document == entry.document && other.overrides == entry.at.offset;
+  });
+}
+
+/// A map that is named as a template is there to be merged, and the program reads the map that merges it.
+bool is_in_template(const Entry& entry) {
+  const auto section = section_of(entry.key);
+  return section.starts_with('_') || section.starts_with('.') || section.starts_with("x_") ||
+         has_word(section, {"default", "defaults", "base", "common", "shared", "template", "templates", "anchors"});
+}
+
 }  // namespace
 
 const config::Spelling& spelling_of(Setting setting, const config::Dialect& dialect) {
@@ -40,13 +57,15 @@ const config::Spelling& spelling_of(Setting setting, const config::Dialect& dial
 }
 
 std::optional<PrecisionEntry> precision_of(const Program& program, const Entry& entry) {
+  if (!entry.literal && !entry.switched()) return std::nullopt;
   // Whatever the key of an entry that `knobs:` named, its value can be read.
   for (const bool by_key : {true, false}) {
     for (const auto* dialect : program.dialects) {
       for (const auto& spelling : dialect->precision) {
         if (by_key && matching({entry}, spelling.keys).empty()) continue;
         const auto place = std::ranges::find(spelling.values, entry.value) - spelling.values.begin();
-        if (place < std::ssize(spelling.values)) return PrecisionEntry{&spelling, static_cast<Precision>(place)};
+        if (entry.literal && place < std::ssize(spelling.values))
+          return PrecisionEntry{&spelling, static_cast<Precision>(place)};
         if (const auto on = entry.switched(); by_key && spelling.turns_on && on) {
           return PrecisionEntry{&spelling, *on ? *spelling.turns_on : Precision::fp32};
         }
@@ -97,6 +116,20 @@ Entries Finder::candidates(Setting setting, const config::Spelling& spelling) co
   return found;
 }
 
+// `ema.update_freq` has the name of an accumulation, and is none.
+bool Finder::is_of_the_training(const Entry& entry, const config::Keys& keys, const Entries& batch) const {
+  if (std::ranges::count(keys, entry.key, normalize) > 0) return true;
+  auto section = section_of(entry.key);
+  const auto holds_batch = [&](const Entry& size) { return size.key.starts_with(section + "."); };
+  for (; !section.empty() && std::ranges::none_of(batch, holds_batch); section = section_of(section)) {
+    const auto words = split(section.substr(section.rfind('.') + 1), '_');
+    if (!std::ranges::all_of(words,
+                             [&](const auto& word) { return std::ranges::count(table_->training_words, word) > 0; }))
+      return false;
+  }
+  return true;
+}
+
 Finding Finder::settle(Setting setting, Entries entries) const {
   if (entries.empty()) return {};
   const auto least = least_for(setting);
@@ -109,7 +142,21 @@ Finding Finder::settle(Setting setting, Entries entries) const {
   });
   if (entries.size() > most_entries)
     return {.problem = strf("it is unclear which of {} values is meant", entries.size())};
-  prefer(entries, [&](const Entry& entry) { return entry.number(least).has_value(); });
+  const auto all = entries;
+  prefer(entries, [&](const Entry& entry) { return !is_in_template(entry) || !is_overridden(entry, all); });
+  // A flag that only the run can tell may be the one that counts.
+  const auto is_unknown = [](const Entry& entry) { return entry.is_flag() && !entry.literal; };
+  prefer(entries, [&](const Entry& entry) { return entry.number(least).has_value() || is_unknown(entry); });
+  if (const auto unknown = std::ranges::find_if(entries, is_unknown); unknown != entries.end()) {
+    Finding finding{
+        .problem =
+            strf("only the run can tell the value of {0}, so it is no number that trainctl can read; write the number "
+                 "there, or give the job a `{1}`, which replaces it",
+                 program_->describe(*unknown), name_of(setting))};
+    if (std::ranges::count(entries, unknown->key, &Entry::key) == std::ssize(entries))
+      finding.unknown = site_of(entries, "");
+    return finding;
+  }
   // Of a repeated flag, the last counts.
   const auto value_of = [&](const Entry& entry) {
     const auto last =
@@ -119,7 +166,8 @@ Finding Finder::settle(Setting setting, Entries entries) const {
   const auto agree = [&] {
     return std::ranges::all_of(entries, [&](const Entry& entry) { return value_of(entry) == value_of(entries[0]); });
   };
-  if (!agree()) prefer(entries, [](const Entry& entry) { return has_word(entry.key, {"train", "training"}); });
+  if (!agree() && std::ranges::none_of(entries, [&](const Entry& entry) { return is_overridden(entry, all); }))
+    prefer(entries, [](const Entry& entry) { return has_word(entry.key, {"train", "training"}); });
 
   const auto& first = entries[0];
   if (!agree()) {
@@ -218,14 +266,27 @@ std::optional<Site> Finder::find_number(const config::Spelling& spelling) const 
   return entries.empty() ? by_default(spelling) : settle(Setting::batch_size, std::move(entries)).site;
 }
 
-Finding Finder::find(Setting setting) const {
+Finding Finder::find(Setting setting, const Entries& batch) const {
   Finding finding;
+  std::string stranger;
   for (const auto* dialect : program_->dialects) {
     if (setting == Setting::precision || !finding.is_empty()) break;
     const auto& spelling = spelling_of(setting, *dialect);
-    finding = setting == Setting::device
-                  ? find_device(matching(program_->entries, spelling.keys), dialect->numbered_devices)
-                  : settle(setting, candidates(setting, spelling));
+    if (setting == Setting::device) {
+      finding = find_device(matching(program_->entries, spelling.keys), dialect->numbered_devices);
+      continue;
+    }
+    auto entries = candidates(setting, spelling);
+    std::erase_if(entries, [&](const Entry& entry) {
+      if (setting != Setting::grad_accum || dialect == program_->own || is_of_the_training(entry, spelling.keys, batch))
+        return false;
+      stranger = strf(
+          "{} is in another section than the batch size; if it is the accumulation, name it with `knobs: {{grad_accum: "
+          "{}}}`",
+          program_->describe(entry), entry.spelling);
+      return true;
+    });
+    finding = settle(setting, std::move(entries));
   }
   if (setting == Setting::precision) {
     config::Keys keys;
@@ -242,7 +303,7 @@ Finding Finder::find(Setting setting) const {
                      finding.site->where, finding.site->value, in_totals->where, in_totals->value)};
   }
   if (!finding.is_empty()) return finding;
-  if (program_->own == nullptr) return {in_totals};
+  if (program_->own == nullptr) return {in_totals, in_totals ? "" : stranger};
   const auto& spelling = spelling_of(setting, *program_->own);
   // An entry that cannot be read, such as a placeholder, must not be overruled by an added one.
   const auto given = matching(program_->entries, spelling.keys);

@@ -22,6 +22,7 @@ struct Site {
 struct Finding {
   std::optional<Site> site;
   std::string problem;
+  std::optional<Site> unknown;  ///< Where the problem is that only the run can tell the value of these flags.
 
   [[nodiscard]] bool is_empty() const { return !site && problem.empty(); }
 };
@@ -32,7 +33,8 @@ class Finder {
   Finder(const Program& program, const config::KnobTable& table, const std::set<std::string>& refused)
       : program_(&program), table_(&table), refused_(&refused) {}
 
-  [[nodiscard]] Finding find(Setting setting) const;
+  /// `batch` are the entries of the batch size, which the accumulation must belong with.
+  [[nodiscard]] Finding find(Setting setting, const Entries& batch = {}) const;
   /// By what `knobs:` says: a flag or a key, perhaps after its file's name and a colon.
   [[nodiscard]] Finding find_named(Setting setting, const std::string& place) const;
   /// Another number of the framework's, by its entries or its default.
@@ -45,6 +47,7 @@ class Finder {
 
  private:
   [[nodiscard]] Entries candidates(Setting setting, const config::Spelling& spelling) const;
+  [[nodiscard]] bool is_of_the_training(const Entry& entry, const config::Keys& keys, const Entries& batch) const;
   [[nodiscard]] Finding settle(Setting setting, Entries entries) const;
   [[nodiscard]] Finding find_in_totals(Setting setting) const;
   [[nodiscard]] Finding find_precision(const Entries& entries) const;

@@ -3,12 +3,16 @@
 #include <algorithm>
 
 #include "config/placeholders.hpp"
+#include "config/shell_commands.hpp"
+#include "knobs/first_values.hpp"
+#include "model/quoting.hpp"
 #include "model/text.hpp"
 
 namespace trainctl::knobs {
 namespace {
 
 using config::Quoting;
+using config::script_among;
 
 std::string as_script_word(const std::string& word, Environment& variables) {
   constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-=.,:/";
@@ -32,25 +36,95 @@ std::string edit_script(std::string_view script, const std::vector<WordEdit>& ed
   return result.append(script.substr(done));
 }
 
+/// The variables that hold nothing but a setting that has changed, as BS does after `BS={batch_size}`, each with the
+/// variable of that setting's first value.
+Environment variables_of_changed_settings(std::string_view script, const Environment& env, const Values& values) {
+  Environment found;
+  for (const Setting setting : all_settings) {
+    const std::string name(name_of(setting));
+    if (!values.contains(name) || value_for(values, first_value_of(name)) == values.at(name)) continue;
+    const auto first = found[variable_for(name)] = variable_for(first_value_of(name));
+    const auto placeholder = strf("{{{}}}", name);
+    for (const auto& [variable, value] : env) {
+      if (value == placeholder) found[variable] = first;
+    }
+    for (const auto& command : config::commands_in(script)) {
+      for (const auto& word : command.words) {
+        const auto parts = split(config::without_quotes(script.substr(word.offset, word.length)), '=');
+        if (parts.size() == 2 && parts[1] == placeholder) found[parts[0]] = first;
+      }
+    }
+  }
+  return found;
+}
+
+/// So that `BS={batch_size}; train --batch-size $BS --out runs/bs$BS` writes where its first attempt did.
+std::string with_first_values_in_names(std::string_view script, const Environment& env, const Values& values) {
+  const auto firsts = variables_of_changed_settings(script, env, values);
+  if (firsts.empty()) return std::string(script);
+  const ScriptWords words(script);
+  std::string result;
+  std::size_t done = 0;
+  config::scan_shell(script, [&](const config::ShellPiece& piece) {
+    const bool expands = piece.quoting == Quoting::none || piece.quoting == Quoting::expanding;
+    if (!expands || piece.in_arithmetic || (piece.text != "$" && !piece.text.starts_with("${"))) return;
+    const auto rest = script.substr(piece.offset + 1);
+    const auto name = piece.text == "$" ? std::string_view(rest.begin(), std::ranges::find_if_not(rest, is_in_name))
+                                        : piece.text.substr(2, piece.text.size() - 3);
+    const auto length = name.size() + (piece.text == "$" ? 1 : 3);
+    const auto first = firsts.find(std::string(name));
+    if (first == firsts.end() || !words.is_in_path_or_name({piece.offset, length})) return;
+    result.append(script.substr(done, piece.offset - done)).append(strf("${{{}}}", first->second));
+    done = piece.offset + length;
+  });
+  return result.append(script.substr(done));
+}
+
+/// For the script of a shell that another program starts, which may not pass the environment on.
+std::string fill_wrapped_script(std::string_view script, const Values& values) {
+  const ScriptWords words(script);
+  return config::replace_shell_placeholders(script, [&](const config::Placeholder& place) {
+    return quoted_for(value_for(values, words.value_name(place)), place.quoting);
+  });
+}
+
 }  // namespace
 
 std::string variable_for(std::string_view name) {
   return name == "name" ? "TRAINCTL_JOB_NAME" : "TRAINCTL_" + upper(name);
 }
 
-std::string splice(std::string_view text, const std::vector<config::Placeholder>& places,
-                   const std::function<std::string(const config::Placeholder&)>& replacement) {
-  std::string result;
-  std::size_t done = 0;
-  for (const auto& place : places) {
-    result.append(text.substr(done, place.offset - done)).append(replacement(place));
-    done = place.offset + place.length();
-  }
-  return result.append(text.substr(done));
+const std::string& value_for(const Values& values, const std::string& name) {
+  const auto prefix = first_value_of("");
+  return values.at(!values.contains(name) && name.starts_with(prefix) ? name.substr(prefix.size()) : name);
 }
 
-std::string fill_text(std::string_view text, const Values& values) {
-  return splice(text, config::find_placeholders(text), [&](const auto& place) { return values.at(place.name); });
+std::string fill_text(std::string_view text, const Values& values, std::string_view key) {
+  return config::replace_placeholders(
+      text, [&](const config::Placeholder& place) { return value_for(values, value_name(text, place, key)); });
+}
+
+std::string fill_path(std::string_view path, const Values& values) {
+  return config::replace_placeholders(
+      path, [&](const config::Placeholder& place) { return value_for(values, first_value_of(place.name)); });
+}
+
+std::string quoted_for(const std::string& value, Quoting quoting) {
+  if (is_plain_in_shell(value) && (!value.empty() || quoting != Quoting::none)) return value;
+  switch (quoting) {
+    case Quoting::none: return shell_quoted(value);
+    case Quoting::single: return strf("'{}'", shell_quoted(value));
+    case Quoting::ansi: return strf("'{}$'", shell_quoted(value));
+    case Quoting::expanding: return strf("\"{}\"", shell_quoted(value));
+    case Quoting::verbatim: break;
+  }
+  return value;
+}
+
+bool is_plain_in_shell(std::string_view value) {
+  return std::ranges::all_of(value, [](char c) {
+    return is_in_name(c) || contains(".+-/:,=@%", {&c, 1}) || static_cast<unsigned char>(c) >= 0x80;
+  });
 }
 
 std::string reference_to(const std::string& variable, const std::string& value, Quoting quoting) {
@@ -67,26 +141,37 @@ std::string reference_to(const std::string& variable, const std::string& value, 
 }
 
 std::string fill_script(std::string_view script, const Values& values) {
-  return splice(script, config::find_shell_placeholders(script), [&](const config::Placeholder& place) {
-    return reference_to(variable_for(place.name), values.at(place.name), place.quoting);
+  const ScriptWords words(script);
+  return config::replace_shell_placeholders(script, [&](const config::Placeholder& place) {
+    const auto name = words.value_name(place);
+    return reference_to(variable_for(name), value_for(values, name), place.quoting);
   });
 }
 
-Filled fill_command(const Command& command, const std::vector<WordEdit>& edits, const Values& values) {
+Filled fill_command(const Spec& spec, const std::vector<WordEdit>& edits, const Values& values) {
+  const auto& command = spec.command;
   Filled filled{.command = {.shell = command.shell}};
   std::map<std::size_t, const WordEdit*> whole_words;
   for (const auto& edit : edits) {
     if (!edit.word.at) whole_words[edit.word.argument] = &edit;
   }
   const auto script = script_among(command);
+  const auto wrapped_script = config::first_script_among(command.words);
   auto& words = filled.command.words;
   for (std::size_t i = 0; i < command.words.size(); ++i) {
     const auto found = whole_words.find(i);
     const auto edit = found == whole_words.end() ? WordEdit{} : *found->second;
     if (i == script) {
-      words.push_back(fill_script(edit_script(command.words[i], edits, filled.variables), values));
+      const auto edited = edit_script(command.words[i], edits, filled.variables);
+      words.push_back(fill_script(with_first_values_in_names(edited, spec.env, values), values));
+      for (const auto& [name, value] : values) {
+        if (name.starts_with(first_value_of("")) && contains(words.back(), variable_for(name)))
+          filled.variables[variable_for(name)] = value;
+      }
+    } else if (i == wrapped_script && !script) {
+      words.push_back(fill_wrapped_script(command.words[i], values));
     } else if (!edit.dropped) {
-      words.push_back(edit.text ? *edit.text : fill_text(command.words[i], values));
+      words.push_back(edit.text ? *edit.text : fill_text(command.words[i], values, i > 0 ? command.words[i - 1] : ""));
     }
     words.insert(words.end(), edit.after.begin(), edit.after.end());
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "config/placeholders.hpp"
+#include "config/shell_commands.hpp"
+#include "knobs/first_values.hpp"
 #include "knobs/splice.hpp"
 #include "model/text.hpp"
 
@@ -84,8 +86,9 @@ class Surveyor {
   [[nodiscard]] Finding look_for(Setting setting, const Program& program) const {
     const auto place = spec_->knobs.find(setting);
     const auto finder = survey_->finder(program);
-    return place == spec_->knobs.end() || place->second.empty() ? finder.find(setting)
-                                                                : finder.find_named(setting, place->second);
+    if (place != spec_->knobs.end() && !place->second.empty()) return finder.find_named(setting, place->second);
+    const auto batch = setting == Setting::grad_accum ? look_for(Setting::batch_size, program).site : std::nullopt;
+    return finder.find(setting, batch ? batch->entries : Entries());
   }
 
   /// By its name; else the one that has the batch size; else by its framework, and its place in the command.
@@ -189,6 +192,23 @@ class Surveyor {
     });
   }
 
+  /// Whether the command or the script names the setting's variable.
+  [[nodiscard]] bool reads_variable(std::string_view setting) const {
+    const auto variable = variable_for(setting);
+    return contains(join(spec_->command.words, " "), variable) ||
+           (trainer() != nullptr && contains(trainer()->source, variable));
+  }
+
+  /// A value that the job file states replaces one that only the run could tell, so it need not be known.
+  [[nodiscard]] Finding with_stated_value(Setting setting, Finding finding) const {
+    const auto value = stated(*spec_, setting);
+    if (value && finding.unknown && !trainer()->call.repeats && !reads_variable(name_of(setting))) {
+      finding.site = std::move(finding.unknown);
+      finding.site->value = *value;
+    }
+    return finding;
+  }
+
   void add_knob(Setting setting) {
     auto& knobs = survey_->knobs;
     const std::string name(name_of(setting));
@@ -200,7 +220,7 @@ class Surveyor {
       return;
     }
     const bool has_placeholder = placeholders_.contains(name);
-    auto finding = has_placeholder && !is_named ? Finding{} : find(setting);
+    auto finding = has_placeholder && !is_named ? Finding{} : with_stated_value(setting, find(setting));
     if (is_named && !finding.site) survey_->doubts.push_back({"knob_missing", finding.problem});
 
     if (finding.site) {
@@ -212,6 +232,9 @@ class Surveyor {
     } else if (setting == Setting::batch_size && spec_->hook == Hook::scale && finding.is_empty()) {
       const auto in_script = trainer() == nullptr ? std::nullopt : hard_coded_batch(trainer()->source);
       knobs.found[setting] = {value.value_or(in_script.value_or("")), Via::hook, "the start-up hook"};
+    } else if (value && placeholders_.contains(first_value_of(name)) && !reads_variable(name)) {
+      knobs.absent[setting] = strf(
+          "{{{0}}} stands only inside a path or a name, where it keeps its first value; give it to a flag too", name);
     } else if (value) {
       knobs.found[setting] = {*value, Via::env, variable_for(name) + ", which the script must read"};
     } else if (!finding.problem.empty()) {
@@ -309,15 +332,25 @@ class Surveyor {
 
 std::set<std::string> placeholders_used(const Spec& spec) {
   std::set<std::string> used;
-  const auto add = [&](const std::vector<config::Placeholder>& found) {
-    for (const auto& placeholder : found) used.insert(placeholder.name);
+  const auto add = [&](const std::string& text, std::string_view key) {
+    for (const auto& place : config::find_placeholders(text)) used.insert(value_name(text, place, key));
   };
-  for (const auto& word : spec.command.words) {
-    add(spec.command.shell ? config::find_shell_placeholders(word) : config::find_placeholders(word));
+  const auto& words = spec.command.words;
+  const auto script = spec.command.shell ? 0 : config::first_script_among(words);
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (i != script) {
+      add(words[i], i > 0 ? words[i - 1] : "");
+      continue;
+    }
+    const auto places = config::find_shell_placeholders(words[i]);
+    const bool has_setting =
+        std::ranges::any_of(places, [](const auto& place) { return named<Setting>(place.name).has_value(); });
+    const ScriptWords script_words(has_setting ? std::string_view(words[i]) : "");
+    for (const auto& place : places) used.insert(script_words.value_name(place));
   }
-  for (const auto& [name, value] : spec.env) add(config::find_placeholders(value));
+  for (const auto& [name, value] : spec.env) add(value, name + ":");
   if (spec.notebook) {
-    for (const auto& [name, value] : spec.notebook->parameters) add(config::find_placeholders(value));
+    for (const auto& [name, value] : spec.notebook->parameters) add(value, name + ":");
   }
   return used;
 }

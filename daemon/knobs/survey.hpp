@@ -46,7 +46,7 @@ struct Survey {
 
 Survey survey(const Spec& spec, Surroundings surroundings);
 
-/// The placeholders in the job's command, `env` and `parameters`.
+/// The names of the values that the placeholders in the job's command, `env` and `parameters` stand for.
 std::set<std::string> placeholders_used(const Spec& spec);
 
 }  // namespace trainctl::knobs

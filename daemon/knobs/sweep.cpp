@@ -5,6 +5,7 @@
 #include "config/job_schema.hpp"
 #include "config/parameters.hpp"
 #include "config/placeholders.hpp"
+#include "config/shell_commands.hpp"
 #include "model/text.hpp"
 
 namespace trainctl::knobs {
@@ -46,37 +47,43 @@ Spec member_of(const Spec& sweep, const Values& values) {
       keys.push_back(key);
     }
   }
+  // A value is text, so the placeholders that are filled for each attempt are not looked for in it.
+  const auto value_of = [&](const config::Placeholder& place) {
+    return config::escape_placeholders(values.at(place.name));
+  };
   if (auto& notebook = spec.notebook) {
-    Values own = values;
-    std::erase_if(own, [](const auto& value) { return named<Setting>(value.first).has_value(); });
-    for (auto& [name, json] : notebook->parameters) json = config::fill_parameter(json, own, keys);
-    for (const auto& [key, value] : values)
-      notebook->output = replace_all(notebook->output, strf("{{{}}}", key), value);
+    for (auto& [name, json] : notebook->parameters) {
+      json = config::fill_parameter(
+          name, json, keys, keys, [&](const auto&, auto, const config::Placeholder& place) { return value_of(place); });
+    }
+    config::Names all_keys;
+    for (const auto& [key, value] : values) all_keys.push_back(key);
+    notebook->output = config::replace_placeholders(notebook->output, value_of, all_keys);
   }
   if (keys.empty()) return spec;
 
-  const auto fill = [&](std::string& text) {
-    text =
-        splice(text, config::find_placeholders(text, keys), [&](const auto& place) { return values.at(place.name); });
-  };
+  const auto fill = [&](std::string& text) { text = config::replace_placeholders(text, value_of, keys); };
   for (auto& [name, value] : spec.env) fill(value);
   for (auto* texts : {&spec.expect, &spec.checkpoint.globs, &spec.checkpoint.args}) {
     for (auto& text : *texts) fill(text);
   }
-  const auto script = script_among(spec.command);
+  const auto own_script = config::script_among(spec.command);
+  const auto script = own_script ? own_script : config::first_script_among(spec.command.words);
   for (std::size_t i = 0; i < spec.command.words.size(); ++i) {
     auto& word = spec.command.words[i];
-    if (i != script) {
-      fill(word);
-      continue;
-    }
-    word = splice(word, config::find_shell_placeholders(word, keys), [&](const config::Placeholder& place) {
+    const auto in_script = [&](const config::Placeholder& place) {
       const auto& value = values.at(place.name);
+      if (!own_script) return config::escape_placeholders(quoted_for(value, place.quoting));
       if (can_stand_in(word, place, value)) return value;
       const auto variable = strf("TRAINCTL_SWEEP_{}", std::ranges::find(keys, place.name) - keys.begin() + 1);
-      spec.env[variable] = value;
-      return reference_to(variable, value, place.quoting);
-    });
+      spec.env[variable] = value_of(place);
+      return reference_to(variable, value_of(place), place.quoting);
+    };
+    if (i == script) {
+      word = config::replace_shell_placeholders(word, in_script, keys);
+    } else {
+      fill(word);
+    }
   }
   return spec;
 }

@@ -12,8 +12,6 @@
 namespace trainctl::platform {
 namespace {
 
-constexpr std::size_t most_files = 10'000;
-
 bool is_real_folder(const std::string& path) {
   struct stat status{};
   return ::lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
@@ -42,15 +40,18 @@ bool parts_match(std::span<const std::string_view> pattern, std::span<const std:
   return part_matches(pattern[0], path[0]) && parts_match(pattern.subspan(1), path.subspan(1));
 }
 
-std::optional<std::int64_t> write_time(const std::string& path) {
+std::optional<FileStamp> stamp_of(const std::string& path) {
   struct stat status{};
-  if (::stat(path.c_str(), &status) != 0) return std::nullopt;
+  struct stat own{};
+  if (::lstat(path.c_str(), &own) != 0) return std::nullopt;
+  if (!S_ISLNK(own.st_mode)) status = own;
+  if (S_ISLNK(own.st_mode) && ::stat(path.c_str(), &status) != 0) return std::nullopt;
+  const auto in_nanoseconds = [](timespec time) { return (time.tv_sec * 1'000'000'000LL) + time.tv_nsec; };
 #ifdef __APPLE__
-  const auto time = status.st_mtimespec;
+  return FileStamp{path, status.st_size, in_nanoseconds(status.st_mtimespec), in_nanoseconds(own.st_ctimespec)};
 #else
-  const auto time = status.st_mtim;
+  return FileStamp{path, status.st_size, in_nanoseconds(status.st_mtim), in_nanoseconds(own.st_ctim)};
 #endif
-  return (time.tv_sec * 1'000'000'000LL) + time.tv_nsec;
 }
 
 }  // namespace
@@ -83,11 +84,10 @@ bool glob_matches(const std::string& pattern, const std::string& path) {
 std::vector<std::string> files_below(const std::string& folder) {
   std::vector<std::string> files;
   std::vector<std::string> pending{""};
-  for (std::size_t seen = 0; !pending.empty() && seen < most_files;) {
+  while (!pending.empty()) {
     const auto inner = std::move(pending.back());
     pending.pop_back();
     for (const auto& name : list_folder(below(folder, inner))) {
-      if (++seen > most_files) break;
       auto path = inner + name;
       if (is_real_folder(below(folder, path))) {
         pending.push_back(path + "/");
@@ -99,11 +99,17 @@ std::vector<std::string> files_below(const std::string& folder) {
   return files;
 }
 
+std::vector<FileStamp> stamps_of(const std::string& path) {
+  std::vector<FileStamp> stamps;
+  for (const auto& file : is_folder(path) ? files_below(path) : std::vector<std::string>(1)) {
+    if (auto stamp = stamp_of(file.empty() ? path : below(path, file))) stamps.push_back(std::move(*stamp));
+  }
+  return stamps;
+}
+
 std::optional<std::int64_t> last_write(const std::string& path) {
-  if (!is_folder(path)) return write_time(path);
-  std::optional<std::int64_t> newest;
-  for (const auto& file : files_below(path)) newest = std::max(newest, write_time(below(path, file)));
-  return newest;
+  const auto stamps = stamps_of(path);
+  return stamps.empty() ? std::nullopt : std::optional(std::ranges::max(stamps, {}, &FileStamp::written).written);
 }
 
 }  // namespace trainctl::platform

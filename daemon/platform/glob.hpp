@@ -17,8 +17,19 @@ std::vector<std::string> expand(const std::string& base, std::string_view patter
 /// Whether `expand` would give this path for an absolute pattern.
 bool glob_matches(const std::string& pattern, const std::string& path);
 
-/// The files below a folder, at most 10,000, as paths from it.
+/// The files below a folder, as paths from it.
 std::vector<std::string> files_below(const std::string& folder);
+
+/// Times are in nanoseconds since the epoch.
+struct FileStamp {
+  std::string path;
+  std::int64_t size = 0;
+  std::int64_t written = 0;  ///< A copy may keep that of its source, and a link has its target's.
+  std::int64_t changed = 0;  ///< When the file or the link was made, moved or written. No program can set this.
+};
+
+/// Of a file, or of each file below a folder.
+std::vector<FileStamp> stamps_of(const std::string& path);
 
 /// When a file was last written, or the newest file below a folder, in nanoseconds since the epoch.
 std::optional<std::int64_t> last_write(const std::string& path);

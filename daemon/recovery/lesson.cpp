@@ -6,6 +6,7 @@ namespace trainctl::recovery {
 
 std::optional<Settings> lesson_of(const Job& job) {
   if (job.state != State::succeeded || job.attempts.size() < 2) return std::nullopt;
+  if (!job.attempts.back().configs.missed.empty()) return std::nullopt;
   const auto& last = job.attempts.back().settings;
   const auto was_used = [&](Remedy remedy, auto test) {
     return std::ranges::any_of(job.attempts, [&](const Attempt& attempt) {

@@ -79,16 +79,35 @@ Decision choose_remedy(const Situation& situation, const std::optional<std::stri
   return stop("no remedy is left");
 }
 
-/// An attempt that failed of a flag or a checkpoint that trainctl gave it says nothing about the job, and is left out.
+/// The config file whose changed text never reached an attempt that then ran out of memory, and of which the next
+/// attempt gets a copy.
+std::optional<std::string> file_in_need_of_copy(const Attempt& attempt) {
+  const auto cause = attempt.diagnosis.value_or(Diagnosis{}).cause;
+  if (std::ranges::count(remedies_for(cause), Remedy::smaller_batch) == 0) return std::nullopt;
+  const auto& use = attempt.configs;
+  const auto file = std::ranges::find_first_of(use.missed, use.unopened);
+  return file == use.missed.end() ? std::nullopt : std::optional(*file);
+}
+
+/// An attempt that failed of a flag or a checkpoint that trainctl gave it, or without a change that was meant for it,
+/// says nothing about the job, and is left out.
 Decision choose_step(const Situation& situation) {
   const auto& history = situation.history;
   Situation real = situation;
   real.history.clear();
   for (std::size_t index = 0; index < history.size(); ++index) {
-    if (refused_in(history[index]).empty() && !failed_to_load(history, index)) real.history.push_back(history[index]);
+    if (refused_in(history[index]).empty() && !failed_to_load(history, index) && !file_in_need_of_copy(history[index]))
+      real.history.push_back(history[index]);
   }
   const auto exhausted = out_of_budget(situation);
   const auto& last = history.back();
+  if (const auto file = file_in_need_of_copy(last)) {
+    return {.remedy = exhausted ? Remedy::stop : Remedy::retry,
+            .next = last.settings,
+            .text = exhausted.value_or(
+                strf("the same again, with a copy of {}, since it never read the changed text", base_name(*file))),
+            .failure = last.diagnosis.value_or(Diagnosis{})};
+  }
   const auto refused = refused_in(last);
   if (refused.empty() && !failed_to_load(history, history.size() - 1)) return choose_remedy(real, exhausted);
   if (refused.empty() && has_tried_all(history, situation.checkpoints)) {

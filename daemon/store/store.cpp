@@ -194,6 +194,10 @@ std::vector<JobId> Store::ended_by(Time time) {
   return ids("SELECT id FROM jobs WHERE ended <= ?", {time.time_since_epoch().count()});
 }
 
+std::vector<JobId> Store::ended_after(Time time) {
+  return ids("SELECT id FROM jobs WHERE ended > ?", {time.time_since_epoch().count()});
+}
+
 std::vector<JobId> Store::between(JobId first, JobId last) {
   return ids("SELECT id FROM jobs WHERE id BETWEEN ? AND ?", {first, last});
 }

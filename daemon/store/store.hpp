@@ -68,10 +68,11 @@ class Store {
 
   std::optional<JobId> job_with_key(const std::string& key);
   std::optional<JobId> newest_named(const std::string& name);
-  /// Oldest first, as are the next four.
+  /// Oldest first, as are the next five.
   std::vector<JobId> unfinished();
   std::vector<JobId> last_ended(std::int64_t count);
   std::vector<JobId> ended_by(Time time);
+  std::vector<JobId> ended_after(Time time);
   std::vector<JobId> between(JobId first, JobId last);
   std::vector<JobId> named_after(const std::string& name, JobId after);
 

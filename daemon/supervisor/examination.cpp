@@ -1,5 +1,7 @@
 #include "supervisor/examination.hpp"
 
+#include <algorithm>
+
 #include "attempt/folder.hpp"
 #include "attempt/log.hpp"
 #include "diagnosis/diagnose.hpp"
@@ -15,9 +17,10 @@
 #include "workspace/hook.hpp"
 #include "workspace/inspection.hpp"
 #include "workspace/invocation.hpp"
+#include "workspace/job_folder.hpp"
 #include "workspace/library_search.hpp"
-#include "workspace/mirror.hpp"
 #include "workspace/outputs.hpp"
+#include "workspace/ownership.hpp"
 
 namespace trainctl::supervisor {
 namespace {
@@ -42,15 +45,24 @@ class Examiner {
         cards_(&cards),
         folder_(folder_of(job_.attempts.back())) {}
 
-  Findings examine() {
-    if (const auto stranded = workspace::dissolve_mirror(folder_.mirror()); !stranded.empty()) {
+  Findings examine(const std::vector<Neighbour>& neighbours) {
+    findings_.warnings = tidy_after(*spec_, folder_.path);
+    if (const auto stranded = workspace::stranded_files(folder_.path); !stranded.empty()) {
       warn("stranded",
-           strf("it wrote beside the copy of a config file, and {} could not be moved back; fetch it before "
-                "`trainctl clean`",
-                join(stranded, ", ")));
+           strf("release 0.1 started it beside the copy of a config file, and what it wrote there is still in "
+                "the state folder: {}{}",
+                stranded[0], stranded.size() > 1 ? " and " + count_of(std::ssize(stranded) - 1, "other file") : ""));
     }
-    if (spec_->notebook) workspace::release_unused_claim(*spec_, folder_.path);
+    auto notes = workspace::read_file_notes(folder_.path);
+    findings_.configs = std::move(notes.configs);
+    // An attempt that ended before it came to its config file shows nothing new.
+    std::erase_if(findings_.configs.unopened, [&](const std::string& path) {
+      return std::ranges::any_of(
+          job_.attempts, [&](const Attempt& earlier) { return std::ranges::count(earlier.configs.opened, path) > 0; });
+    });
     findings_.writes = span_of_writes();
+    std::ranges::move(workspace::foreign_checkpoints(findings_.writes, neighbours, notes.saves),
+                      std::back_inserter(findings_.writes.shared));
     findings_.seen = workspace::read_hook_notes(folder_.hook_notes());
     diagnose();
     if (findings_.diagnosis.cause != Cause::none && findings_.diagnosis.cause != Cause::cancelled) {
@@ -120,10 +132,13 @@ class Examiner {
                                                     {.job = job_.id,
                                                      .attempt = last.number,
                                                      .default_device = default_device_for(*spec_),
+                                                     .first = job_.first,
                                                      .settings = last.settings,
                                                      .vendor = cards_->vendor,
                                                      .cards = cards_->own});
-    return workspace::find_missing_output(spec_->workdir, expected, start_of(job_.attempts.front()));
+    return workspace::find_missing_output(
+        spec_->workdir, expected,
+        {start_of(job_.attempts.front()), start_of(last), last.settings.checkpoint.has_value()});
   }
 
   /// Also adds to the findings what only a failure needs to know.
@@ -141,8 +156,8 @@ class Examiner {
                              checkpoints.complete[0].written < findings_.writes.to;
     last.checkpointed = findings_.checkpointed;
     if (!checkpoints.shared.empty()) {
-      warn("checkpoint_shared", strf("it does not resume from {}, since a run beside it keeps its checkpoints there "
-                                     "too; give each run a folder of its own",
+      warn("checkpoint_shared", strf("it does not resume from {}, since another run may have written all or part of "
+                                     "it; give each run a folder of its own",
                                      checkpoints.shared));
     }
     if (!survey.no_resume.empty() || last.writes.globs.empty() ||
@@ -181,8 +196,13 @@ class Examiner {
 }  // namespace
 
 Findings examine(const platform::Paths& paths, const Job& job, const Spec& spec, const Submitter& submitter,
-                 const CardsAfter& cards) {
-  return Examiner(paths, job, spec, submitter, cards).examine();
+                 const CardsAfter& cards, const std::vector<Neighbour>& neighbours) {
+  return Examiner(paths, job, spec, submitter, cards).examine(neighbours);
+}
+
+std::vector<Warning> tidy_after(const Spec& spec, const std::string& attempt_folder) {
+  if (spec.notebook) workspace::release_unused_claim(spec, attempt_folder);
+  return workspace::withdraw_files(attempt_folder);
 }
 
 bool ends_in_fatal_error(const platform::Paths& paths, const std::string& log) {

@@ -15,7 +15,11 @@ struct CardsAfter {
 /// Diagnoses the last attempt from its log and its outputs, gathers what the planner needs to know, and asks it.
 /// It touches files and no shared state, so it belongs on a worker thread.
 Findings examine(const platform::Paths& paths, const Job& job, const Spec& spec, const Submitter& submitter,
-                 const CardsAfter& cards);
+                 const CardsAfter& cards, const std::vector<Neighbour>& neighbours);
+
+/// Removes what the preparation of an attempt put among the user's files, once that attempt has ended or will not run.
+/// Returns what could not be put right. For a worker thread too.
+std::vector<Warning> tidy_after(const Spec& spec, const std::string& attempt_folder);
 
 /// Whether a running attempt's log ends in an error that jobs do not get past. For a worker thread too.
 bool ends_in_fatal_error(const platform::Paths& paths, const std::string& log);

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "config/job_file.hpp"
+#include "knobs/code_places.hpp"
 #include "knobs/gpu_need.hpp"
 #include "knobs/sweep.hpp"
 #include "model/error.hpp"
@@ -66,6 +67,20 @@ std::vector<JobId> jobs_named(const Jobs& jobs, const std::string& reference) {
   }
 }
 
+/// The key whose change makes the retry another training, to which the old job's checkpoints do not belong.
+std::optional<std::string_view> change_of_training(const Spec& old, const Spec& now) {
+  const auto before = old.notebook.value_or(Notebook{});
+  const auto after = now.notebook.value_or(Notebook{});
+  if (before.path != after.path) return "notebook";
+  if (old.command != now.command) return "command";
+  if (old.env != now.env) return "env";
+  if (before.parameters != after.parameters) return "parameters";
+  if (old.workdir != now.workdir) return "workdir";
+  if (old.checkpoint != now.checkpoint) return "checkpoint";
+  if (old.name != now.name && knobs::placeholders_used(now).contains("name")) return "name";
+  return std::nullopt;
+}
+
 void add_ranges(const std::vector<JobId>& ids, std::vector<JobRange>& ranges) {
   for (const JobId id : ids) {
     if (ranges.empty() || ranges.back().last + 1 != id) ranges.push_back({id, id});
@@ -115,7 +130,7 @@ void Intake::submit(const Json& document, Submitter submitter, const Request& re
   admit(spec, model, std::move(submitter), request, done);
 }
 
-void Intake::retry(JobId old, const std::optional<Json>& document, bool restart, const Request& request,
+void Intake::retry(JobId old, const std::optional<Json>& document, Start start, const Request& request,
                    const Done& done) {
   if (answer_again(request, done)) return;
   const auto old_spec = decode(store_->spec_of(old));
@@ -126,7 +141,18 @@ void Intake::retry(JobId old, const std::optional<Json>& document, bool restart,
   auto submitter = *store_->submitter_of(old);
   if (spec.workdir != before.workdir) submitter.environment["PWD"] = spec.workdir;
   Job model{.retry_of = old, .sweep = before.sweep};
-  if (!restart) model.inherited = writes_of(before);
+  const auto change = change_of_training(config::spec_from_json(old_spec, {}), spec);
+  if (start == Start::checkpoint || (start == Start::as_fits && !change)) model.inherited = writes_of(before);
+  std::vector<Warning> notes;
+  if (start == Start::as_fits && change && !writes_of(before).empty()) {
+    notes.push_back({"starts_over",
+                     strf("the retry of job {} starts from the beginning, since its `{}` has changed; with --resume it "
+                          "would go on from that job's checkpoint",
+                          old, *change)});
+  } else if (start == Start::checkpoint && model.inherited.empty()) {
+    notes.push_back({"starts_over",
+                     strf("trainctl knows of no checkpoint of job {}, so its retry starts from the beginning", old)});
+  }
   if (before.sweep_size > 0 && spec.name == before.name) {
     model.sweep_first = sweep_of(before).first;
     model.sweep_place = before.sweep_place;
@@ -139,7 +165,13 @@ void Intake::retry(JobId old, const std::optional<Json>& document, bool restart,
     const auto ids = jobs_named(*jobs_, reference);
     add_ranges(ids.size() == 1 ? std::vector{jobs_->newest_retry_of(ids[0])} : ids, model.after);
   }
-  admit(spec, model, std::move(submitter), request, done);
+  admit(spec, model, std::move(submitter), request, [done, notes](const auto& finish) {
+    done([&] {
+      auto receipt = finish();
+      receipt.warnings.insert(receipt.warnings.end(), notes.begin(), notes.end());
+      return receipt;
+    });
+  });
 }
 
 void Intake::admit(const Spec& spec, const Job& model, Submitter submitter, const Request& request, const Done& done) {
@@ -160,6 +192,7 @@ void Intake::admit(const Spec& spec, const Job& model, Submitter submitter, cons
 }
 
 Intake::Batch Intake::prepare(Spec spec, const Job& model, const Submitter& submitter, const platform::Paths& paths) {
+  knobs::check_values_stay_text(spec);
   Batch batch;
   if (spec.notebook) {
     workspace::settle_paths(*spec.notebook);

@@ -20,6 +20,8 @@ class Intake {
     bool hold = false;
     bool fresh = false;
   };
+  /// Where a retry starts. It fits the old job's checkpoints unless it is another training, as with another command.
+  enum class Start : std::uint8_t { as_fits, beginning, checkpoint };
   struct Receipt {
     std::vector<JobId> ids;
     std::vector<Warning> warnings;
@@ -32,9 +34,8 @@ class Intake {
 
   /// `document` has the shape of a job file. These throw Error where they can tell at once that it is wrong.
   void submit(const Json& document, Submitter submitter, const Request& request, const Done& done);
-  /// A new job from `document`, or else the old job's, with the old job's submitter. It resumes from the old job's
-  /// checkpoints unless told to `restart`.
-  void retry(JobId old, const std::optional<Json>& document, bool restart, const Request& request, const Done& done);
+  /// A new job from `document`, or else the old job's, with the old job's submitter.
+  void retry(JobId old, const std::optional<Json>& document, Start start, const Request& request, const Done& done);
 
   /// A job that is running finishes its attempt.
   void hold(const std::vector<JobId>& ids, const std::string& why);

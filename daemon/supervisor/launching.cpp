@@ -7,6 +7,7 @@
 #include "model/text.hpp"
 #include "platform/system.hpp"
 #include "recovery/resumption.hpp"
+#include "supervisor/slurm_request.hpp"
 #include "workspace/checkpoints.hpp"
 #include "workspace/code.hpp"
 #include "workspace/executed_copy.hpp"
@@ -14,40 +15,9 @@
 #include "workspace/identity.hpp"
 #include "workspace/inspection.hpp"
 #include "workspace/invocation.hpp"
-#include "workspace/mirror.hpp"
 
 namespace trainctl::supervisor {
 namespace {
-
-bool spreads_itself(const knobs::Survey& survey) {
-  constexpr std::array launchers{"srun", "mpirun", "mpiexec", "horovodrun"};
-  return std::ranges::any_of(survey.programs, [&](const knobs::Program& program) {
-    const auto& words = program.call.words;
-    const auto script = std::ranges::find_if(words, [](const auto& word) { return word.text.ends_with(".sh"); });
-    const auto file =
-        script == words.end() ? std::nullopt : survey.surroundings.read(path_from(program.call.folder, script->text));
-    return std::ranges::any_of(launchers, [&](const std::string& name) {
-      return std::ranges::any_of(words, [&](const auto& word) { return base_name(word.text) == name; }) ||
-             (file && contains(file->text, name + " "));
-    });
-  });
-}
-
-execution::SlurmRequest slurm_request(const Job& job, const Spec& spec, const knobs::Survey& survey) {
-  const bool cpu_mode = job.attempts.back().settings.cpu_mode;
-  execution::SlurmRequest request{.name = spec.name,
-                                  .nodes = spec.nodes,
-                                  .gpus = spec.gpus.value_or(spec.gpu_memory ? 1 : 0),
-                                  .cpus = spec.cpus,
-                                  .memory = spec.memory,
-                                  .options = spec.slurm,
-                                  .without_gpus = cpu_mode,
-                                  .spreads_itself = spec.nodes > 1 && spreads_itself(survey)};
-  for (const auto& attempt : job.attempts) {
-    if (attempt.slurm && !attempt.slurm->faulty_nodes.empty()) request.excluded.push_back(attempt.slurm->faulty_nodes);
-  }
-  return request;
-}
 
 /// A node has devices, limits and CPUs of its own.
 Submitter as_on_a_node(Submitter submitter) {
@@ -60,7 +30,7 @@ Submitter as_on_a_node(Submitter submitter) {
 
 std::string default_device_for(const Spec& spec) {
   if (!spec.on_slurm()) return platform::default_device();
-  return spec.gpus > 0 || spec.gpu_memory || contains(join(spec.slurm.args, " "), "gpu") ? "cuda" : "cpu";
+  return spec.gpus > 0 || spec.gpu_memory || asks_for_gpus(spec.slurm.args) ? "cuda" : "cpu";
 }
 
 std::string new_token() {
@@ -85,6 +55,7 @@ Preparation prepare_attempt(const platform::Paths& paths, const Knowledge& knowl
   const auto& submitter = spec.on_slurm() ? on_a_node : original;
   const auto& attempt = job.attempts.back();
   const attempt::Folder folder{handle_of(paths, job.id, attempt).folder};
+  workspace::withdraw_files(folder.path);  // Those of an earlier preparation of this attempt.
   auto survey = workspace::inspect(spec, submitter, paths.knobs(), recovery::refused_keys(job.attempts));
   const auto& [settings, inventory, lessons] = knowledge;
   auto cards = inventory.with_ids(attempt.settings.gpus);
@@ -100,7 +71,7 @@ Preparation prepare_attempt(const platform::Paths& paths, const Knowledge& knowl
                                .attempt = attempt.number,
                                .default_device = default_device_for(spec),
                                .first = is_as_submitted ? first_settings(spec, survey.knobs) : job.first,
-                               .mirror = folder.mirror(),
+                               .install_hook = [&] { return workspace::install_hook(paths.hooks()); },
                                .hook_notes = folder.hook_notes(),
                                .vendor = inventory.vendor,
                                .cards = std::move(cards),
@@ -111,7 +82,7 @@ Preparation prepare_attempt(const platform::Paths& paths, const Knowledge& knowl
   occasion.settings.gpus = attempt.settings.gpus;
   if (occasion.first.batch_size) workspace::complete_hook_knobs(spec, occasion.first, survey.knobs);
 
-  auto globs = workspace::checkpoint_globs(spec, submitter, survey, occasion);
+  const auto& globs = occasion.checkpoint_globs = workspace::checkpoint_globs(spec, submitter, survey, occasion);
   if (!globs.empty()) {
     const auto found = workspace::find_checkpoints(writes_of(job), survey.checkpoint_marker);
     occasion.checkpoint = recovery::checkpoint_to_use(job.attempts, found.complete);
@@ -124,15 +95,8 @@ Preparation prepare_attempt(const platform::Paths& paths, const Knowledge& knowl
                                    : job.output.value_or("");
   }
 
-  const auto tasks = workspace::hook_tasks(spec, survey, occasion);
-  if (!tasks.empty()) occasion.hook_folder = workspace::install_hook(paths.hooks());
   auto invocation = workspace::compose(spec, submitter, survey, occasion);
-  workspace::build_mirror(folder.mirror(), invocation.copies);
-
-  // What the job writes beside a copy stays there until the attempt ends.
-  auto watched = globs;
-  for (const auto& glob : invocation.copies.empty() ? std::vector<std::string>() : globs)
-    watched.push_back(escape_glob(folder.mirror()) + glob);
+  workspace::stage_files(folder.path, invocation.files);
 
   const bool lost_processes = occasion.settings.under(Remedy::cpu_mode) &&
                               std::ranges::any_of(survey.programs, &knobs::Program::loses_processes_on_cpu);
@@ -159,8 +123,8 @@ Preparation prepare_attempt(const platform::Paths& paths, const Knowledge& knowl
                      .use_cgroups = settings.use_cgroups && !spec.on_slurm(),
                      .stall_timeout = spec.retry.stall_timeout,
                      .silence_limit = settings.silence_limit,
-                     .checkpoints = std::move(watched),
-                     .dumps_stacks = std::ranges::count(tasks, "stacks") > 0,
+                     .checkpoints = globs,
+                     .dumps_stacks = std::ranges::count(invocation.hook_tasks, "stacks") > 0,
                      .slurm = spec.on_slurm() ? std::optional(slurm_request(job, spec, survey)) : std::nullopt}};
 }
 

@@ -32,7 +32,7 @@ struct Preparation {
   execution::Launch launch;
 };
 
-/// For the job's last attempt: finds its knobs and its checkpoint, and writes the copies and the hook that it needs.
+/// For the job's last attempt: finds its knobs and its checkpoint, and writes the files and the hook that it needs.
 /// It touches files and no shared state, so it belongs on a worker thread. It can be done again.
 Preparation prepare_attempt(const platform::Paths& paths, const Knowledge& knowledge, const Job& job, const Spec& spec,
                             const Submitter& original);

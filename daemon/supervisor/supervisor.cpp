@@ -1,7 +1,6 @@
 #include "supervisor/supervisor.hpp"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "attempt/folder.hpp"
 #include "model/error.hpp"
@@ -11,8 +10,9 @@
 #include "supervisor/aftermath.hpp"
 #include "supervisor/examination.hpp"
 #include "supervisor/fully_read.hpp"
-#include "workspace/checkpoints.hpp"
+#include "supervisor/neighbours.hpp"
 #include "workspace/identity.hpp"
+#include "workspace/job_folder.hpp"
 
 namespace trainctl::supervisor {
 namespace {
@@ -123,17 +123,25 @@ std::int64_t Supervisor::forget(const std::vector<JobId>& ids) {
   return count;
 }
 
-void Supervisor::clean(const std::vector<JobId>& ids, const std::function<void(const std::function<void()>&)>& done) {
+void Supervisor::clean(const std::vector<JobId>& ids,
+                       const std::function<void(const std::function<std::vector<std::string>()>&)>& done) {
   // The files go first: that frees a full disk, and a crash in between leaves a job that can be cleaned again.
   loop_->offload(
       [ids, paths = paths_] {
-        for (const JobId id : ids) std::filesystem::remove_all(folder_of(paths, id));
-        return ids;
+        return fully_read([&] {
+          std::vector<std::string> kept;
+          for (const JobId id : ids)
+            std::ranges::move(workspace::remove_job_folder(folder_of(paths, id)), std::back_inserter(kept));
+          return kept;
+        });
       },
-      [this, done](const auto& removed) {
+      [this, ids, done](const auto& removal) {
         done([&] {
-          store_->remove(removed());
+          auto kept = removal();
+          remember_as_neighbours(ids, jobs_, *store_);
+          store_->remove(ids);
           reserve_.restore();
+          return kept;
         });
       });
 }
@@ -237,9 +245,9 @@ void Supervisor::prepare(JobId id) {
       [current = current, knowledge = std::move(knowledge), paths = paths_, submitter = store_->submitter_of(id)] {
         return fully_read([&] { return prepare_attempt(paths, knowledge, current.job, current.spec, *submitter); });
       },
-      [this, id](const auto& result) {
+      [this, id, spec = current.spec, folder = handle(id).folder](const auto& result) {
         if (preparing_.erase(id) == 0) {
-          clean_again_if_gone(id);
+          discard_preparation(id, spec, folder);
           return;
         }
         try {
@@ -253,12 +261,15 @@ void Supervisor::prepare(JobId id) {
   preparing_.insert(id);
 }
 
-void Supervisor::clean_again_if_gone(JobId id) {
-  if (store_->find(id)) return;
-  clean({id}, [id](const auto& finish) {
-    finish();
-    log::info(strf("job {}: removed what its preparation wrote after it was cleaned", id));
-  });
+void Supervisor::discard_preparation(JobId id, const Spec& spec, const std::string& attempt_folder) {
+  loop_->offload([spec, attempt_folder] { return tidy_after(spec, attempt_folder); },
+                 [this, id](const auto& /*warnings*/) {
+                   if (store_->find(id)) return;
+                   clean({id}, [id](const auto& finish) {
+                     finish();
+                     log::info(strf("job {}: removed what its preparation wrote after it was cleaned", id));
+                   });
+                 });
 }
 
 void Supervisor::launch(JobId id, const Preparation& preparation) {
@@ -272,7 +283,6 @@ void Supervisor::launch(JobId id, const Preparation& preparation) {
     return;
   }
   if (is_news(entry(id).job, preparation.setup)) jobs_.change(id, [&](Job& job) { set_up(job, preparation.setup); });
-  share_checkpoints_of(id);
   store_->settle();
   const auto done = [this, id](const Outcome& outcome) {
     if (outcome.kind == Outcome::Kind::never_started && outcome.met_shortage) {
@@ -286,21 +296,6 @@ void Supervisor::launch(JobId id, const Preparation& preparation) {
   executor_->start(handle(id), preparation.launch, listener(id, done));
   pass_on_holds({id});
   log::info(strf("job {}: started attempt {}", id, entry(id).job.attempts.size()));
-}
-
-void Supervisor::share_checkpoints_of(JobId id) {
-  const auto ours = entry(id).job.attempts.back().writes.globs;
-  if (ours.empty()) return;
-  for (const auto& [other, rival] : jobs_.unfinished()) {
-    if (other == id || rival.job.state != State::running || rival.job.attempts.back().exit) continue;
-    const auto theirs = rival.job.attempts.back().writes.globs;
-    const bool overlap = std::ranges::any_of(ours, [&](const std::string& one) {
-      return std::ranges::any_of(theirs, [&](const std::string& glob) { return workspace::may_overlap(one, glob); });
-    });
-    if (!overlap) continue;
-    jobs_.change(id, [&](Job& job) { share_checkpoints(job, theirs); });
-    jobs_.change(other, [&](Job& job) { share_checkpoints(job, ours); });
-  }
 }
 
 void Supervisor::on_silence(JobId id, execution::Silence silence) {
@@ -357,8 +352,9 @@ void Supervisor::examine_now(JobId id) {
   CardsAfter cards{inventory.vendor, inventory.with_ids(current.job.attempts.back().settings.gpus)};
   if (!cards.own.empty()) cards.free = dispatcher_.look().other_free_cards(id);
   loop_->offload(
-      [current = current, cards = std::move(cards), submitter = store_->submitter_of(id), paths = paths_] {
-        return fully_read([&] { return examine(paths, current.job, current.spec, *submitter, cards); });
+      [current = current, cards = std::move(cards), submitter = store_->submitter_of(id), paths = paths_,
+       neighbours = neighbours_of(current.job, jobs_, *store_, preparing_)] {
+        return fully_read([&] { return examine(paths, current.job, current.spec, *submitter, cards, neighbours); });
       },
       [this, id](const auto& result) {
         try {

@@ -38,8 +38,10 @@ class Supervisor {
   void pass_on_holds(const std::vector<JobId>& ids);
   /// Drops what was learned of these jobs' commands, or with none, of all. Returns how many jobs had taught it.
   std::int64_t forget(const std::vector<JobId>& ids);
-  /// Removes ended jobs and their logs. `done` gets a function that throws if that failed.
-  void clean(const std::vector<JobId>& ids, const std::function<void(const std::function<void()>&)>& done);
+  /// Removes ended jobs and their logs. `done` gets a function that throws if that failed, and otherwise returns the
+  /// folders that were kept because they hold the jobs' own files.
+  void clean(const std::vector<JobId>& ids,
+             const std::function<void(const std::function<std::vector<std::string>()>&)>& done);
 
   Jobs& jobs() { return jobs_; }
   Intake& intake() { return intake_; }
@@ -60,9 +62,8 @@ class Supervisor {
   void caught_up_with(JobId id);
   void prepare(JobId id);
   /// A cancellation does not wait for the preparation, which may so outlast the job.
-  void clean_again_if_gone(JobId id);
+  void discard_preparation(JobId id, const Spec& spec, const std::string& attempt_folder);
   void launch(JobId id, const Preparation& preparation);
-  void share_checkpoints_of(JobId id);
   void on_silence(JobId id, execution::Silence silence);
   void on_outcome(JobId id, const execution::Outcome& outcome);
   void examine_soon(JobId id);

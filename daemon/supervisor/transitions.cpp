@@ -18,6 +18,11 @@ void warn(Job& job, std::string code, std::string text) {
   job.warnings.push_back({std::move(code), std::move(text)});
 }
 
+void alter(Job& job, const std::string& what, std::string warning) {
+  if (std::ranges::count(job.altered, what) == 0) job.altered.push_back(what);
+  warn(job, what, std::move(warning));
+}
+
 /// "on the CPU after a Metal assertion"; "" for a first attempt.
 std::string circumstances(const Job& job) {
   if (job.attempts.size() < 2 && !job.learned_from) return "";
@@ -139,14 +144,11 @@ void set_up(Job& job, const Setup& setup) {
   attempt.earlier_failure = setup.earlier_failure;
   attempt.writes.globs = setup.checkpoint_globs;
   for (const auto& warning : setup.warnings) warn(job, warning.code, warning.text);
-  const auto alter = [&](const std::string& what, std::string warning) {
-    if (std::ranges::count(job.altered, what) == 0) job.altered.push_back(what);
-    warn(job, what, std::move(warning));
-  };
   if (setup.lost_processes)
-    alter("effective_batch", "on the CPU it has one process, not one for each GPU, and so a smaller effective batch");
+    alter(job, "effective_batch",
+          "on the CPU it has one process, not one for each GPU, and so a smaller effective batch");
   if (setup.code_changed)
-    alter("code", strf("its script or git commit changed between submission and attempt {}", job.attempts.size()));
+    alter(job, "code", strf("its script or git commit changed between submission and attempt {}", job.attempts.size()));
 }
 
 void take_lesson(Job& job, const Lesson& lesson) {
@@ -156,13 +158,6 @@ void take_lesson(Job& job, const Lesson& lesson) {
   job.first = lesson.first;
   job.next = lesson.settings;
   enqueue(job);
-}
-
-void share_checkpoints(Job& job, const std::vector<std::string>& globs) {
-  auto& shared = job.attempts.back().writes.shared;
-  for (const auto& glob : globs) {
-    if (std::ranges::count(shared, glob) == 0) shared.push_back(glob);
-  }
 }
 
 bool waits_on_slurm(const Job& job) {
@@ -216,6 +211,8 @@ void note_findings(Job& job, const Findings& findings) {
   attempt.diagnosis = findings.diagnosis;
   fill_in(job.first, findings.seen);
   fill_in(attempt.settings, findings.seen);
+  attempt.configs = findings.configs;
+  attempt.cleaned_neighbours.clear();
   attempt.writes = findings.writes;
   attempt.writes.batch_size = attempt.settings.batch_size;
   attempt.writes.failure = findings.diagnosis.evidence;
@@ -230,6 +227,13 @@ void conclude_attempt(Job& job, const Findings& findings, Time now) {
   for (const auto& warning : findings.warnings) warn(job, warning.code, warning.text);
   const auto ended = attempt.ended.value_or(now);
   if (findings.diagnosis.cause == Cause::none) {
+    if (const auto& missed = attempt.configs.missed; !missed.empty()) {
+      alter(
+          job, "effective_batch",
+          strf("it never read the changed text of {}, and so ran with that file's own values, whatever this attempt's "
+               "settings say; with `hook: false` it gets a copy of the file instead",
+               missed[0]));
+    }
     end(job, State::succeeded, Cause::none, "finished" + circumstances(job), ended);
     return;
   }

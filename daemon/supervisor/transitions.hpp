@@ -32,6 +32,7 @@ struct Findings {
   std::vector<Warning> warnings;
   Settings seen;  ///< Values that the job turned out to have.
   Writes writes;
+  ConfigUse configs;
   bool checkpointed = false;
 };
 
@@ -44,8 +45,6 @@ bool is_news(const Job& job, const Setup& setup);
 void set_up(Job& job, const Setup& setup);
 /// Takes back a first attempt that has not started, so that the job is placed again with the lesson's settings.
 void take_lesson(Job& job, const Lesson& lesson);
-/// Another job that keeps its checkpoints under these globs runs beside this one.
-void share_checkpoints(Job& job, const std::vector<std::string>& globs);
 /// To the supervisor it is running, since it has an attempt.
 bool waits_on_slurm(const Job& job);
 /// As queued, or as held.

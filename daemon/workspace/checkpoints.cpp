@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <map>
 #include <set>
 
 #include "model/text.hpp"
@@ -69,6 +70,24 @@ bool has_rival_run(const std::string& glob, const std::vector<std::string>& path
   return runs > 1;
 }
 
+bool is_shared(const Writes& span, const std::string& path) {
+  return std::ranges::any_of(span.shared, [&](const auto& glob) { return platform::glob_matches(glob, path); });
+}
+
+/// A file that the job copied or linked into a checkpoint may have an older time of writing, but was made by the job.
+bool is_wholly_own(const std::string& path, const std::vector<Writes>& writes) {
+  std::vector<std::pair<std::int64_t, std::int64_t>> own;
+  for (const auto& span : writes) {
+    if (!is_shared(span, path)) own.emplace_back(span.from, span.to);
+  }
+  return std::ranges::all_of(platform::stamps_of(path), [&](const platform::FileStamp& file) {
+    return file.path.ends_with("/.DS_Store") || std::ranges::any_of(own, [&](const auto& span) {
+             const auto [from, to] = span;
+             return (file.written >= from && file.written < to) || (file.changed >= from && file.changed < to);
+           });
+  });
+}
+
 std::vector<Checkpoint> written_during(const std::vector<Writes>& writes, std::string& shared) {
   std::set<std::string> globs;
   for (const auto& span : writes) globs.insert(span.globs.begin(), span.globs.end());
@@ -83,8 +102,7 @@ std::vector<Checkpoint> written_during(const std::vector<Writes>& writes, std::s
       });
       if (span == writes.end()) continue;
       if (!rivals.contains(&*span)) rivals[&*span] = has_rival_run(glob, paths, *span);
-      if (rivals[&*span] ||
-          std::ranges::any_of(span->shared, [&](const auto& other) { return platform::glob_matches(other, path); })) {
+      if (rivals[&*span] || is_shared(*span, path) || !is_wholly_own(path, writes)) {
         shared = path;
       } else {
         found[in_natural_order(path) + path] = {path, written, span->batch_size, span->failure};
@@ -114,25 +132,11 @@ Checkpoints find_checkpoints(const std::vector<Writes>& writes, const std::strin
   return result;
 }
 
-bool may_overlap(const std::string& first, const std::string& second) {
-  const auto ours = platform::pieces(first, "/");
-  const auto theirs = platform::pieces(second, "/");
-  for (std::size_t i = 0; i < ours.size() && i < theirs.size(); ++i) {
-    const std::string one(ours[i]);
-    const std::string other(theirs[i]);
-    if (one == "**" || other == "**") return true;
-    const auto is_wild = [](const std::string& part) { return part.find_first_of("*?[") != std::string::npos; };
-    if (!(is_wild(one) && is_wild(other)) && !platform::glob_matches(one, other) && !platform::glob_matches(other, one))
-      return false;
-  }
-  return ours.size() == theirs.size();
-}
-
 // Transformers' Trainer takes the batch size from its saved state, whatever its flags say.
-std::map<std::string, std::string> corrections_for(const Checkpoint& checkpoint, const Settings& settings) {
+std::optional<knobs::ChangedFile> correction_for(const Checkpoint& checkpoint, const Settings& settings) {
   if (!settings.batch_size || !checkpoint.batch_size) return {};
   const auto path = platform::resolve_path(checkpoint.path) + "/trainer_state.json";
-  auto state = platform::try_read_file(path).value_or("");
+  const auto state = platform::try_read_file(path).value_or("");
   const auto key = state.rfind("\"train_batch_size\"");
   const auto start = state.find_first_not_of(": \t\r\n", key == std::string::npos ? key : state.find(':', key));
   if (start == std::string::npos) return {};
@@ -143,7 +147,7 @@ std::map<std::string, std::string> corrections_for(const Checkpoint& checkpoint,
   const auto devices = settings.cpu_mode || *saved % *checkpoint.batch_size != 0 ? 1 : *saved / *checkpoint.batch_size;
   const auto wanted = *settings.batch_size * std::max<std::int64_t>(devices, 1);
   if (wanted == *saved) return {};
-  return {{path, state.replace(start, length, std::to_string(wanted))}};
+  return knobs::ChangedFile{path, state, std::string(state).replace(start, length, std::to_string(wanted))};
 }
 
 }  // namespace trainctl::workspace

@@ -65,35 +65,48 @@ bool hdf5_ends(Bytes size, std::string_view head) {
          little_endian(head.substr(version < 2 ? 40 + (4 * version) : 28, 8)) == static_cast<std::uint64_t>(size);
 }
 
-bool file_is_complete(const std::string& path, bool may_be_empty) {
+/// Nothing where the format does not show it.
+std::optional<bool> ends_as_it_should(const std::string& path, bool may_be_empty) {
   const auto file = platform::open_file(path, O_RDONLY | O_NONBLOCK);
   const auto size = platform::file_size(file.get());
-  if (size == 0) return may_be_empty;
+  if (size == 0) return may_be_empty ? std::nullopt : std::optional(false);
   const auto head = platform::read_at(file.get(), 0, 64);
   if (path.ends_with(".safetensors")) return safetensors_end(file.get(), size, head);
-  if (path.ends_with(".json")) return size > longest_json || Json::accept(platform::read_all(file.get()));
+  if (path.ends_with(".json"))
+    return size > longest_json ? std::nullopt : std::optional(Json::accept(platform::read_all(file.get())));
   const auto begins_as = [&](std::string_view magic) { return magic.starts_with(head.substr(0, magic.size())); };
   if (begins_as("PK\x03\x04")) return zip_ends(file.get(), size);
   if (begins_as("\x89HDF\r\n\x1a\n")) return hdf5_ends(size, head);
   // PyTorch's old format is pickles and then raw tensors, so its last byte says nothing.
   const bool is_pickle = head[0] == '\x80' && (size == 1 || (head[1] >= 2 && head[1] <= 5));
   const bool is_old_pytorch = contains(head, "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20"sv);
-  return !is_pickle || is_old_pytorch || platform::read_at(file.get(), size - 1, 1) == ".";
+  if (!is_pickle || is_old_pytorch) return std::nullopt;
+  return platform::read_at(file.get(), size - 1, 1) == ".";
 }
 
 }  // namespace
 
+bool holds_state(const std::string& name) {
+  const auto extension = name.substr(std::min(name.rfind('.'), name.size()));
+  return contains(" .pt .pth .bin .ckpt .safetensors .json .pkl .h5 .npz ", strf(" {} ", extension));
+}
+
+bool is_shown_whole(const std::string& file) {
+  try {
+    return ends_as_it_should(file, false).value_or(false);
+  } catch (const std::system_error&) {
+    return false;
+  }
+}
+
 bool is_complete(const std::string& path, const std::string& marker) {
   if (is_temporary(base_name(path))) return false;
   try {
-    if (!platform::is_folder(path)) return file_is_complete(path, false);
+    if (!platform::is_folder(path)) return ends_as_it_should(path, false).value_or(true);
     const auto files = platform::files_below(path);
     if (files.empty() || (!marker.empty() && std::ranges::count(files, marker) == 0)) return false;
     return std::ranges::all_of(files, [&](const std::string& name) {
-      const auto extension = name.substr(std::min(name.rfind('.'), name.size()));
-      const bool holds_state =
-          contains(" .pt .pth .bin .ckpt .safetensors .json .pkl .h5 .npz ", strf(" {} ", extension));
-      return file_is_complete(path_from(path, name), !holds_state);
+      return ends_as_it_should(path_from(path, name), !holds_state(name)).value_or(true);
     });
   } catch (const std::system_error&) {
     return false;

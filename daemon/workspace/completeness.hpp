@@ -9,4 +9,10 @@ namespace trainctl::workspace {
 /// named as a temporary one. A folder passes if its files do, and it has `marker` where that is not empty.
 bool is_complete(const std::string& path, const std::string& marker);
 
+/// Whether the file is of one of those formats, and has its end.
+bool is_shown_whole(const std::string& file);
+
+/// Whether a file of this name, in a checkpoint's folder, is likely to hold weights or the state of the training.
+bool holds_state(const std::string& name);
+
 }  // namespace trainctl::workspace

@@ -12,7 +12,7 @@ namespace trainctl::workspace {
 /// The folder is named after the content, so an upgrade never changes the hook under a running job.
 std::string install_hook(const std::string& root);
 
-/// What the hook has to do in an attempt. With nothing, it is not loaded.
+/// What the hook has to do in an attempt, besides watching its files. With nothing at all, it is not loaded.
 std::vector<std::string> hook_tasks(const Spec& spec, const knobs::Survey& survey, const Occasion& occasion);
 
 /// Only a run shows what the hook can change. `first` has what the runs so far have shown.

@@ -95,7 +95,9 @@ std::string identity_of(const Spec& spec, const knobs::Survey& survey) {
     parts.push_back(program.source);
     for (const auto& document : program.documents) parts.push_back(document.file.text);
     // These have the values of variables, and of Hydra's files.
-    for (const auto& entry : program.entries) parts.push_back(strf("{}={}", entry.key, entry.value));
+    for (const auto& entry : program.entries) {
+      if (!entry.is_inherited) parts.push_back(strf("{}={}", entry.key, entry.value));
+    }
   }
   add_packages(spec, survey, parts);
   return fingerprint_all(parts);

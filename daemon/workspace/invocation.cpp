@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "knobs/first_values.hpp"
 #include "knobs/gpu_need.hpp"
 #include "knobs/rewrite.hpp"
 #include "model/text.hpp"
@@ -10,6 +11,7 @@
 #include "workspace/checkpoints.hpp"
 #include "workspace/devices.hpp"
 #include "workspace/hook.hpp"
+#include "workspace/hook_reach.hpp"
 #include "workspace/notebook.hpp"
 
 namespace trainctl::workspace {
@@ -28,17 +30,30 @@ std::string device_for(const Spec& spec, const Environment& environment, const O
   return occasion.default_device == "cuda" && hidden ? "cpu" : occasion.default_device;
 }
 
-knobs::Values values_for(const Spec& spec, const Submitter& submitter, const Occasion& occasion) {
+knobs::Values setting_values(const Spec& spec, const Submitter& submitter, const Occasion& occasion) {
   const auto& settings = occasion.settings;
-  knobs::Values values{
-      {"job_id", std::to_string(occasion.job)}, {"attempt", std::to_string(occasion.attempt)}, {"name", spec.name}};
+  knobs::Values values;
   if (settings.batch_size) values["batch_size"] = std::to_string(*settings.batch_size);
   if (settings.grad_accum) values["grad_accum"] = std::to_string(*settings.grad_accum);
   if (settings.workers) values["workers"] = std::to_string(*settings.workers);
   if (settings.precision) values["precision"] = name_of(*settings.precision);
   values["device"] =
       device_for(spec, spec.env.contains("CUDA_VISIBLE_DEVICES") ? spec.env : submitter.environment, occasion);
-  values["checkpoint"] = settings.checkpoint.value_or("");
+  return values;
+}
+
+knobs::Values values_for(const Spec& spec, const Submitter& submitter, const Occasion& occasion) {
+  auto values = setting_values(spec, submitter, occasion);
+  values.insert({{"job_id", std::to_string(occasion.job)},
+                 {"attempt", std::to_string(occasion.attempt)},
+                 {"name", spec.name},
+                 {"checkpoint", occasion.settings.checkpoint.value_or("")}});
+  auto first = occasion;
+  first.settings = occasion.first;
+  // CPU mode takes the cards away that the first attempt had.
+  first.settings.gpus =
+      occasion.settings.cpu_mode && spec.gpus != 0 ? std::vector<std::string>(1) : occasion.settings.gpus;
+  for (const auto& [name, value] : setting_values(spec, submitter, first)) values[knobs::first_value_of(name)] = value;
   return values;
 }
 
@@ -88,9 +103,8 @@ void apply_remedies(const Settings& settings, Environment& environment) {
   }
 }
 
-void load_hook(const std::vector<std::string>& tasks, const Occasion& occasion, const knobs::Wish& wish,
-               const Knobs& knobs, Environment& environment) {
-  environment["PYTHONPATH"] = join_paths(occasion.hook_folder, environment["PYTHONPATH"]);
+void instruct_hook(const std::vector<std::string>& tasks, const Occasion& occasion, const knobs::Wish& wish,
+                   const Knobs& knobs, Environment& environment) {
   environment["TRAINCTL_HOOK"] = join(tasks, ",");
   if (!knobs.is(Setting::batch_size, Via::hook)) return;
   environment["TRAINCTL_HOOK_NOTES"] = occasion.hook_notes;
@@ -100,10 +114,35 @@ void load_hook(const std::vector<std::string>& tasks, const Occasion& occasion, 
   }
 }
 
+/// A config file that holds a knob is watched while it is unchanged too, to learn whether the hook could change it.
+std::vector<WatchedFile> files_to_watch(const Spec& spec, const knobs::Survey& survey, const Occasion& occasion,
+                                        const std::vector<knobs::ChangedFile>& changed) {
+  using Kind = WatchedFile::Kind;
+  std::vector<WatchedFile> files;
+  files.reserve(changed.size());
+  for (const auto& file : changed) files.push_back({file.copy.empty() ? Kind::config : Kind::copy, file});
+  const auto* trainer = survey.trainer ? &survey.programs.at(*survey.trainer) : nullptr;
+  if (auto state = occasion.checkpoint ? correction_for(*occasion.checkpoint, occasion.settings) : std::nullopt) {
+    const bool is_served = trainer != nullptr && is_likely_hooked(spec, survey, *trainer);
+    files.push_back({is_served ? Kind::state : Kind::state_in_place, std::move(*state)});
+  }
+  if (spec.hook == Hook::off) return files;
+
+  for (const auto& glob : occasion.checkpoint_globs) files.push_back({Kind::glob, {glob}});
+  const auto is_in_file = [&](Setting setting) { return survey.knobs.is(setting, Via::config); };
+  if (trainer == nullptr || (trainer->totals.empty() && std::ranges::none_of(all_settings, is_in_file))) return files;
+  for (const auto& document : trainer->documents) {
+    if (std::ranges::count(changed, document.file.path, &knobs::ChangedFile::path) == 0)
+      files.push_back({Kind::config, {document.file.path, document.file.text}});
+  }
+  return files;
+}
+
 /// A job that was submitted by another job must not see that one's settings.
 Environment without_our_variables(Environment environment) {
-  for (const char* name : {"batch_size", "grad_accum", "workers", "precision", "device", "checkpoint", "hook",
-                           "hook_notes", "hook_batch", "hook_accum", "hook_cards", "gpu_memory", "gpu_fraction"}) {
+  for (const char* name :
+       {"batch_size", "grad_accum", "workers", "precision", "device", "checkpoint", "hook", "hook_notes", "hook_batch",
+        "hook_accum", "hook_cards", "hook_files", "gpu_memory", "gpu_fraction"}) {
     environment.erase(knobs::variable_for(name));
   }
   return environment;
@@ -141,44 +180,56 @@ std::string in_plain_form(const std::string& glob) {
 Invocation compose(const Spec& spec, const Submitter& submitter, const knobs::Survey& survey,
                    const Occasion& occasion) {
   const auto& settings = occasion.settings;
-  auto values = values_for(spec, submitter, occasion);
-  auto corrections =
-      occasion.checkpoint ? corrections_for(*occasion.checkpoint, settings) : decltype(Invocation::copies)();
-  if (!corrections.empty()) values["checkpoint"] = occasion.mirror + platform::parent_of(corrections.begin()->first);
+  const auto values = values_for(spec, submitter, occasion);
 
   auto environment = without_our_variables(submitter.environment);
   environment.try_emplace("PYTHONUNBUFFERED", "1");
-  for (const auto& [name, value] : spec.env) environment[name] = knobs::fill_text(value, values);
+  for (const auto& [name, value] : spec.env) environment[name] = knobs::fill_text(value, values, name + ":");
   const auto used = knobs::placeholders_used(spec);
   for (const auto& [name, value] : values) {
     const bool is_unset =
         (name == "device" && !spec.device && !settings.cpu_mode) || (name == "checkpoint" && value.empty());
-    if (!is_unset || used.contains(name)) environment[knobs::variable_for(name)] = value;
+    if ((!is_unset || used.contains(name)) && !name.starts_with(knobs::first_value_of("")))
+      environment[knobs::variable_for(name)] = value;
   }
   apply_remedies(settings, environment);
   set_device_variables(spec, survey, occasion, environment);
 
   const auto wish = wish_for(spec, survey, occasion);
-  auto [filled, copies, added, notebook] = knobs::rewrite(spec, survey, wish, values, occasion.mirror);
-  copies.merge(corrections);
+  auto [filled, changed, added, notebook] =
+      knobs::rewrite(spec, survey, wish, values, [&](const knobs::Program& program, const knobs::Document& document) {
+        return place_for_copy(spec, survey, occasion, program, document);
+      });
+  auto files = files_to_watch(spec, survey, occasion, changed);
   for (const char* name : device_variables) {
     if (hides_gpus(spec, occasion)) filled.command = knobs::without_value_for(name, std::move(filled.command));
   }
-  if (const auto tasks = hook_tasks(spec, survey, occasion); !tasks.empty()) {
-    load_hook(tasks, occasion, wish, survey.knobs, environment);
-    knobs::lead_search_path("PYTHONPATH", occasion.hook_folder, filled);
+  auto tasks = hook_tasks(spec, survey, occasion);
+  if (std::ranges::any_of(files, &WatchedFile::needs_hook)) {
+    tasks.emplace_back("files");
+    environment["TRAINCTL_HOOK_FILES"] = watched_folder(occasion.attempt_folder);
+  }
+  if (!tasks.empty()) {
+    const auto folder = occasion.install_hook();
+    environment["PYTHONPATH"] = join_paths(folder, environment["PYTHONPATH"]);
+    knobs::lead_search_path("PYTHONPATH", folder, filled);
+    instruct_hook(tasks, occasion, wish, survey.knobs, environment);
   }
   for (auto& [name, value] : filled.variables) environment[name] = std::move(value);
   if (spec.notebook) filled.command = prepare_notebook(spec, notebook, occasion, environment);
   auto arguments = arguments_for(std::move(filled.command), environment);
-  return {std::move(arguments), std::move(environment), std::move(copies), std::move(added)};
+  return {std::move(arguments), std::move(environment), std::move(files), std::move(tasks), std::move(added)};
 }
 
-std::vector<std::string> expected_files(const Spec& spec, const Submitter& submitter, const Occasion& occasion) {
+std::vector<Expected> expected_files(const Spec& spec, const Submitter& submitter, const Occasion& occasion) {
   const auto values = values_for(spec, submitter, occasion);
-  std::vector<std::string> paths;
+  std::vector<Expected> paths;
   paths.reserve(spec.expect.size());
-  for (const auto& path : spec.expect) paths.push_back(knobs::fill_text(path, values));
+  // A program that names its output after its own settings writes under the attempt's values.
+  auto own_values = values;
+  std::erase_if(own_values, [](const auto& value) { return value.first.starts_with(knobs::first_value_of("")); });
+  for (const auto& path : spec.expect)
+    paths.push_back({knobs::fill_path(path, values), knobs::fill_path(path, own_values)});
   return paths;
 }
 
@@ -189,7 +240,7 @@ std::vector<std::string> checkpoint_globs(const Spec& spec, const Submitter& sub
   auto values = spec.checkpoint.globs.empty() ? knobs::Values() : values_for(spec, submitter, occasion);
   for (auto& [name, value] : values) value = escape_glob(value);
   for (const auto& written : spec.checkpoint.globs) {
-    auto glob = knobs::fill_text(written, values);
+    auto glob = knobs::fill_path(written, values);
     if (glob.starts_with("~/")) glob.replace(0, 1, escape_glob(value_in(submitter.environment, "HOME")));
     globs.push_back(path_from(escape_glob(spec.workdir), glob));
   }

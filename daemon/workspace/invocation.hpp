@@ -1,20 +1,23 @@
-// How an attempt's settings reach the job: through its command line, its environment and copies of its files.
+// How an attempt's settings reach the job: through its command line, its environment and its config files.
 #pragma once
 
-#include <map>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "knobs/survey.hpp"
+#include "workspace/outputs.hpp"
+#include "workspace/watched_files.hpp"
 
 namespace trainctl::workspace {
 
 struct Invocation {
   std::vector<std::string> arguments;
   Environment environment;
-  std::map<std::string, std::string> copies;  ///< For build_mirror.
-  std::vector<std::string> added;             ///< The flags and keys that the job had not had.
+  std::vector<WatchedFile> files;  ///< For stage_files.
+  std::vector<std::string> hook_tasks;
+  std::vector<std::string> added;  ///< The flags and keys that the job had not had.
 };
 
 struct Occasion {
@@ -24,8 +27,8 @@ struct Occasion {
   Settings first;
   Settings settings;
   std::optional<Checkpoint> checkpoint;  ///< The one that `settings` names.
-  std::string mirror;                    ///< Where the copies go.
-  std::string hook_folder;               ///< Needed only where the hook has tasks.
+  std::vector<std::string> checkpoint_globs;
+  std::function<std::string()> install_hook;  ///< Returns its folder. Called only where the hook has tasks.
   std::string hook_notes;
   std::string vendor;      ///< Empty where no GPU was discovered.
   std::vector<Gpu> cards;  ///< Those that `settings` names.
@@ -39,7 +42,7 @@ struct Occasion {
 Invocation compose(const Spec& spec, const Submitter& submitter, const knobs::Survey& survey, const Occasion& occasion);
 
 /// The job's `expect`, with its placeholders filled as they were for this attempt.
-std::vector<std::string> expected_files(const Spec& spec, const Submitter& submitter, const Occasion& occasion);
+std::vector<Expected> expected_files(const Spec& spec, const Submitter& submitter, const Occasion& occasion);
 
 /// Where this attempt writes its checkpoints, as absolute globs.
 std::vector<std::string> checkpoint_globs(const Spec& spec, const Submitter& submitter, const knobs::Survey& survey,

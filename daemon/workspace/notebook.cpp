@@ -87,7 +87,7 @@ std::string output_of(const Spec& spec, JobId job) {
   const auto& notebook = notebook_of(spec);
   auto path = notebook.output.empty()
                   ? platform::parent_of(notebook.path)
-                  : knobs::fill_text(notebook.output, {{"job_id", std::to_string(job)}, {"name", spec.name}});
+                  : knobs::fill_path(notebook.output, {{"job_id", std::to_string(job)}, {"name", spec.name}});
   if (notebook.output.empty() || path.ends_with('/'))
     path += strf("{}{}.job{}.ipynb", path.ends_with('/') ? "" : "/", stem(notebook.path), job);
   return path;

@@ -6,6 +6,7 @@
 #include "model/text.hpp"
 #include "platform/file.hpp"
 #include "platform/glob.hpp"
+#include "workspace/completeness.hpp"
 
 namespace trainctl::workspace {
 namespace {
@@ -18,25 +19,39 @@ bool changed_since(const std::string& path, std::int64_t since) {
   return time && *time + (*time % second == 0 ? 2 * second : 0) >= since;
 }
 
-bool was_written(const std::string& path, std::int64_t since) {
-  if (!platform::is_folder(path)) return changed_since(path, since);
+/// Whether the file, or any file below the folder, passes.
+template <typename Test>
+bool has_file(const std::string& path, Test test) {
+  if (!platform::is_folder(path)) return test(path);
   namespace fs = std::filesystem;
   std::error_code error;
   for (fs::recursive_directory_iterator entry(path, fs::directory_options::skip_permission_denied, error), end;
        !error && entry != end; entry.increment(error)) {
-    if (!platform::is_folder(entry->path()) && changed_since(entry->path(), since)) return true;
+    if (!platform::is_folder(entry->path()) && test(entry->path())) return true;
   }
   return false;
 }
 
+std::vector<std::string> paths_matching(const std::string& workdir, const std::string& pattern) {
+  return pattern.starts_with('/') ? platform::expand("", pattern.substr(1)) : platform::expand(workdir, pattern);
+}
+
 }  // namespace
 
-std::optional<std::string> find_missing_output(const std::string& workdir, const std::vector<std::string>& expected,
-                                               std::int64_t since) {
-  for (const auto& pattern : expected) {
-    const auto paths =
-        pattern.starts_with('/') ? platform::expand("", pattern.substr(1)) : platform::expand(workdir, pattern);
-    if (std::ranges::any_of(paths, [&](const auto& path) { return was_written(path, since); })) continue;
+std::optional<std::string> find_missing_output(const std::string& workdir, const std::vector<Expected>& expected,
+                                               const AttemptStarts& starts) {
+  const auto is_of_job = [&](const std::string& file) { return changed_since(file, starts.first); };
+  const auto counts = [&](const std::string& file) {
+    return changed_since(file, starts.last) || (starts.last_resumed && is_of_job(file) && is_shown_whole(file));
+  };
+  for (const auto& [pattern, own_pattern] : expected) {
+    auto paths = paths_matching(workdir, pattern);
+    if (own_pattern != pattern) std::ranges::move(paths_matching(workdir, own_pattern), std::back_inserter(paths));
+    const auto any = [&](auto test) {
+      return std::ranges::any_of(paths, [&](const std::string& path) { return has_file(path, test); });
+    };
+    if (any(counts)) continue;
+    if (any(is_of_job)) return pattern + " was last written by an attempt that failed, and may be incomplete";
     const bool exists = std::ranges::any_of(paths, platform::exists);
     return strf("{} {}", pattern, exists ? "is there, but this job wrote nothing to it" : "does not exist");
   }

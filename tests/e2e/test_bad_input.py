@@ -29,7 +29,7 @@ def busy(ctl):
         ("command: x\nsweep: {lr: [1]}\n", "bad.yaml:2: the sweep's `lr` is not used"),
         ("command: x {lr}\nsweep: {lr: []}\n", "bad.yaml:2: `sweep.lr` needs at least one value"),
         ("expect: '{a}'\nsweep: {a: [b, '']}\ncommand: x\n", "bad.yaml:2: an empty value of the sweep would leave"),
-        ("command: [x, {a}]\nsweep: {a: [b, {workers}]}\n", "bad.yaml:2: {workers} has no value"),
+        ("command: [x, {a}, {workers}]\nsweep: {a: [b, c]}\n", "bad.yaml:1: {workers} has no value"),
         ("command: x\nexecutor: slrum\n", "bad.yaml:2: `executor` must be one of local, slurm"),
         ("command: x\nworkdir: nowhere\n", "bad.yaml:2: the work folder"),
         ("command: [x\n", "not valid YAML"),

@@ -1,10 +1,11 @@
 """A retry goes on from the job's own newest checkpoint."""
 
+import json
 import os
 from pathlib import Path
 
 import pytest
-from harness import GATE, PYTHON, column
+from harness import GATE, PYTHON, column, until
 
 CHECKPOINT = {"glob": "out/*.pkl", "args": ["--resume", "{checkpoint}"]}
 QUICK = {"backoff": "1ms"}
@@ -94,3 +95,122 @@ def test_retry_of_a_job_with_a_bug_of_its_own_keeps_its_checkpoint(ctl):
     saved = ctl.files()["last"]
     again = ctl.wait(ctl("retry", failed["id"]).out.strip())
     assert (again["state"], resumed_from(again), ctl.files()["last"]) == ("failed", ["last"], saved)
+
+
+@pytest.mark.parametrize(
+    ("change", "resumes"),
+    [
+        ([f'--set=command=["{PYTHON}", "./train.py"]'], False),
+        (["--set=env.LR=2"], False),
+        (["--set=checkpoint.glob=out/*"], False),
+        (["--set=env.LR=2", "--resume"], True),
+        (["--set=retry.max_attempts=2", "--set=resources.memory=1G", "--set=name=other"], True),
+    ],
+    ids=["command", "env", "checkpoint", "--resume", "other keys"],
+)
+def test_a_retry_of_another_training_starts_from_the_beginning(ctl, change, resumes):
+    failed = ctl.finish([PYTHON, "train.py"], checkpoint=CHECKPOINT, retry={"max_attempts": 1})
+    done = ctl("retry", failed["id"], *change)
+    assert resumed_from(ctl.wait(done.out.strip())) == ["4.pkl" if resumes else None]
+    assert ("starts from the beginning" in done.err) != resumes
+
+
+FOLDER = {"glob": "out/step-*"}
+DIES_ONCE = "[ $TRAINCTL_ATTEMPT = 2 ] || kill -ABRT $$"
+
+
+def test_a_folder_that_is_partly_an_older_runs_is_no_checkpoint(ctl):
+    ctl.finish("mkdir -p out/step-2; echo old > out/step-2/model; echo old > out/step-2/optimizer; echo a > vocabulary")
+    saves = "mkdir -p out/step-1; echo new > out/step-1/model; cp -p vocabulary out/step-1; echo new > out/step-2/model"
+    job = ctl.finish(f"{saves}; {DIES_ONCE}", checkpoint=FOLDER, retry=QUICK)
+    assert resumed_from(job) == [None, "step-1"] and "out/step-2" in job["warnings"][0]["text"]
+
+
+def test_every_file_of_a_large_checkpoint_is_checked(ctl):
+    script = """
+import os, pickle
+for step in (1, 2):
+    os.makedirs(f"out/step-{step}/a/b")
+    for number in range(10_050):
+        open(f"out/step-{step}/{number}.txt", "w").close()
+    open(f"out/step-{step}/a/b/last.pkl", "wb").write(pickle.dumps(step)[: 4 if step == 2 else None])
+os.abort()
+"""
+    ctl.write({"train.py": script})
+    job = ctl.finish(f"[ $TRAINCTL_ATTEMPT = 2 ] || exec {PYTHON} train.py", checkpoint=FOLDER, retry=QUICK)
+    assert resumed_from(job) == [None, "step-1"]
+
+
+SAVERS = {
+    "python": f"""{PYTHON} -c 'open("out/mine.pt", "w").write("mine")'""",
+    "shell": "echo mine > out/mine.pt",
+}
+
+
+@pytest.mark.parametrize(
+    ("saver", "writes", "elsewhere", "expected"),
+    [
+        ("python", "out/other.pt", False, "mine.pt"),
+        ("python", "out/mine.pt", False, None),
+        ("python", "../out/other.pt", True, "mine.pt"),
+        ("python", "notes", False, "mine.pt"),
+        ("shell", "out/other.pt", False, None),
+        ("shell", "../out/other.pt", True, "mine.pt"),
+        ("shell", "notes", True, "mine.pt"),
+    ],
+)
+def test_a_neighbour_with_no_checkpoints_of_its_own_does_not_supply_one(ctl, saver, writes, elsewhere, expected):
+    """The neighbour has ended, and has been cleaned away, before the job fails."""
+    ctl.settings(max_parallel=2)
+    ctl.write({"out/.keep": "", "other/.keep": ""})
+    command = f"[ $TRAINCTL_ATTEMPT = 1 ] || exit 0; until [ -e other/up ]; do sleep 0.01; done; {SAVERS[saver]}; touch other/saved"
+    job = ctl.submit(f"{command}; {GATE}; kill -ABRT $$", checkpoint="out/*.pt", retry=QUICK)
+    here = "." if elsewhere else "other"
+    waits = f"touch {here}/up; until [ -e {here}/saved ]; do sleep 0.01; done; sleep 0.05"
+    ctl("clean", ctl.finish(f"{waits}; echo another > {writes}", workdir="other" if elsewhere else ".")["id"])
+    ctl.kill_daemon()
+    ctl.write({"go": ""})
+    assert resumed_from(ctl.wait(job)) == [None, expected]
+
+
+def test_nor_does_a_process_outside_trainctl(ctl):
+    job = ctl.submit(
+        f"[ $TRAINCTL_ATTEMPT = 1 ] || exit 0; mkdir out; {SAVERS['python']}; echo saved; {GATE}; kill -ABRT $$",
+        checkpoint="out/*.pt",
+        retry=QUICK,
+    )
+    ctl.until_logged(job, "saved")
+    ctl.write({"out/other.pt": "another's", "go": ""})
+    assert resumed_from(ctl.wait(job)) == [None, "mine.pt"]
+
+
+def test_jobs_that_share_a_glob_do_not_change_each_others_records(ctl):
+    ctl.settings(max_parallel=12)
+    document = {"command": f"touch up{{n}}; {GATE}", "checkpoint": "out/{n}*.pt", "sweep": {"n": list(range(12))}}
+    ctl.write({"job.json": json.dumps(document), "go": ""})
+    alone = ctl.wait(ctl("submit", "job.json", "--set", "sweep.n=[99]").out.strip())
+    (ctl.folder / "go").unlink()
+    ids = ctl.json("submit", "job.json")["ids"]
+    until(lambda: len(list(ctl.folder.glob("up*"))) == 13)
+    ctl.write({"go": ""})
+    assert {job["revision"] for job in ctl.json("wait", *ids)["jobs"]} == {alone["revision"]}
+
+
+@pytest.mark.parametrize(
+    ("first", "keys", "cause"),
+    [
+        ("echo half > result", {}, "missing_output"),
+        ("echo half > result; echo 1 > last", {"checkpoint": "last"}, "missing_output"),
+        (r"printf '\x80\x04K\x01.' > result", {}, "missing_output"),
+        (r"printf '\x80\x04K\x01.' > result; echo 1 > last", {"checkpoint": "last"}, "none"),
+    ],
+    ids=["half", "half, and resumed", "whole", "whole, and resumed"],
+)
+def test_a_failed_attempts_file_meets_expect_only_if_it_is_whole_and_the_job_went_on_from_there(
+    ctl, first, keys, cause
+):
+    job = ctl.finish(
+        f"[ -e result ] || {{ {first}; kill -ABRT $$; }}", expect=["result"], retry={"backoff": "20ms"}, **keys
+    )
+    assert column(job, "cause") == ["crash", cause]
+    assert cause == "none" or "result was last written by an attempt that failed" in job["reason"]

@@ -14,15 +14,6 @@ if int(words[1]) > 16:
     sys.exit({CUDA_OOM!r})
 """
 
-FROM_CONFIG = f"""
-import json, pathlib, sys
-path = pathlib.Path(sys.argv[1]).resolve()
-config = json.loads(path.read_text())
-if config["batch_size"] > 16:
-    sys.exit({CUDA_OOM!r})
-(path.parent / "result.txt").write_text(f"{{path.name}} {{config}} {{(path.parent / config['data']).read_text()}}")
-"""
-
 
 def test_the_command_as_typed_is_enough(ctl):
     ctl.write({"train.py": TRAIN})
@@ -41,18 +32,13 @@ def test_the_lines_that_explain_offers_skip_the_failures(ctl):
     assert len(again["attempts"]) == 1 and ctl.log(again) == ctl.log(rescued)
 
 
-@pytest.mark.parametrize("shell", [False, True])
-def test_a_config_file_is_changed_in_a_copy(ctl, shell):
-    config = "my conf/$(run).json"
-    ctl.write({"train.py": FROM_CONFIG, config: '{"batch_size": 32, "data": "../data.txt"}', "data.txt": "rows"})
-    before = ctl.files()
-    job = ctl.finish(f"{PYTHON} train.py '{config}'" if shell else [PYTHON, "train.py", config])
-    assert column(job, "batch_size") == [32, 16] and job["altered"] == ["effective_batch"]
-    after = ctl.files()
-    assert after.pop("my conf/result.txt") == b"$(run).json {'batch_size': 16, 'data': '../data.txt'} rows"
-    del after["job.json"]
-    assert after == before
-    assert not [path for path in ctl.home.rglob("*") if path.is_symlink()]
+@pytest.mark.parametrize("start", ["source env.sh", 'if [ -n "$BIG" ]; then BS=512; fi'], ids=["source", "if"])
+def test_a_value_that_the_text_does_not_settle_is_left_alone(ctl, start):
+    ctl.write({"train.py": TRAIN, "env.sh": "BS=64"})
+    command = f"{start}; {PYTHON} train.py --batch-size ${{BS:-32}} --accum 1"
+    job = ctl.finish(command, retry={"cpu_fallback": False})
+    assert column(job, "remedy") == ["stop"] and "only the run can tell" in ctl("explain", job["id"]).out
+    assert json.loads(ctl.log(ctl.finish(command, batch_size=64))) == ["--batch-size", "16", "--accum", "4"]
 
 
 def test_an_added_flag_that_the_program_refuses_is_taken_back(ctl):

@@ -14,7 +14,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import column
+from harness import Trainctl, column
 
 PROGRAMS = Path(__file__).parent / "programs"
 
@@ -104,6 +104,25 @@ def test_a_batch_size_hard_coded_in_a_dataloader(ctl, torch_python):
     assert column(job, "cause")[0] == "host_oom" and size < 512
     assert re.findall(r"on (\d+) samples", ctl.log(job)) == [str(size)] * (512 // size)
     assert job["altered"] == ["effective_batch"]  # Nothing can make a hand-written loop accumulate.
+
+
+@pytest.mark.torch
+def test_a_yaml_file_beside_its_data_and_outputs_leaves_the_folder_of_a_run_by_hand(ctl, torch_python, tmp_path):
+    set_up(ctl, "beside", torch_python)
+    ctl.write({f"exp/samples/{n % 2}/{n}.txt": " ".join(str(n + row / 128) for row in range(128)) for n in range(8)})
+    ctl.write({"exp/model.pt": "the previous model"})
+    by_hand = Trainctl(None, Path(shutil.copytree(ctl.folder, tmp_path / "by-hand")))
+    by_hand.env = ctl.env
+    config = (ctl.folder / "exp/small.yaml").read_text()
+
+    command = "python train.py exp/small.yaml && cp exp/model.pt released.pt"
+    size = batch_after_rescue(ctl.json("run", "--memory", "950MiB", "--", "sh", "-c", command), 512)
+    ctl("clean")
+    by_hand.write({"exp/small.yaml": config.replace("512", str(size)).replace("accum: 1", f"accum: {512 // size}")})
+    run_directly(by_hand, "sh", "-c", command)
+    by_hand.write({"exp/small.yaml": config})
+    assert ctl.files() == by_hand.files() and len(ctl.files()["released.pt"]) > 4096
+    assert not [path for path in ctl.folder.rglob("*") if path.is_symlink()]
 
 
 @pytest.mark.full

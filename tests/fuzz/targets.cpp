@@ -124,7 +124,8 @@ knobs::Survey survey_of(const Spec& spec, const std::string& file, const std::st
 constexpr std::int64_t new_batch = 7919;
 
 knobs::Rewrite rewritten(const Spec& spec, const knobs::Survey& survey, const knobs::Wish& wish) {
-  return knobs::rewrite(spec, survey, wish, hostile_values(), "/copies");
+  return knobs::rewrite(spec, survey, wish, hostile_values(),
+                        [](const auto&, const knobs::Document& document) { return "/copies" + document.file.path; });
 }
 
 /// For the changes that no property describes: they must not crash, nor put a value into the script.
@@ -173,11 +174,17 @@ void fuzz_config(const std::string& text) {
   const Spec spec{.command = {{"python", "train.py", "--config", name}}, .workdir = "/w"};
   const auto survey = survey_of(spec, file);
   rewrite_everything(spec, survey);
-  HOLDS(rewritten(spec, survey, {}).copies.empty());
-  const auto copies = rewritten(spec, survey, {.batch_size = new_batch}).copies;
+  HOLDS(rewritten(spec, survey, {}).files.empty());
+  const auto copies = rewritten(spec, survey, {.batch_size = new_batch}).files;
   if (!format || !is_given(survey) || copies.size() != 1 || !survey.programs.at(0).totals.empty()) return;
-  HOLDS(changed_in_batch_alone(knobs::entries_of({{name, file}, *format}),
-                               knobs::entries_of({{name, copies.begin()->second}, *format})));
+  // A merged key that is overridden moves, so the keys are compared in the order of their names.
+  const auto entries_in = [&](const std::string& content) {
+    auto entries = knobs::entries_of({{name, content}, *format});
+    std::ranges::stable_sort(entries, {}, &knobs::Entry::key);
+    return entries;
+  };
+  HOLDS(changed_in_batch_alone(entries_in(file), entries_in(copies[0].text)));
+  knobs::with_users_values(copies[0], copies[0].text + "\n");
 }
 
 /// A form feed ends a cell, and one that begins with a comment is tagged `parameters`.

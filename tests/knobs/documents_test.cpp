@@ -177,3 +177,76 @@ TEST_CASE("values are read as each format's writers leave them") {
     CHECK(Surveyed("python t.py " + name, {{name, text}}).knobs() == "batch_size=1024/config");
   }
 }
+
+TEST_CASE("a program that the hook reaches keeps the names of its files") {
+  Surveyed job("python t.py exp/c.yaml", {{"a.yaml", "batch_size: 64\n"}, {"exp/c.yaml", "_base_: ../a.yaml\n"}});
+  job.names_copies = false;
+  CHECK(job.split_into(2) == "python t.py exp/c.yaml");
+  CHECK(job.copies == test::Files{{"a.yaml", "batch_size: 2\n"}});
+}
+
+TEST_CASE("the accumulation is in the batch size's section, or in one for the training") {
+  const auto knobs_in = [](const std::string& text) {
+    return Surveyed("python t.py c.yaml", {{"c.yaml", text}}).knobs();
+  };
+  for (const char* text :
+       {"batch_size: 8\nema: {update_freq: 10}", "train: {batch_size: 8, ema: {update_freq: 10}}",
+        "batch_size: 8\ntarget_network: {update_freq: 10}", "a: {batch_size: 8}\nb: {grad_accum: 10}"}) {
+    CHECK(knobs_in(text) == "batch_size=8/config");
+  }
+  for (const char* text : {"data: {batch_size: 8}\nupdate_freq: 2", "data: {batch_size: 8}\noptim: {update_freq: 2}",
+                           "a: {data: {batch_size: 8}, accum: 2}\nema: {update_freq: 10}"}) {
+    CHECK(knobs_in(text) == "batch_size=8/config grad_accum=2/config");
+  }
+  CHECK_CONTAINS(Surveyed("python t.py --bs 8 ema.update_freq=10").survey.knobs.absent.at(Setting::grad_accum),
+                 "knobs: {grad_accum: ema.update_freq}");
+}
+
+TEST_CASE("a change to YAML reaches no other key through an anchor or a merge") {
+  const auto split = [](const std::string& text) {
+    Surveyed job("python t.py c.yaml", {{"c.yaml", text}});
+    if (!job.survey.knobs.has(Setting::batch_size)) return job.why_no_batch();
+    job.split_into(16, 4);
+    return job.copies.at("c.yaml");
+  };
+  CHECK(split("batch_size: &n 64\naccum: &one 1\nseed: *one\nsizes: [*n, 2]\nloader: {batch_size: *n}\n") ==
+        "batch_size: &n 16\naccum: &one 4\nseed: 1\nsizes: [64, 2]\nloader: {batch_size: 16}\n");
+  CHECK(split("seed: &one 1\nbatch_size: 64\naccum: *one\n") == "seed: &one 1\nbatch_size: 16\naccum: 4\n");
+  CHECK(split("train_defaults: &d {batch_size: 32, accum: 1}\nrun:\n  <<: *d\n  batch_size: 64\n") ==
+        "train_defaults: &d {batch_size: 32, accum: 1}\nrun:\n  accum: 4\n  <<: *d\n  batch_size: 16\n");
+  CHECK(split("a: &a {batch_size: 8}\nb: &b {batch_size: 64, accum: 1}\n").starts_with("it is unclear"));
+  CHECK(split("train: &t {batch_size: 32}\nrun: {<<: *t, batch_size: 64}\n").starts_with("it is unclear"));
+  CHECK(split("train: &t {batch_size: 64, accum: 1}\nval: {<<: *t, batch_size: 8}\n") ==
+        "train: &t {batch_size: 16, accum: 4}\nval: {accum: 1, <<: *t, batch_size: 8}\n");
+  CHECK(split("batch_size: 64\noptim: &o {update_freq: 1}\nema: {<<: [*o], decay: 1}\n") ==
+        "batch_size: 16\noptim: &o {update_freq: 4}\nema: {update_freq: 1, <<: [*o], decay: 1}\n");
+  CHECK(split("train: &t {batch_size: 64}\nval: *t\n") == "train: &t {batch_size: 16}\nval: *t\n");
+}
+
+TEST_CASE("no string of TOML hides the keys after it, or shows keys of its own") {
+  for (const char* line :
+       {R"(out = '''C:\runs\''')", R"(out = ['C:\runs\', '['])", R"(out = {a = 'C:\', b = '{'})",
+        R"(out = '''a '''' # it's)", "out = \"\"\"a \\\"\"\"\nbatch_size = 1\"\"\"\"", R"('a\' = 1)"}) {
+    INFO(line);
+    Surveyed job("python t.py c.toml", {{"c.toml", strf("{}\nbatch_size = 64\n", line)}});
+    CHECK(job.survey.sites.at(Setting::batch_size).where == "batch_size in c.toml");
+    job.split_into(16);
+    CHECK(job.copies.at("c.toml") == strf("{}\nbatch_size = 16\n", line));
+  }
+}
+
+TEST_CASE("what a program saves again keeps its own changes, and loses trainctl's") {
+  const knobs::ChangedFile json{"c.json", R"({"batch_size": 64, "bf16": true})",
+                                R"({"accum": 4, "batch_size": 16, "fp16": true})"};
+  CHECK(knobs::with_users_values(json, json.text) == json.original);
+  CHECK(knobs::with_users_values(json, "{\n \"batch_size\": 16,\n \"fp16\": true,\n \"runs\": 16,\n \"accum\": 4\n}") ==
+        "{\n \"batch_size\": 64,\n \"bf16\": true,\n \"runs\": 16\n}");
+  CHECK(knobs::with_users_values(json, R"({"accum": 4, "batch_size": 8})") == R"({"batch_size": 8})");
+  CHECK(knobs::with_users_values(json, R"({"accum": 4, "batch)") == R"({"accum": 4, "batch)");
+
+  const knobs::ChangedFile yaml{"c.yaml", "base: &b {accum: 1}\nrun: {<<: *b, batch_size: 64}\n",
+                                "base: &b {accum: 1}\nrun: {accum: 4, <<: *b, batch_size: 16, cpu: true}\n"};
+  CHECK(
+      knobs::with_users_values(yaml, "base:\n  accum: 1\nrun:\n  accum: 4\n  batch_size: 16\n  cpu: true\nlast: 3\n") ==
+      "base:\n  accum: 1\nrun:\n  accum: 1\n  batch_size: 64\nlast: 3\n");
+}

@@ -41,9 +41,11 @@ struct Surveyed {
 
   /// The command. Its changed files are then in `copies`, and it names them under /m.
   std::string with(const knobs::Wish& wish) {
-    const auto result = knobs::rewrite(spec, survey, wish, {{"checkpoint", "/w/last"}, {"batch_size", "N"}}, "/m");
+    const auto result = knobs::rewrite(
+        spec, survey, wish, {{"checkpoint", "/w/last"}, {"batch_size", "N"}},
+        [&](const auto&, const knobs::Document& document) { return names_copies ? "/m" + document.file.path : ""; });
     copies.clear();
-    for (const auto& [path, text] : result.copies) copies[path.substr(3)] = text;
+    for (const auto& file : result.files) copies[file.path.substr(3)] = file.text;
     return join(result.filled.command.words, " ");
   }
 
@@ -56,6 +58,7 @@ struct Surveyed {
   Spec spec;
   knobs::Survey survey;
   Files copies;
+  bool names_copies = true;  ///< False for a program that the hook hands its files to.
 };
 
 }  // namespace trainctl::test

@@ -20,7 +20,7 @@ struct Book {
   }
 
   [[nodiscard]] knobs::NotebookChanges with(const knobs::Wish& wish) const {
-    return knobs::rewrite(spec, survey, wish, {{"job_id", "7"}, {"name", "12"}}, "").notebook;
+    return knobs::rewrite(spec, survey, wish, {{"job_id", "7"}, {"name", "12"}}, {}).notebook;
   }
 
   Spec spec;

@@ -128,7 +128,7 @@ TEST_CASE("any text at all can be surveyed, and is left as it is where nothing i
 TEST_CASE("other braces are left alone") {
   const knobs::Values values{{"name", "N"}};
   CHECK(knobs::fill_text("{name} ${name} {other} { name } {{name}} {name", values) ==
-        "N ${name} {other} { name } {N} {name");
+        "N ${name} {other} { name } {{name}} {name");
   const std::string script = "awk '{print}' ${name} ${x:-{name}} {a,b} \\{name} # {name}";
   CHECK(knobs::fill_script(script, values) == script);
 }
@@ -141,7 +141,7 @@ TEST_CASE("a value never enters a script's source") {
 TEST_CASE("a word that a shell would read as code travels in a variable") {
   const Surveyed job({.command = {{"python t.py"}, true}, .checkpoint = {.args = {"--from={checkpoint}"}}}, {});
   const auto filled =
-      knobs::rewrite(job.spec, job.survey, {.resume = true}, {{"checkpoint", "$(boom) {name}.pt"}}, "").filled;
+      knobs::rewrite(job.spec, job.survey, {.resume = true}, {{"checkpoint", "$(boom) {name}.pt"}}, {}).filled;
   CHECK(filled.command.words[0] == "python t.py \"${TRAINCTL_WORD_1}\"");
   CHECK(filled.variables == Environment{{"TRAINCTL_WORD_1", "--from=$(boom) {name}.pt"}});
 }
@@ -153,4 +153,92 @@ TEST_CASE("a command's own value for a variable can be emptied") {
   CHECK(cleared("GPU=0,1 python a.py; export GPU=\"$ID\"\nGPU='2'") == "GPU= python a.py; export GPU=\nGPU=");
   CHECK(cleared("MY_GPU=0 GPU=$(pick) echo 'GPU=3'") == "MY_GPU=0 GPU=$(pick) echo 'GPU=3'");
   CHECK(knobs::without_value_for("GPU", {{"env", "GPU=0", "python"}, false}).words[1] == "GPU=");
+}
+
+TEST_CASE("a variable is unknown where the text does not settle it") {
+  const auto batch_in = [](const std::string& script, const Environment& env = {}) {
+    return Surveyed({.command = {{replace_all(script, "@", "python t.py --bs ${BS:-8}")}, true}, .env = env}, {})
+        .knobs();
+  };
+  for (const char* script : {"source env.sh; @",
+                             ". ./env.sh && @",
+                             "eval \"$(direnv export bash)\"; @",
+                             "export $(cat .env); @",
+                             "BS=64; source env.sh; @",
+                             "conda activate x; @",
+                             "declare -i BS=64; @",
+                             "readonly BS=64; @",
+                             "BS=64; unset BS; @",
+                             "read BS LR < file; @",
+                             "printf -v BS 64; @",
+                             ": ${BS:=64}; @",
+                             "BS=6; BS+=4; @",
+                             "BS=32; ((BS *= 2)); @",
+                             "if [ -n \"$BIG\" ]; then BS=512; fi; @",
+                             "if big; then BS=512; else @; fi",
+                             "big && BS=512; @",
+                             "big || BS=512\n@",
+                             "big && BS=512 || @",
+                             "big || BS=512 && @",
+                             "big && { BS=512; }; @",
+                             "(BS=512); @",
+                             "BS=512 | cat; @",
+                             "BS=512 & @",
+                             "case $M in a) BS=512;; b) @;; esac",
+                             "case $M in\n*) BS=512\nesac\n@",
+                             "while more; do BS=512; done; @",
+                             "for i in 1 2; do @; BS=512; done",
+                             "for i in 1 2; do @; . next.sh; done",
+                             "big() { BS=512; }; @",
+                             "run() { @; }; BS=512; run",
+                             "function run { @; }; BS=512 run",
+                             "load() { . env.sh; }; BS=64; load; @"}) {
+    INFO(script);
+    CHECK(batch_in(script).empty());
+  }
+  for (const char* script :
+       {"source env.sh; BS=64; @", "cd . && export BS=64 && @", "cd . &&\nBS=64 &&\n@", "(BS=64; @)",
+        "if true; then BS=64; @; fi", "for i in 1 2; do BS=64; @; done", "BS=64; @; source env.sh",
+        "BS=64; if big; then LR=1; fi; mkdir -p a || true; @ | tee log"}) {
+    INFO(script);
+    CHECK(batch_in(script) == "batch_size=64/flag");
+  }
+  CHECK(batch_in("source env.sh; @", {{"BS", "64"}}).empty());
+  CHECK(Surveyed({.command = {{"bash", "-lc", "python t.py --bs ${BS:-8}"}}}, {}).knobs().empty());
+  CHECK(
+      Surveyed(
+          {.command = {{"python t.py --bs ${BS:-8}"}, true}, .executor = Where::slurm, .slurm = {.setup = {". e"}}}, {})
+          .knobs()
+          .empty());
+  CHECK(Surveyed("python t.py --workers ${SLURM_CPUS_PER_TASK:-4}").knobs().empty());
+  CHECK(Surveyed(". e; python t.py --dtype ${D:-bfloat16} --bs 64 --bs $MORE").knobs().empty());
+}
+
+TEST_CASE("a config file is unknown where its path is") {
+  const test::Files files{{"a.yaml", "batch_size: 64\n"}, {"big/a.yaml", "batch_size: 512\n"}};
+  for (const char* script : {". e; python t.py -c ${C:-a.yaml}", "if big; then cd big; fi; python t.py -c a.yaml",
+                             "[ -d big ] && cd big; python t.py -c a.yaml"}) {
+    CHECK(Surveyed(script, files).knobs().empty());
+  }
+  CHECK(Surveyed(". e && cd big\npython t.py -c a.yaml", files).knobs() == "batch_size=512/config");
+}
+
+TEST_CASE("a stated value replaces one that is unknown") {
+  Surveyed job(Spec{.command = {{". e; python t.py --bs ${BS:-8} --accum 1"}, true}, .batch_size = 64}, {});
+  CHECK(job.knobs() == "batch_size=64/flag grad_accum=1/flag");
+  CHECK(job.split_into(16, 4) == ". e; python t.py --bs 16 --accum 4");
+}
+
+TEST_CASE("a framework's default is unknown where the script sets the value in any way") {
+  const auto knobs_with = [](const std::string& line) {
+    return Surveyed("python t.py --model_name_or_path g --do_train --output_dir o", {{"t.py", line}}).knobs();
+  };
+  for (const char* line :
+       {"args.gradient_accumulation_steps=4", "TrainingArguments(o, gradient_accumulation_steps=16)"})
+    CHECK(knobs_with(line) == "batch_size=8/flag");
+  CHECK(knobs_with("class A:\n\tgradient_accumulation_steps: int = 2") == "batch_size=8/flag grad_accum=2/flag");
+  for (const char* line : {"# args.gradient_accumulation_steps = 4", "if args.gradient_accumulation_steps == 4: pass",
+                           "Accelerator(gradient_accumulation_steps=args.gradient_accumulation_steps)"}) {
+    CHECK(knobs_with(line) == "batch_size=8/flag grad_accum=1/flag");
+  }
 }

@@ -84,18 +84,12 @@ TEST_CASE("a file of a known format is incomplete wherever it was cut off") {
   }
 }
 
-TEST_CASE("two globs overlap unless a part tells them apart") {
-  CHECK(workspace::may_overlap("/w/out/*.pt", "/w/*/last*"));
-  CHECK(workspace::may_overlap("/w/**/*.pt", "/w/a/b/c.pt"));
-  CHECK_FALSE(workspace::may_overlap("/w/a/*.pt", "/w/b/*.pt"));
-}
-
 TEST_CASE("Trainer's saved batch size is corrected for the new one") {
   const test::TempFolder folder;
   folder.write("c/trainer_state.json", "{\n  \"train_batch_size\": 32,\n  \"x\": 1\n}");
   const Checkpoint on_two_gpus{folder / "c", 0, 16};
-  CHECK(workspace::corrections_for(on_two_gpus, {.batch_size = 16}).empty());
-  CHECK(workspace::corrections_for(on_two_gpus, {.batch_size = 4}).begin()->second ==
+  CHECK_FALSE(workspace::correction_for(on_two_gpus, {.batch_size = 16}));
+  CHECK(workspace::correction_for(on_two_gpus, {.batch_size = 4}).value_or(knobs::ChangedFile{}).text ==
         "{\n  \"train_batch_size\": 8,\n  \"x\": 1\n}");
 }
 

@@ -2,7 +2,6 @@
 #include "workspace/hook.hpp"
 #include "workspace/invocation.hpp"
 #include "workspace/library_search.hpp"
-#include "workspace/mirror.hpp"
 
 using namespace trainctl;
 
@@ -11,7 +10,7 @@ namespace {
 workspace::Invocation compose(const Spec& spec, const Settings& settings, const Environment& submitted = {}) {
   return workspace::compose(
       spec, {submitted}, test::Surveyed(spec, {}).survey,
-      {.job = 7, .attempt = 2, .default_device = "cuda", .settings = settings, .hook_folder = "/hook"});
+      {.job = 7, .attempt = 2, .default_device = "cuda", .settings = settings, .install_hook = [] { return "/hook"; }});
 }
 
 Environment environment_for(Spec spec, const Settings& settings, const Environment& submitted = {}) {
@@ -102,52 +101,4 @@ TEST_CASE("a command that sets PYTHONPATH still gets the hook") {
   CHECK_CONTAINS(command({{"export PYTHONPATH=src; PYTHONPATH=. python t.py ' PYTHONPATH=x'"}, true}),
                  "export PYTHONPATH=/hook:src; PYTHONPATH=/hook:. python t.py ' PYTHONPATH=x'");
   CHECK(command({{"env", "PYTHONPATH=.", "python"}}) == "env PYTHONPATH=/hook:. python");
-}
-
-TEST_CASE("a copy finds its neighbours, and what is written beside it ends up beside the original") {
-  const test::TempFolder folder;
-  folder.write("project/base.yaml", "base");
-  folder.write("project/conf/a.yaml", "old");
-  folder.write("project/conf/best.pt", "old");
-  const auto root = folder / "mirror";
-  const auto beside = "mirror" + folder / "project/conf/";
-  workspace::build_mirror(root, {{folder / "project/conf/a.yaml", "new"}});
-  CHECK(folder.read(beside + "a.yaml") == "new");
-  CHECK(folder.read(beside + "../base.yaml") == "base");
-
-  std::filesystem::rename(folder / beside + "best.pt", folder / beside + "best.bak");
-  folder.write(beside + "best.pt", "replaced");
-  folder.write(beside + "../runs/log", "made");
-  CHECK(workspace::dissolve_mirror(root).empty());
-  CHECK(folder.read("project/conf/a.yaml") == "old");
-  CHECK(folder.read("project/conf/best.pt") == "replaced");
-  CHECK(folder.read("project/conf/best.bak") == "old");
-  CHECK(folder.read("project/runs/log") == "made");
-  CHECK(platform::list_folder(folder / beside) == std::vector<std::string>{"a.yaml"});
-}
-
-TEST_CASE("a file that the job could not see is not written over") {
-  const test::TempFolder folder;
-  folder.write("conf/a.yaml", "");
-  workspace::build_mirror(folder / "mirror", {{folder / "conf/a.yaml", ""}});
-  folder.write("conf/results", "the user's");
-  folder.write("mirror" + folder / "conf/results", "the job's");
-  CHECK(workspace::dissolve_mirror(folder / "mirror").size() == 1);
-  CHECK(folder.read("conf/results") == "the user's");
-}
-
-TEST_CASE("the folders that two jobs made beside their copies are merged") {
-  const test::TempFolder folder;
-  folder.write("conf/a.yaml", "");
-  for (const std::string job : {"1", "2"}) {
-    workspace::build_mirror(folder / job, {{folder / "conf/a.yaml", ""}});
-    const auto runs = job + folder / "conf/runs/";
-    folder.write(runs + job + "/model", job);
-    folder.write(runs + "summary", job);
-  }
-  CHECK(workspace::dissolve_mirror(folder / "1").empty());
-  CHECK(workspace::dissolve_mirror(folder / "2") == std::vector{folder / "2" + folder / "conf/runs/summary"});
-  CHECK(folder.read("conf/runs/1/model") == "1");
-  CHECK(folder.read("conf/runs/2/model") == "2");
-  CHECK(folder.read("conf/runs/summary") == "1");
 }

@@ -19,6 +19,7 @@ HERE = os.path.dirname(os.path.abspath(__file__))
 # "file.function" is a function in _trainctl_file.py.
 AT_START = {
     "cpu_mode": "environment.keep_gpus_hidden",
+    "files": "files.watch",
     "pin": "environment.keep_own_gpus",
     "stacks": "stacks.dump_on_signal",
 }
@@ -40,6 +41,12 @@ ON_IMPORT = {
         "mlx.use_cpu": "mlx.core",
         "mxnet.use_cpu": "mxnet.context",
         "caffe.use_cpu": "caffe._caffe caffe",
+    },
+    "files": {
+        "files.watch_copies": "shutil",
+        "files.watch_torch": "torch.serialization",
+        "files.watch_safetensors": "safetensors",
+        "files.watch_hdf5": "h5py._hl.files",
     },
     "memory_growth": {"tensorflow.grow_memory": "tensorflow"},
     "cap": {

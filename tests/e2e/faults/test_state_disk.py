@@ -242,16 +242,3 @@ def test_a_cancellation_that_cannot_be_stored_or_passed_on_is_refused(linux, ctl
     assert "database" in ctl("cancel", job, status=3).err
     resource.prlimit(pid, resource.RLIMIT_FSIZE, (hard, hard))
     assert ctl.wait(job)["state"] == "failed"
-
-
-@pytest.mark.parametrize("room", [True, False], ids=["with room", "without"])
-def test_what_a_job_wrote_beside_a_copy_comes_back_from_another_disk_whole_or_not_at_all(machine, room):
-    machine.mount_disk(machine.folder / "conf", "size=4m" if room else "size=64k")
-    folder = machine.path(machine.folder / "conf")
-    (folder / "a.yaml").write_text("batch_size: 64\n")
-    machine.write({"train.sh": 'cd "$(dirname "$2")"; mkdir runs; head -c 1000000 /dev/zero > runs/model'})
-    job = machine.finish(["sh", "train.sh", "--config", "conf/a.yaml"], batch_size=32)
-    copies = list(attempt_folder(job).glob(f"files{machine.folder}/conf/runs/model"))
-    assert sorted(path.name for path in folder.iterdir()) == ["a.yaml", "runs"][: 1 + room]
-    assert ([warning["code"] for warning in job["warnings"]], len(copies)) == (([], 0) if room else (["stranded"], 1))
-    assert (folder / "runs/model" if room else copies[0]).stat().st_size == 1000000
