@@ -26,7 +26,7 @@ install(FILES "${scripts}/trainctl.bash" DESTINATION "${share}/bash-completion/c
 install(FILES "${scripts}/trainctl.zsh" DESTINATION "${share}/zsh/site-functions" RENAME _trainctl)
 install(FILES "${scripts}/trainctl.fish" DESTINATION "${share}/fish/vendor_completions.d")
 install(FILES job.schema.json DESTINATION "${share}/trainctl")
-install(FILES ../LICENSE TYPE DOC)
+install(FILES ../LICENSE ../CHANGELOG.md TYPE DOC)
 install(DIRECTORY ../docs/ TYPE DOC FILES_MATCHING PATTERN "*.md")
 
 string(TOLOWER "${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR}" CPACK_SYSTEM_NAME)
