@@ -330,8 +330,10 @@ Spec SpecBuilder::finish() const {
   if (spec.notebook) spec.command = {{"papermill", base_name(spec.notebook->path)}};
   // Whoever types {name} and gives the job none means those very characters, as in a prompt's template.
   if (is_typed_ && spec.name.empty()) {
+    const auto script = first_script_among(spec.command.words);
     for (auto& word : spec.command.words) {
-      const auto places = find_placeholders(word, {"name"});
+      const bool is_shells = script && &word == &spec.command.words[*script];
+      const auto places = is_shells ? find_shell_placeholders(word, {"name"}) : find_placeholders(word, {"name"});
       std::for_each(places.rbegin(), places.rend(), [&](const Placeholder& place) { word.insert(place.offset, "\\"); });
     }
   }

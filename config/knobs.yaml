@@ -270,7 +270,7 @@ output_words: [o, out, output, outfile, save, log, logs, result, results, metric
 training_words: [train, training, trainer, finetune, finetuning, pretrain, pretraining, fit, sft, optim, optimizer,
                  optimiser, optimization, optimisation, opt, solver, runner, engine, lightning, accelerate, accelerator, gradient,
                  hparams, hyperparameters, hyperparams, hyper, params, parameters, args, arguments, kwargs, init, config,
-                 cfg, settings, options, common, general, run, experiment]
+                 cfg, settings, options, common, general, run, experiment, exp, conf, wrapper, pl, deepspeed, ds]
 
 references: [net, train_net, test_net, deepspeed, deepspeed_config, dataset_config, _base_, base, base_config, include,
              extends, inherit_from]

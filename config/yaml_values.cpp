@@ -91,10 +91,11 @@ class Locator : public YAML::EventHandler {
 
   /// With the keys of the open maps in front of its path.
   [[nodiscard]] LocatedValue placed(LocatedValue value) const {
-    for (auto level = open_.rbegin(); level != open_.rend(); ++level) {
-      if (!level->key) continue;
-      value.path.insert(value.path.begin(), *level->key);
-      value.keys.insert(value.keys.begin(), level->key_at);
+    std::ptrdiff_t place = 0;
+    for (const auto& level : open_) {
+      if (!level.key) continue;
+      value.path.insert(value.path.begin() + place, *level.key);
+      value.keys.insert(value.keys.begin() + place++, level.key_at);
     }
     return value;
   }

@@ -41,8 +41,8 @@ Censor::Censor(const Job& job, const Json& spec, const std::vector<output::Assig
     if (output::is_secret_variable(name, value)) add(name, value);
   }
   for (const auto& [name, value] : exposed) {
-    if (output::is_secret_variable(name, value) || (value.size() >= distinctive_length && !contains(value, "/")))
-      add(name, value);
+    const bool is_distinctive = value.size() >= distinctive_length && !contains(value, "/");
+    if (is_distinctive || output::is_secret_variable(name, value)) add(name, value);
   }
 }
 
@@ -55,8 +55,9 @@ void Censor::add(const std::string& name, const std::string& value) {
 }
 
 std::string Censor::mask(std::string_view text) const {
-  auto values = secrets_;
-  std::erase_if(values, [](const auto& known) { return !output::is_secret_variable(known.name, known.value); });
+  std::vector<output::Assignment> values;
+  for (const auto& [name, value] : secrets_)
+    std::ranges::move(output::secrets_in_variable(name, value), std::back_inserter(values));
   output::add_parts_shown(text, values);
   values.insert(values.end(), secrets_.begin(), secrets_.end());
   return output::mask_secrets(output::mask_environment_dumps(output::mask_values(text, std::move(values))));

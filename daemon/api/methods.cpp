@@ -232,9 +232,7 @@ Json Methods::exposed(const Json& params) {
     for (const auto line : platform::pieces(value, "\r\n")) {
       if (line.size() >= shortest && contains(text, line)) shown.emplace(name, line);
     }
-    std::vector<output::Assignment> secrets;
-    if (output::is_secret_variable(name, value)) secrets.push_back({name, value});
-    if (contains(value, "://")) output::mask_secrets(value, secrets);
+    auto secrets = output::secrets_in_variable(name, value);
     output::add_parts_shown(text, secrets);
     for (const auto& secret : secrets) {
       if (secret.value.size() >= shortest && contains(text, secret.value)) shown.emplace(secret.name, secret.value);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 #include <utility>
 
 #include "config/placeholders.hpp"
@@ -17,6 +18,7 @@ using Block = Doubts::Block;
 using Within = config::ShellPiece::Within;
 
 constexpr std::size_t longest_expansion = 4096;
+constexpr std::size_t longest_sourced_file = 64'000;
 /// Each word and subshell may hold an expansion, and is copied several times.
 constexpr std::size_t most_parts = 4000;
 
@@ -26,18 +28,18 @@ std::string assigned_by(const Word& word) {
   return name.size() < word.text.size() && std::ranges::all_of(name, is_in_name) ? name : "";
 }
 
-std::string leading_name(std::string_view text) { return {text.begin(), std::ranges::find_if_not(text, is_in_name)}; }
-
 bool is_one_of(const Word& word, std::string_view names) { return contains(names, strf(" {} ", word.text)); }
 
 /// Notes what a command other than a plain assignment may do to the script's variables.
-void note_effects(const std::vector<Word>& words, Doubts& doubts) {
+void note_effects(std::span<const Word> words, const Environment& environment, Doubts& doubts) {
+  while (words.size() > 1 && is_one_of(words[0], " builtin command time ")) words = words.subspan(1);
   const auto& program = words[0];
   const bool activates = words.size() > 1 && is_one_of(words[1], " activate deactivate load ");
   const bool names_variables =
       is_one_of(program, " declare typeset local readonly unset let read mapfile readarray getopts ") ||
       (program.text == "printf" && words.size() > 1 && words[1].text == "-v");
-  if (is_one_of(program, " source . eval module ml workon ") ||
+  const bool is_exported_function = environment.contains(strf("BASH_FUNC_{}%%", program.text));
+  if (is_exported_function || is_one_of(program, " source . eval module ml workon ") ||
       (activates && is_one_of(program, " conda mamba micromamba pyenv spack "))) {
     doubts.doubt_all();
   } else if (names_variables) {
@@ -53,11 +55,12 @@ void note_effects(const std::vector<Word>& words, Doubts& doubts) {
 class Splitter {
  public:
   Splitter(std::string_view script, std::size_t argument, std::string workdir, const Environment& environment,
-           Doubts& doubts)
+           const FileReader& read, Doubts& doubts)
       : script_(script),
         argument_(argument),
         folders_{std::move(workdir)},
         environment_(&environment),
+        read_(&read),
         doubts_(&doubts) {}
 
   std::vector<Call> split() {
@@ -215,8 +218,8 @@ class Splitter {
     word.may_be_many = word.may_be_many || splits || contains(name, "[@]") || contains(name, "[*]") ||
                        script_.substr(piece.offset, 2) == "$@";
     const bool was_seen = value && !splits && word.text.size() + value->size() <= longest_expansion;
-    // Slurm sets its variables only on the node.
-    const bool is_settled = was_seen && doubts_->is_settled(variable) &&
+    // A script's arguments are not followed, and Slurm sets its variables only on the node.
+    const bool is_settled = was_seen && !parse_integer(variable) && doubts_->is_settled(variable) &&
                             (!variable.starts_with("SLURM_") || environment_->contains(variable));
     const auto written = strf("${}", shorten(name, 40));
     if (!is_settled && word.text.empty() && word.literal) word.unknown_start = written;
@@ -257,6 +260,28 @@ class Splitter {
     const auto [place, fresh] = variables_.emplace(name, word.text.substr(name.size() + 1));
     if (!fresh || !word.literal) place->second.reset();
     lasts ? doubts_->settle(name) : doubts_->doubt(name);
+  }
+
+  /// A file such as a venv's `activate` leaves the variables alone that it does not name. Returns false where that
+  /// cannot be told, as after a program that may have written the file.
+  bool follow_sourced_file(const std::vector<Word>& words) {
+    if (!*read_ || words.size() != 2 || !is_one_of(words[0], " source . ") || !words[1].literal) return false;
+    const auto is_sourcing = [](const Call& call) { return is_one_of(call.words[0], " source . set "); };
+    if (folders_.back().empty() || !std::ranges::all_of(calls_, is_sourcing)) return false;
+    const auto file = (*read_)(path_from(folders_.back(), words[1].text));
+    if (!file || file->text.size() > longest_sourced_file) return false;
+    Doubts inner;
+    const FileReader nothing;
+    Splitter splitter(file->text, 0, folders_.back(), *environment_, nothing, inner);
+    splitter.split();
+    if (splitter.parts_ > most_parts || inner.changes().any_variable) return false;
+    for (std::size_t at = 0; at < file->text.size(); ++at) {
+      const auto name = leading_name(std::string_view(file->text).substr(at));
+      const bool is_only_read = at > 0 && file->text[at - 1] == '$';
+      if (!name.empty() && !is_only_read && name != "HOME" && name != "USER" && name != "PWD") doubts_->doubt(name);
+      at += name.size();
+    }
+    return true;
   }
 
   void change_folder(const std::vector<Word>& words) {
@@ -304,7 +329,7 @@ class Splitter {
       devices[variable] = word->literal ? std::optional(word->text.substr(variable.size() + 1)) : std::nullopt;
     }
     words.erase(words.begin(), program);
-    note_effects(words, *doubts_);
+    if (!follow_sourced_file(words)) note_effects(words, *environment_, *doubts_);
     is_under_test_ = is_under_test_ || is_one_of(words[0], " [ [[ test ");
     const auto& name = words[0].text;
     if ((name == "for" || name == "read") && words.size() > 1) {
@@ -320,6 +345,7 @@ class Splitter {
   std::size_t argument_;
   std::vector<std::string> folders_;  ///< One for each open subshell.
   const Environment* environment_;
+  const FileReader* read_;
   std::map<std::string, std::optional<std::string>> variables_;  ///< As last seen, which `doubts_` may not settle.
   Doubts* doubts_;
   std::vector<bool> moved_in_branch_;  ///< For each open `if` or `case`: whether its present branch has a `cd`.
@@ -343,7 +369,7 @@ class Splitter {
 }  // namespace
 
 std::vector<Call> calls_in(const Command& command, const std::string& workdir, const Environment& environment,
-                           bool follows_setup) {
+                           const FileReader& read, bool follows_setup) {
   const auto script = config::script_among(command);
   // With words after the script, it is those that the program gets, as "$@".
   if (script && *script + 2 >= command.words.size()) {
@@ -351,7 +377,7 @@ std::vector<Call> calls_in(const Command& command, const std::string& workdir, c
       if (follows_setup || environment.contains("BASH_ENV") ||
           (!command.shell && config::read_shell_call(command.words, 0).reads_profile))
         doubts.doubt_all();
-      return Splitter(command.words[*script], *script, workdir, environment, doubts).split();
+      return Splitter(command.words[*script], *script, workdir, environment, read, doubts).split();
     };
     Doubts first;
     auto calls = split(first);

@@ -1,6 +1,7 @@
 // A command as the programs that it calls, each with its words and where they are written.
 #pragma once
 
+#include <algorithm>
 #include <cctype>
 #include <map>
 #include <optional>
@@ -8,12 +9,17 @@
 #include <vector>
 
 #include "config/yaml_values.hpp"
+#include "knobs/file_reader.hpp"
 #include "model/spec.hpp"
 
 namespace trainctl::knobs {
 
 /// Of a variable, in a shell or in Python.
 inline bool is_in_name(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+
+inline std::string leading_name(std::string_view text) {
+  return {text.begin(), std::ranges::find_if_not(text, is_in_name)};
+}
 
 struct Word {
   /// Without its quotes. A variable stands in it with the value that it had when last seen, or else by its name.
@@ -35,8 +41,9 @@ struct Call {
 };
 
 /// In order, with `> FILE` as a call of `tee`. Command substitutions, here-documents and scripts in files are not
-/// looked into. `follows_setup` says that other lines of shell run first, and may change any variable.
+/// looked into, but for what a sourced file may do to variables. `follows_setup` says that other lines of shell run
+/// first, and may change any variable.
 std::vector<Call> calls_in(const Command& command, const std::string& workdir, const Environment& environment,
-                           bool follows_setup = false);
+                           const FileReader& read = {}, bool follows_setup = false);
 
 }  // namespace trainctl::knobs

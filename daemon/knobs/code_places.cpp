@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
+#include <span>
 
 #include "config/shell_commands.hpp"
 #include "knobs/splice.hpp"
+#include "knobs/value_flow.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 
@@ -14,6 +17,7 @@ namespace {
 
 using config::Span;
 using Words = std::vector<std::string>;
+using Holders = ValueFlow::Holders;
 
 /// A program that reads text as code.
 struct Reader {
@@ -39,6 +43,7 @@ Code code_of_interpreter(const Words& words, std::size_t at, const std::string& 
   auto next = at + 1;
   for (; next < words.size() && words[next].starts_with('-') && words[next] != "-"; ++next) {
     const auto& option = words[next];
+    if (letter == 'c' && option.starts_with("-m")) return {};
     if (option == "--eval" || (!option.starts_with("--") && lower(option).ends_with(letter) && option != "-E"))
       return {Reader{strf("{} {}", name, option), false}, next + 1, next + 2};
     if (option == "-W" || option == "-X") ++next;
@@ -47,12 +52,24 @@ Code code_of_interpreter(const Words& words, std::size_t at, const std::string& 
   return {.reader = Reader{name, false}, .reads_stdin = true};
 }
 
+/// `$SHELL` is taken for a shell, and `$PYTHON` for Python.
+std::string program_named_by(const std::string& word) {
+  if (!word.starts_with('$') || contains(word, "/")) return base_name(word);
+  if (contains(upper(word), "PY")) return "python";
+  return mentions_any(word, {"shell", "bash"}) ? "bash" : word;
+}
+
 /// `is_program` says that the word at `at` is known to be run, and is no argument that happens to be spelled so.
 Code code_at(const Words& words, std::size_t at, bool is_program) {
-  const auto name = base_name(words[at]);
+  const auto name = program_named_by(words[at]);
+  const bool runs_file = config::is_bourne_shell(name) || is_one_of(name, " source . ");
+  if (is_program && runs_file && at + 1 < words.size() && words[at + 1].starts_with("<("))
+    return {Reader{name}, at + 1, at + 2};
   if (config::is_bourne_shell(name) || is_one_of(name, " fish csh tcsh ")) {
     const auto call = config::read_shell_call(words, at);
-    if (call.script) return {Reader{name + " -c"}, *call.script, *call.script + 1};
+    // `xargs -I` writes its input into the script.
+    const bool gets_input = words[0] == "xargs" && contains(join(words, " "), " -I");
+    if (call.script) return {Reader{name + " -c"}, *call.script, *call.script + 1, gets_input};
     return is_program && call.reads_stdin ? Code{.reader = Reader{name}, .reads_stdin = true} : Code{};
   }
   if (!is_program) return {};
@@ -77,8 +94,12 @@ Code code_in(const Words& words) {
   bool may_be_program = true;
   bool is_wrapped = false;
   for (std::size_t at = 0; at < words.size(); ++at) {
-    if (auto code = code_at(words, at, may_be_program); code.reader) return code;
     const auto name = base_name(words[at]);
+    // Behind a wrapper, a word may be the value of its option, and only the shell itself can run `eval`.
+    const bool is_argument =
+        is_wrapped && (is_one_of(words[at - 1], " -n --name -J --job-name -p --partition ") ||
+                       (is_one_of(name, " eval trap let . ") && !is_one_of(words[at - 1], " time command builtin ")));
+    if (auto code = code_at(words, at, may_be_program && !is_argument); code.reader) return code;
     is_wrapped = is_wrapped || (may_be_program &&
                                 is_one_of(name,
                                           " env sudo nohup nice ionice timeout time exec command builtin stdbuf setsid "
@@ -88,6 +109,45 @@ Code code_in(const Words& words) {
     may_be_program = may_be_program && (is_wrapped ? !is_script(name) && name != "-m" : leads);
   }
   return {};
+}
+
+Words words_of(std::string_view script, const std::vector<Span>& spans) {
+  constexpr std::size_t longest_name = 4096;
+  Words words;
+  words.reserve(spans.size());
+  for (const auto& word : spans)
+    words.push_back(config::without_quotes(script.substr(word.offset, std::min(word.length, longest_name))));
+  return words;
+}
+
+/// The names of the files that the script runs as shell code.
+std::set<std::string> files_run(std::string_view script, const std::vector<config::ShellCommand>& commands) {
+  std::set<std::string> files;
+  for (const auto& command : commands) {
+    bool is_awaited = false;
+    bool is_submitted = false;
+    for (const auto& word : words_of(script, command.words)) {
+      if (word.starts_with('-')) continue;
+      if (is_awaited || is_submitted) files.insert(base_name(word));
+      is_awaited = config::is_bourne_shell(word) || is_one_of(word, " source . ");
+      is_submitted = is_submitted || is_one_of(word, " sbatch qsub ");
+    }
+    if (!command.words.empty()) files.insert(base_name(words_of(script, {command.words[0]})[0]));
+  }
+  return files;
+}
+
+/// For `cat > run.sh <<END` and its kin.
+std::optional<Reader> reader_of_written_file(std::string_view script, const config::ShellCommand& command,
+                                             const std::set<std::string>& run) {
+  auto files = words_of(script, command.files);
+  if (const auto words = words_of(script, command.words); !words.empty() && words[0] == "tee")
+    files.insert(files.end(), words.begin() + 1, words.end());
+  for (const auto& file : files) {
+    if (is_script(file) || run.contains(base_name(file)))
+      return Reader{"whatever runs " + shorten(file, 60), !is_script(file) || file.ends_with(".sh")};
+  }
+  return std::nullopt;
 }
 
 class Checker {
@@ -108,7 +168,7 @@ class Checker {
     const auto& command = spec_->command;
     if (names_.empty()) return;
     if (command.shell) {
-      check_script(command.words[0], false);
+      check_script(command.words[0], false, {});
       return;
     }
     const auto code = code_in(command.words);
@@ -118,7 +178,15 @@ class Checker {
       for (const auto& place : config::find_placeholders(command.words[at], names_))
         check_value(place.name, *code.reader);
     }
-    if (script) check_script(command.words[*script], script != config::script_among(command));
+    if (!script) return;
+    // The script gets the words before it as variables, as in `env A=1`, and those after it as arguments.
+    Holders holders;
+    for (std::size_t at = 0; at < command.words.size(); ++at) {
+      const auto& word = command.words[at];
+      for (const auto& place : config::find_placeholders(at == script ? "" : word, names_))
+        holders[at < script ? word.substr(0, word.find('=')) : ValueFlow::arguments].insert(place.name);
+    }
+    check_script(command.words[*script], script != config::script_among(command), std::move(holders));
   }
 
  private:
@@ -142,101 +210,40 @@ class Checker {
   }
 
   /// `is_wrapped` says that the values are written into the script, where the job's own shell gets variables.
-  void check_script(std::string_view script, bool is_wrapped) const {
-    const auto places = config::find_shell_placeholders(script, names_);
-    for (const auto& place : places) {
+  void check_script(std::string_view script, bool is_wrapped, Holders holders) const {
+    for (const auto& place : config::find_shell_placeholders(script, names_)) {
       if (place.in_arithmetic) check_value(place.name, {"the shell's arithmetic", is_wrapped});
       if (is_wrapped && place.within != config::ShellPiece::Within::script)
         check_value(place.name, {"a shell behind another program"});
     }
+    for (const auto& [variable, value] : spec_->env) {
+      for (const auto& place : config::find_placeholders(value, names_)) holders[variable].insert(place.name);
+    }
     const auto commands = config::commands_in(script);
-    const auto holders = variables_with_values(script, commands, places);
-    const auto check_span = [&](Span span, const Reader& reader) {
-      for (const auto& name : names_in(span, places)) check_value(name, reader);
-      for (const auto& variable : variables_expanded(script.substr(span.offset, span.length))) {
-        const auto [first, last] = holders.equal_range(variable);
-        std::for_each(first, last, [&](const auto& holder) { check_value(holder.second, reader); });
+    const ValueFlow flow(script, commands, names_, std::move(holders));
+    const auto check_spans = [&](std::span<const Span> spans, const Reader& reader) {
+      for (const auto span : spans) {
+        for (const auto& name : flow.names_in(span)) check_value(name, reader);
       }
     };
+    const auto run = files_run(script, commands);
     for (const auto& command : commands) {
-      const auto words = words_of(script, command);
+      const auto words = words_of(script, command.words);
       const auto code = code_in(words);
-      for (auto at = code.first_word; code.reader && at < std::min(code.end_word, words.size()); ++at)
-        check_span(command.words[at], *code.reader);
-      const auto reader = code.reads_stdin ? code.reader : reader_of_written_script(script, command, words);
+      if (const auto end = std::min(code.end_word, words.size()); code.reader && code.first_word < end)
+        check_spans(std::span(command.words).first(end).subspan(code.first_word), *code.reader);
+      const auto reader = code.reads_stdin ? code.reader : reader_of_written_file(script, command, run);
       if (!reader) continue;
       // What `echo` or `cat` passes on is the text of its words or its input.
       constexpr int longest_pipeline = 8;
       const auto* source = &command;
       for (int length = 0; source != nullptr && length < longest_pipeline; ++length) {
-        // Whether a here-document expands variables is left to the user, who chose how to quote its delimiter.
-        for (const auto& span : source->input) {
-          for (const auto& name : names_in(span, places)) check_value(name, *reader);
-        }
-        const auto own = words_of(script, *source);
-        if (!own.empty() && is_one_of(own[0], " echo printf ")) {
-          for (const auto& span : source->words) check_span(span, *reader);
-        }
+        check_spans(source->input, *reader);
+        const auto own = words_of(script, source->words);
+        if (!own.empty() && is_one_of(own[0], " echo printf ")) check_spans(source->words, *reader);
         source = source->piped_from ? &commands[*source->piped_from] : nullptr;
       }
     }
-  }
-
-  static Words words_of(std::string_view script, const config::ShellCommand& command) {
-    constexpr std::size_t longest_name = 4096;
-    Words words;
-    words.reserve(command.words.size());
-    for (const auto& word : command.words)
-      words.push_back(config::without_quotes(script.substr(word.offset, std::min(word.length, longest_name))));
-    return words;
-  }
-
-  /// For `cat > run.sh <<END` and its kin.
-  static std::optional<Reader> reader_of_written_script(std::string_view script, const config::ShellCommand& command,
-                                                        const Words& words) {
-    Words files = !words.empty() && words[0] == "tee" ? words : Words();
-    for (const auto& file : command.files)
-      files.push_back(config::without_quotes(script.substr(file.offset, file.length)));
-    const auto found = std::ranges::find_if(files, is_script);
-    if (found == files.end()) return std::nullopt;
-    return Reader{"whatever runs " + shorten(*found, 60), found->ends_with(".sh")};
-  }
-
-  static Words names_in(Span span, const std::vector<config::Placeholder>& places) {
-    Words names;
-    auto place = std::ranges::lower_bound(places, span.offset, {}, &config::Placeholder::offset);
-    for (; place != places.end() && place->offset < span.offset + span.length; ++place) names.push_back(place->name);
-    return names;
-  }
-
-  /// The variables that the script or `env` gives a placeholder, each with that placeholder's name.
-  [[nodiscard]] std::multimap<std::string, std::string> variables_with_values(
-      std::string_view script, const std::vector<config::ShellCommand>& commands,
-      const std::vector<config::Placeholder>& places) const {
-    std::multimap<std::string, std::string> holders;
-    for (const auto& [variable, value] : spec_->env) {
-      for (const auto& place : config::find_placeholders(value, names_)) holders.emplace(variable, place.name);
-    }
-    for (const auto& command : commands) {
-      for (const auto& word : command.words) {
-        const auto text = script.substr(word.offset, word.length);
-        const std::string variable(text.begin(), std::ranges::find_if_not(text, is_in_name));
-        if (!text.substr(variable.size()).starts_with('=') && !text.substr(variable.size()).starts_with("+=")) continue;
-        for (const auto& name : names_in(word, places)) holders.emplace(variable, name);
-      }
-    }
-    return holders;
-  }
-
-  /// Those that the outer shell expands in a word, and so writes into the code.
-  static Words variables_expanded(std::string_view word) {
-    Words variables;
-    config::scan_shell(word, [&](const config::ShellPiece& piece) {
-      if (piece.quoting == config::Quoting::single || (piece.text != "$" && !piece.text.starts_with("${"))) return;
-      const auto rest = word.substr(piece.offset + (piece.text == "$" ? 1 : 2));
-      variables.emplace_back(rest.begin(), std::ranges::find_if_not(rest, is_in_name));
-    });
-    return variables;
   }
 
   const Spec* spec_;

@@ -2,22 +2,14 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 
 #include "knobs/entry.hpp"
+#include "knobs/file_reader.hpp"
 
 namespace trainctl::knobs {
-
-struct File {
-  std::string path;  ///< Absolute, with no link and no `..` before its name.
-  std::string text;
-};
-
-/// Gives nothing for what is not a readable file of a sane size.
-using FileReader = std::function<std::optional<File>(const std::string& path)>;
 
 enum class Format : std::uint8_t { yaml, json, toml, cfg, prototxt, python };
 

@@ -24,6 +24,7 @@ class Doubts {
   explicit Doubts(Changes in_loops) : known_of_loops_(std::move(in_loops)) {}
 
   [[nodiscard]] bool is_settled(const std::string& variable) const;
+  [[nodiscard]] const Changes& changes() const { return doubted_; }
   [[nodiscard]] const Changes& changes_in_loops() const { return in_loops_; }
 
   /// The variable has just got a value that the text gives.

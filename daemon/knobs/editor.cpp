@@ -1,6 +1,7 @@
 #include "knobs/editor.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "config/field.hpp"
 #include "model/text.hpp"
@@ -21,6 +22,19 @@ std::vector<std::string> flag_words(Style style, const std::string& key, const s
   const auto flag = key.starts_with('-') ? key : strf("{}{}", style == Style::single_dash ? "-" : "--", key);
   if (style == Style::joined) return {strf("{}={}", flag, value)};
   return value == "True" ? std::vector{flag} : std::vector{flag, value};
+}
+
+/// The setting that a key is named for, if any. `total_batch_size` and `num_batches` are no batch size.
+std::string_view topic_of(const std::string& key) {
+  const auto name = key.substr(key.rfind('.') + 1);
+  if (has_word(name, {"total", "effective", "global", "base", "ref", "reference", "nominal"})) return "";
+  if (contains(name, "accum") && !contains(key, "ema")) return "grad_accum";
+  if (has_word(name, {"batch", "batchsize", "minibatch", "bs", "bsz"}) || key.ends_with("loader.size"))
+    return "batch_size";
+  for (const char* topic : {"workers", "device", "precision"}) {
+    if (contains(name, topic)) return topic;
+  }
+  return "";
 }
 
 }  // namespace
@@ -55,7 +69,7 @@ void Editor::set(const Entry& entry, const std::string& value) {
 }
 
 // No other key may change with it. So a merged key is overridden in its own map, and the keys that repeat a changed
-// value are given the old one, unless they are set too.
+// value are given the old one, unless they are set too or are named for the same setting.
 void Editor::set_in_file(const Entry& entry, const std::string& value) {
   const auto& document = program_->documents.at(entry.document);
   const auto old = document.file.text.substr(entry.at.offset, entry.at.length);
@@ -65,9 +79,17 @@ void Editor::set_in_file(const Entry& entry, const std::string& value) {
   }
   auto& changes = files_[entry.document];
   changes[{entry.at.offset, entry.at.length}] = render_value(document.format, value, old);
-  for (const auto& other : entries_of(document)) {
+  const auto others = entries_of(document);
+  std::set<std::size_t> followers;
+  for (const auto& other : others) {
+    if (const auto topic = topic_of(other.key); !topic.empty() && topic == topic_of(entry.key))
+      followers.insert(other.at.offset);
+  }
+  for (const auto& other : others) {
     if (other.at.offset != entry.at.offset || other.at.length == 0) continue;
-    for (const auto& alias : other.aliases) changes.try_emplace({alias.offset, alias.length}, old);
+    for (const auto& alias : other.aliases) {
+      if (!followers.contains(alias.offset)) changes.try_emplace({alias.offset, alias.length}, old);
+    }
     if (other.merge_key) overrides_.try_emplace({entry.document, other.key}, other, entry.value);
   }
 }

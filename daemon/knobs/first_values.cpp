@@ -20,9 +20,11 @@ bool takes_name(std::string_view key) {
   if (has_word(plain, {"device", "precision", "dtype", "accelerator"})) return false;
   return std::ranges::any_of(std::array{"name", "dir", "path", "file"},
                              [&](const char* ending) { return last.ends_with(ending); }) ||
-         has_word(last, {"o",     "out",  "output",     "dest",    "folder",  "root",   "id",
-                         "tag",   "tags", "project",    "group",   "prefix",  "suffix", "title",
-                         "label", "exp",  "experiment", "version", "comment", "notes"});
+         has_word(last,
+                  split("o out output outputs dest folder root id tag tags project group prefix suffix title label "
+                        "exp experiment version comment notes save ckpt checkpoint checkpoints log logs result "
+                        "results run weights",
+                        ' '));
 }
 
 /// The same for the word before a value, which may be no flag at all.
@@ -40,11 +42,35 @@ bool is_sed_command(const std::string& text) {
 
 bool has_letter(std::string_view text) { return lower(text) != upper(text) || contains(text, "_"); }
 
+bool names_a_setting(std::string_view key) {
+  return has_word(normalize(key), {"batch", "bs", "accum", "accumulation", "workers"});
+}
+
+/// With a letter for each `$(…)`, which gives a part of the word whatever is inside it.
+std::string without_substitutions(std::string text) {
+  for (auto open = text.rfind("$("); open != std::string::npos; open = text.rfind("$(")) {
+    const auto close = text.find(')', open);
+    if (close == std::string::npos) break;
+    text.replace(open, close - open + 1, "x");
+  }
+  return text;
+}
+
+/// As `./`, `~/` and `runs/lr=1,bs=` do, and `1000/` and `out=a/b,bs=` do not.
+bool begins_path(std::string_view left) {
+  if (left.starts_with("--")) left.remove_prefix(left.find('=') + 1);
+  const auto slash = left.find('/');
+  if (slash == std::string_view::npos || left.find_first_of(" \t\n(={") < slash || contains(left, " ")) return false;
+  return slash == 0 || has_letter(left.substr(0, slash)) || left.starts_with('.') || left.starts_with('~');
+}
+
 /// `is_named` says that the whole text is given as a path or a name.
 bool stands_in_name(std::string_view text, config::Span at, bool is_named) {
-  const auto left = config::without_quotes(text.substr(0, at.offset).substr(at.offset - std::min(at.offset, reach)));
-  const auto right = config::without_quotes(text.substr(at.offset + at.length, reach));
+  const auto plain = [](std::string_view part) { return without_substitutions(config::without_quotes(part)); };
+  const auto left = plain(text.substr(0, at.offset).substr(at.offset - std::min(at.offset, reach)));
+  const auto right = plain(text.substr(at.offset + at.length, reach));
   if (is_sed_command(left + right)) return false;
+  if (begins_path(left)) return true;
   const auto start = left.find_last_of(token_ends) + 1;
   const auto before = left.substr(start);
   const auto after = right.substr(0, right.find_first_of(token_ends));
@@ -54,10 +80,13 @@ bool stands_in_name(std::string_view text, config::Span at, bool is_named) {
   const auto key = link == std::string::npos ? "" : before.substr(0, link);
   const auto affixes = before.substr(link + 1) + after;
 
+  const bool is_shape = affixes.find_first_not_of("x0123456789") == std::string::npos;
+  if (is_shape && previous.ends_with(':') && names_a_setting(previous)) return false;
   if (is_named || leads_to_name(previous) || takes_name(key) || takes_name(before.substr(0, before.find('='))))
     return !(link != std::string::npos && previous == "-o");
   // An interpreter's arithmetic, as in `{batch_size}/2` or `n//{batch_size}`, is no path.
-  if (!has_letter(affixes) || (contains(affixes, "//") && !contains(before, "://"))) return contains(key, "/");
+  if (!has_letter(affixes) || is_shape || (contains(affixes, "//") && !contains(before, "://")))
+    return contains(key, "/");
   if (contains(before + after, "/")) return true;
   // `-b{batch_size}` and `--{precision}` are flags; `{precision}-mixed` and `torch.{precision}` are values.
   const bool is_flag = link == std::string::npos && before.starts_with('-');
@@ -70,6 +99,7 @@ std::string first_value_of(std::string_view setting) { return strf("first_{}", s
 
 bool is_in_path_or_name(std::string_view text, config::Span at, std::string_view key) {
   // `-o loader.batch_size={batch_size}` is an override, not an output.
+  if (key.starts_with('-') && names_a_setting(key) && at.length == text.size()) return false;
   return stands_in_name(text, at, key == "-o" ? !contains(text, "=") : leads_to_name(key));
 }
 

@@ -269,7 +269,8 @@ std::vector<Program> programs_in(const Spec& spec, const Environment& environmen
     return format_of(path) && written.contains(base_name(path)) ? std::nullopt : read(path);
   };
   std::vector<Program> programs;
-  for (auto& call : calls_in(spec.command, spec.workdir, environment, spec.on_slurm() && !spec.slurm.setup.empty())) {
+  for (auto& call :
+       calls_in(spec.command, spec.workdir, environment, read, spec.on_slurm() && !spec.slurm.setup.empty())) {
     Program program{.call = std::move(call)};
     const auto start = unwrap(program, table);
     const bool is_utility = std::ranges::count(table.utilities, program.name) > 0;

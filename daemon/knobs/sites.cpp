@@ -34,10 +34,19 @@ std::string without_words(const std::string& key, const std::vector<std::string>
 /// `a.b` of `a.b.c`.
 std::string section_of(const std::string& key) { return key.substr(0, contains(key, ".") ? key.rfind('.') : 0); }
 
-/// Whether this entry's YAML map is merged into that of another of `entries`, which gives the key a value of its own.
-bool is_overridden(const Entry& entry, const Entries& entries) {
+/// The top level is one too.
+bool is_section_for_training(const std::string& section, const config::KnobTable& table) {
+  const auto words = split(section.substr(section.rfind('.') + 1), '_');
+  return section.empty() || std::ranges::all_of(words, [&](const auto& word) {
+           return std::ranges::count(table.training_words, word) > 0;
+         });
+}
+
+/// Whether this entry's YAML map is merged into one for the training, in which another of `entries` replaces it.
+bool is_overridden(const Entry& entry, const Entries& entries, const config::KnobTable& table) {
   return std::ranges::any_of(entries, [&](const Entry& other) {
-    return !entry.is_flag() && other.document == entry.document && other.overrides == entry.at.offset;
+    return !entry.is_flag() && other.document == entry.document && other.overrides == entry.at.offset &&
+           (has_word(other.key, {"train", "training"}) || is_section_for_training(section_of(other.key), table));
   });
 }
 
@@ -116,16 +125,15 @@ Entries Finder::candidates(Setting setting, const config::Spelling& spelling) co
   return found;
 }
 
-// `ema.update_freq` has the name of an accumulation, and is none.
+// `ema.update_freq` has the name of an accumulation, and is none. The vaguer the name, the more its section must say.
 bool Finder::is_of_the_training(const Entry& entry, const config::Keys& keys, const Entries& batch) const {
-  if (std::ranges::count(keys, entry.key, normalize) > 0) return true;
+  const auto name = entry.key.substr(entry.key.rfind('.') + 1);
+  if (std::ranges::count(keys, entry.key, normalize) > 0 || contains(name, "grad")) return true;
   auto section = section_of(entry.key);
+  if (!contains(name, "accum") && !is_section_for_training(section, *table_)) return false;
   const auto holds_batch = [&](const Entry& size) { return size.key.starts_with(section + "."); };
   for (; !section.empty() && std::ranges::none_of(batch, holds_batch); section = section_of(section)) {
-    const auto words = split(section.substr(section.rfind('.') + 1), '_');
-    if (!std::ranges::all_of(words,
-                             [&](const auto& word) { return std::ranges::count(table_->training_words, word) > 0; }))
-      return false;
+    if (!is_section_for_training(section, *table_)) return false;
   }
   return true;
 }
@@ -143,7 +151,10 @@ Finding Finder::settle(Setting setting, Entries entries) const {
   if (entries.size() > most_entries)
     return {.problem = strf("it is unclear which of {} values is meant", entries.size())};
   const auto all = entries;
-  prefer(entries, [&](const Entry& entry) { return !is_in_template(entry) || !is_overridden(entry, all); });
+  const auto is_replaced = [&](const Entry& entry) { return is_overridden(entry, all, *table_); };
+  const auto is_for_training = [](const Entry& entry) { return has_word(entry.key, {"train", "training"}); };
+  prefer(entries,
+         [&](const Entry& entry) { return !is_replaced(entry) || (is_for_training(entry) && !is_in_template(entry)); });
   // A flag that only the run can tell may be the one that counts.
   const auto is_unknown = [](const Entry& entry) { return entry.is_flag() && !entry.literal; };
   prefer(entries, [&](const Entry& entry) { return entry.number(least).has_value() || is_unknown(entry); });
@@ -166,8 +177,7 @@ Finding Finder::settle(Setting setting, Entries entries) const {
   const auto agree = [&] {
     return std::ranges::all_of(entries, [&](const Entry& entry) { return value_of(entry) == value_of(entries[0]); });
   };
-  if (!agree() && std::ranges::none_of(entries, [&](const Entry& entry) { return is_overridden(entry, all); }))
-    prefer(entries, [](const Entry& entry) { return has_word(entry.key, {"train", "training"}); });
+  if (!agree() && std::ranges::none_of(entries, is_replaced)) prefer(entries, is_for_training);
 
   const auto& first = entries[0];
   if (!agree()) {

@@ -33,7 +33,11 @@ std::optional<std::string> glob_for(const Program& program, std::string pattern)
     const auto parts = split(pattern.substr(open + 1, close - open - 1), ':');
     auto given = matching(program.entries, {parts[0]});
     std::erase_if(given, [](const Entry& entry) { return entry.value.empty(); });
-    if (close == std::string::npos || (given.empty() ? parts.size() < 2 : !given[0].literal)) return std::nullopt;
+    // A variable's last known value will do, since only a checkpoint that the job itself wrote there counts.
+    const auto is_unseen = [](const Entry& entry) {
+      return !entry.literal && (entry.value.find_first_of("${`") != std::string::npos);
+    };
+    if (close == std::string::npos || (given.empty() ? parts.size() < 2 : is_unseen(given[0]))) return std::nullopt;
     const auto value = escape_glob(given.empty() ? parts[1] : given[0].value);
     pattern.replace(open, close - open + 1, value);
     open = pattern.find('{', open + value.size());
@@ -249,6 +253,16 @@ class Surveyor {
     if (!program->unread.empty()) {
       advice = strf("trainctl cannot see the flags in {}; write the batch size and the accumulation out in the command",
                     program->unread);
+      return;
+    }
+    const auto unsettled = std::ranges::find_if(program->entries, [&](const Entry& entry) {
+      return entry.is_flag() && format_of(entry.value) && (!entry.literal || program->call.folder.empty());
+    });
+    if (unsettled != program->entries.end()) {
+      advice = strf(
+          "only the run can tell which file {} is, since a variable is in its path or its folder's; write "
+          "the path out",
+          base_name(unsettled->value));
       return;
     }
     advice = advice_from_argparse(*program, Setting::batch_size);

@@ -85,10 +85,11 @@ std::string presentable(std::string_view text, const Secrets& secrets, std::size
   if (!secrets.webhook.empty()) line = replace_all(line, secrets.webhook, "(the webhook)");
   std::vector<output::Assignment> variables;
   output::mask_secrets(secrets.command, variables);
-  for (const auto& [name, value] : secrets.environment) {
-    if (output::is_secret_variable(name, value)) variables.push_back({name, value});
-    if (contains(value, "://")) output::mask_secrets(value, variables);
-  }
+  std::vector<output::Assignment> assigned;
+  output::mask_assignments(secrets.command, assigned);
+  for (const auto& [name, value] : secrets.environment) assigned.push_back({name, value});
+  for (const auto& [name, value] : assigned)
+    std::ranges::move(output::secrets_in_variable(name, value), std::back_inserter(variables));
   output::add_parts_shown(line, variables);
   line = output::mask_cut_words(output::mask_secrets(output::mask_values(line, std::move(variables))));
   return shorten(trim(line), limit);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <sstream>
 #include <tuple>
 #include <unordered_set>
 
@@ -66,6 +67,7 @@ struct Patterns {
   RE2 url_credentials{R"((://)(?:[^\s/:@"']*:[^\s"']*?[^\s/"']*|[^\s/"']+)@)", RE2::Latin1};
   RE2 before_cut{R"([!#-&(-~]+(\xE2\x80\xA6))", RE2::Latin1};
   RE2 after_cut{R"((\xE2\x80\xA6)[!#-&(-~]+)", RE2::Latin1};
+  RE2 uuid{R"((?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}))", RE2::Latin1};
   RE2 port_and_path{R"(://[^\s/:@]*:\d+/.*)", RE2::Latin1};
 };
 
@@ -118,6 +120,28 @@ bool is_path_or_url(std::string_view value) {
          (value.starts_with('/') && value.find_first_of("+=") == npos);
 }
 
+/// Whether a word before `key` makes it the name of a field, as in SORT_KEY.
+bool names_a_field(std::string_view word) {
+  return is_among(
+      word, {"sort", "primary", "cache", "text", "input", "output", "label", "target", "prompt", "image", "metric"});
+}
+
+/// For the value of `--gemini-key`, which `--caption-key text` is not.
+bool may_be_key(std::string_view name, std::string_view value) {
+  return looks_random(value) ||
+         (value.size() >= 12 && std::ranges::any_of(value, is_digit) && value.find_first_of("./") == npos &&
+          std::ranges::none_of(words_in(name), names_a_field));
+}
+
+bool has_random_part(std::string_view value) {
+  for (const auto* start = value.begin(); start != value.end(); start = std::find_if(start, value.end(), is_alnum)) {
+    const auto* end = std::find_if_not(start, value.end(), is_alnum);
+    if (looks_random({start, end})) return true;
+    start = end;
+  }
+  return RE2::FullMatch(piece(value), patterns().uuid);
+}
+
 std::string mask_named(std::string_view text, std::vector<Assignment>& found) {
   constexpr std::size_t longest_key = 256;
   std::string result;
@@ -137,7 +161,8 @@ std::string mask_named(std::string_view text, std::vector<Assignment>& found) {
     const bool in_url = start > 0 && (text[start - 1] == '?' || text[start - 1] == '&');
     const auto end_in = [&](std::string_view part) { return end_of_value(part, at, within, in_url ? "&\"'" : ""); };
     // Its beginning decides, since a value that stays is searched again for names.
-    if (!is_secret && !looks_random(unquoted(text.substr(at, end_in(text.substr(0, at + longest_key)) - at)))) continue;
+    if (!is_secret && !may_be_key(name, unquoted(text.substr(at, end_in(text.substr(0, at + longest_key)) - at))))
+      continue;
     const auto end = end_in(text);
     const auto value = unquoted(text.substr(at, end - at));
     if (RE2::FullMatch(piece(value), patterns().harmless)) continue;
@@ -166,12 +191,6 @@ std::string mask_url_credentials(std::string_view text, std::vector<Assignment>&
     copied = at - 1;
   }
   return result.append(text.substr(copied));
-}
-
-/// Whether a word before `key` makes it the name of a field, as in SORT_KEY.
-bool names_a_field(std::string_view word) {
-  return is_among(
-      word, {"sort", "primary", "cache", "text", "input", "output", "label", "target", "prompt", "image", "metric"});
 }
 
 void mask_each(std::string& text, std::string_view lead, std::string_view value, bool whole_words) {
@@ -207,6 +226,8 @@ bool is_secret_name(std::string_view name) {
                              "app",    "account", "client", "encryption", "master", "subscription", "signing",
                              "openai", "hf",      "comet",  "aws",        "kaggle", "service"});
   }
+  if (last == "pass" && name.ends_with("_PASS"))
+    return !is_among(before, {"first", "second", "single", "forward", "backward"});
   if (last == "pass") return name == "--pass" || is_among(before, {"db", "user", "smtp", "proxy", "ftp", "admin"});
   if (last == "pwd") return name != "PWD";
   if (last == "sig" || last == "signature") return name == "sig" || name.ends_with("Signature");
@@ -223,15 +244,33 @@ bool is_secret_variable(std::string_view name, std::string_view value) {
   if (is_path_or_url(value)) return false;
   const auto words = words_in(name);
   const bool hints_at_secret = std::ranges::any_of(words, [](const std::string& word) {
-    return word.ends_with("key") || word.ends_with("token") || is_among(word, {"keys", "pass", "pw", "salt", "cookie"});
+    return word.ends_with("key") || word.ends_with("token") ||
+           is_among(word, {"keys", "tokens", "pass", "pw", "salt", "cookie"});
   });
-  if (hints_at_secret && value.size() >= 8 && std::ranges::none_of(words, names_a_field)) return true;
-  for (auto start = value.begin(); start != value.end(); start = std::find_if(start, value.end(), is_alnum)) {
-    const auto end = std::find_if_not(start, value.end(), is_alnum);
-    if (looks_random({start, end})) return true;
-    start = end;
+  if (hints_at_secret && value.size() >= 8 && !std::ranges::all_of(value, is_digit) &&
+      std::ranges::none_of(words, names_a_field))
+    return true;
+  return has_random_part(value);
+}
+
+std::vector<Assignment> secrets_in_variable(const std::string& name, const std::string& value) {
+  std::vector<Assignment> secrets;
+  if (is_secret_variable(name, value)) {
+    secrets.push_back({name, value});
+    // As it stands in the address of a request.
+    auto encoded = value;
+    RE2::GlobalReplace(&encoded, R"(\+)", "%2B");
+    RE2::GlobalReplace(&encoded, "/", "%2F");
+    RE2::GlobalReplace(&encoded, "=", "%3D");
+    secrets.push_back({name, std::move(encoded)});
   }
-  return false;
+  if (value.find("://") == npos) return secrets;
+  mask_secrets(value, secrets);
+  std::istringstream parts(value);
+  for (std::string part; std::getline(parts, part, '/');) {
+    if (part.find('.') == npos && has_random_part(part)) secrets.push_back({name, part});
+  }
+  return secrets;
 }
 
 std::string mask_secrets(std::string_view text) {
@@ -241,7 +280,17 @@ std::string mask_secrets(std::string_view text) {
 
 std::string mask_secrets(std::string_view text, std::vector<Assignment>& found) {
   auto result = mask_url_credentials(text, found);
-  for (const auto& shape : patterns().shapes) RE2::GlobalReplace(&result, shape, "\\1***");
+  for (const auto& shape : patterns().shapes) {
+    std::array<re2::StringPiece, 2> groups;
+    for (std::size_t at = 0; shape.Match(result, at, result.size(), RE2::UNANCHORED, groups.data(), 2);) {
+      at = static_cast<std::size_t>(groups[0].data() - result.data()) + groups[0].size();
+      // The last word of `Bearer X`.
+      const auto secret = std::string_view(groups[0].data(), groups[0].size()).substr(groups[1].size());
+      const auto last = unquoted(secret.substr(secret.find('\n') != npos ? 0 : secret.rfind(' ') + 1));
+      if (!RE2::FullMatch(piece(last), patterns().harmless)) found.push_back({"secret", std::string(last)});
+    }
+    RE2::GlobalReplace(&result, shape, "\\1***");
+  }
   return mask_named(result, found);
 }
 

@@ -34,6 +34,9 @@ std::string mask_environment_dumps(std::string_view text);
 /// Masks these variables' values. One that could be anything, such as `1` or `true`, is masked only after its name.
 std::string mask_values(std::string_view text, std::vector<Assignment> variables);
 
+/// The secrets that a variable may hold: its value, or the password and the random parts of a URL.
+std::vector<Assignment> secrets_in_variable(const std::string& name, const std::string& value);
+
 /// The parts of a secret that `text` shows, where a program has cut it short, wrapped it or printed one of its lines.
 std::vector<std::string> parts_shown(std::string_view text, std::string_view secret);
 

@@ -1,5 +1,6 @@
 #include "platform/glob.hpp"
 
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/stat.h>
 
@@ -50,7 +51,13 @@ std::optional<FileStamp> stamp_of(const std::string& path) {
 #ifdef __APPLE__
   return FileStamp{path, status.st_size, in_nanoseconds(status.st_mtimespec), in_nanoseconds(own.st_ctimespec)};
 #else
-  return FileStamp{path, status.st_size, in_nanoseconds(status.st_mtim), in_nanoseconds(own.st_ctim)};
+  struct statx birth{};
+  const bool knows_birth = own.st_nlink == 1 &&
+                           ::statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_BTIME, &birth) == 0 &&
+                           (birth.stx_mask & STATX_BTIME) != 0;
+  return FileStamp{
+      path, status.st_size, in_nanoseconds(status.st_mtim),
+      in_nanoseconds(knows_birth ? timespec{birth.stx_btime.tv_sec, birth.stx_btime.tv_nsec} : own.st_ctim)};
 #endif
 }
 

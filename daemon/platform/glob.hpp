@@ -25,7 +25,7 @@ struct FileStamp {
   std::string path;
   std::int64_t size = 0;
   std::int64_t written = 0;  ///< A copy may keep that of its source, and a link has its target's.
-  std::int64_t changed = 0;  ///< When the file or the link was made, moved or written. No program can set this.
+  std::int64_t made = 0;     ///< Where the system cannot tell, or for a hard link: when its status last changed.
 };
 
 /// Of a file, or of each file below a folder.

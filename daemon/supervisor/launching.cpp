@@ -57,7 +57,7 @@ Preparation prepare_attempt(const platform::Paths& paths, const Knowledge& knowl
   const attempt::Folder folder{handle_of(paths, job.id, attempt).folder};
   workspace::withdraw_files(folder.path);  // Those of an earlier preparation of this attempt.
   auto survey = workspace::inspect(spec, submitter, paths.knobs(), recovery::refused_keys(job.attempts));
-  const auto& [settings, inventory, lessons] = knowledge;
+  const auto& [settings, inventory, lessons, running] = knowledge;
   auto cards = inventory.with_ids(attempt.settings.gpus);
   const auto machine = workspace::machine_key(cards, inventory.driver);
   const auto identity =
@@ -96,7 +96,7 @@ Preparation prepare_attempt(const platform::Paths& paths, const Knowledge& knowl
   }
 
   auto invocation = workspace::compose(spec, submitter, survey, occasion);
-  workspace::stage_files(folder.path, invocation.files);
+  workspace::stage_files(folder.path, invocation.files, running);
 
   const bool lost_processes = occasion.settings.under(Remedy::cpu_mode) &&
                               std::ranges::any_of(survey.programs, &knobs::Program::loses_processes_on_cpu);

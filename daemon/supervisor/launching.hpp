@@ -23,7 +23,8 @@ std::string default_device_for(const Spec& spec);
 struct Knowledge {
   config::SettingsFile settings;
   Inventory inventory;
-  std::vector<Lesson> lessons;  ///< Of the same command, where one may apply.
+  std::vector<Lesson> lessons;       ///< Of the same command, where one may apply.
+  std::vector<std::string> running;  ///< The folders of the other jobs' attempts that have not been examined.
 };
 
 struct Preparation {

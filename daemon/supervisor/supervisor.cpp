@@ -235,6 +235,9 @@ void Supervisor::prepare(JobId id) {
     return;
   }
   Knowledge knowledge{settings_.current(), inventory_for(current.spec)};
+  for (const auto& [other, rival] : jobs_.unfinished()) {
+    if (other != id && rival.job.state == State::running) knowledge.running.push_back(handle(other).folder);
+  }
   if (const auto& job = current.job; job.attempts.size() == 1 && !job.fresh && !job.learned_from) {
     knowledge.lessons = store_->lessons(workspace::command_key(job.command, job.workdir));
     std::erase_if(knowledge.lessons, [&](const Lesson& lesson) {

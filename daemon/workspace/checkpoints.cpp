@@ -74,6 +74,10 @@ bool is_shared(const Writes& span, const std::string& path) {
   return std::ranges::any_of(span.shared, [&](const auto& glob) { return platform::glob_matches(glob, path); });
 }
 
+bool is_no_part_of_checkpoints(const std::string& name) {
+  return name == ".DS_Store" || name == ".keep" || name.starts_with(".git") || name.ends_with(".md");
+}
+
 /// A file that the job copied or linked into a checkpoint may have an older time of writing, but was made by the job.
 bool is_wholly_own(const std::string& path, const std::vector<Writes>& writes) {
   std::vector<std::pair<std::int64_t, std::int64_t>> own;
@@ -81,9 +85,9 @@ bool is_wholly_own(const std::string& path, const std::vector<Writes>& writes) {
     if (!is_shared(span, path)) own.emplace_back(span.from, span.to);
   }
   return std::ranges::all_of(platform::stamps_of(path), [&](const platform::FileStamp& file) {
-    return file.path.ends_with("/.DS_Store") || std::ranges::any_of(own, [&](const auto& span) {
+    return is_no_part_of_checkpoints(base_name(file.path)) || std::ranges::any_of(own, [&](const auto& span) {
              const auto [from, to] = span;
-             return (file.written >= from && file.written < to) || (file.changed >= from && file.changed < to);
+             return (file.written >= from && file.written < to) || (file.made >= from && file.made < to);
            });
   });
 }

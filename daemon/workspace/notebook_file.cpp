@@ -51,6 +51,7 @@ class Skimmer {
     return parts_;
   }
 
+  [[nodiscard]] bool is_cut_short() const { return !keys_.empty(); }
   [[nodiscard]] bool has_merge_conflict() const { return has_conflict_; }
 
  private:
@@ -85,9 +86,10 @@ class Skimmer {
     count_value();
     if (keys_.size() >= max_depth) refuse(path_, strf("values are nested deeper than the limit of {}", max_depth));
     keys_.push_back(std::exchange(last_string_, ""));
-    const bool is_outputs = keys_.size() == 4 && keys_[1] == "cells" && keys_[3] == "outputs";
+    const bool is_outputs = keys_.size() >= 4 && keys_.size() <= 6 && keys_[keys_.size() - 3] == "cells" &&
+                            keys_.back() == "outputs" && (keys_.size() == 4 || keys_[1] == "worksheets");
     const bool is_widgets = keys_.size() == 3 && keys_[1] == "metadata" && keys_[2] == "widgets";
-    if (!is_outputs && !is_widgets) return;
+    if (results_depth_ > 0 || (!is_outputs && !is_widgets)) return;
     results_depth_ = keys_.size();
     parts_.back().to = at_ + 1;
   }
@@ -156,6 +158,8 @@ std::string text_without_results(const std::string& path) {
     refuse(path, "the notebook is over the limit of 2 GiB; clear its outputs");
   for (std::string block; platform::read_some(file.get(), block, mib); block.clear()) skimmer.feed(block);
   if (skimmer.has_merge_conflict()) refuse(path, "the notebook is damaged; resolve the merge conflict in it");
+  if (skimmer.is_cut_short())
+    refuse(path, "this is not a notebook, or it is damaged (it ends too early); open it in Jupyter, and save it again");
   std::string text;
   for (const auto& [from, to] : skimmer.parts())
     text += platform::read_at(file.get(), from, static_cast<std::size_t>(to - from));

@@ -41,8 +41,21 @@ std::vector<std::string> paths_matching(const std::string& workdir, const std::s
 std::optional<std::string> find_missing_output(const std::string& workdir, const std::vector<Expected>& expected,
                                                const AttemptStarts& starts) {
   const auto is_of_job = [&](const std::string& file) { return changed_since(file, starts.first); };
+  // Moving such a file, or changing its permissions, does not finish it.
+  const auto is_of_failed_attempt = [&](const std::string& file) {
+    const auto written = platform::last_write(file).value_or(0);
+    return written >= starts.first && written + (written % second == 0 ? 2 * second : 0) < starts.last;
+  };
   const auto counts = [&](const std::string& file) {
-    return changed_since(file, starts.last) || (starts.last_resumed && is_of_job(file) && is_shown_whole(file));
+    const bool was_touched = changed_since(file, starts.last);
+    if (!is_of_failed_attempt(file))
+      return was_touched || (starts.last_resumed && is_of_job(file) && is_shown_whole(file));
+    if (is_shown_whole(file)) return was_touched || starts.last_resumed;
+    return was_touched && starts.last_resumed && is_complete(file, "");
+  };
+  const auto is_model = [](const std::string& file) { return holds_state(file) && !file.ends_with(".json"); };
+  const auto is_torn_model = [&](const std::string& file) {
+    return is_model(file) && is_of_failed_attempt(file) && !is_complete(file, "");
   };
   for (const auto& [pattern, own_pattern] : expected) {
     auto paths = paths_matching(workdir, pattern);
@@ -50,7 +63,9 @@ std::optional<std::string> find_missing_output(const std::string& workdir, const
     const auto any = [&](auto test) {
       return std::ranges::any_of(paths, [&](const std::string& path) { return has_file(path, test); });
     };
-    if (any(counts)) continue;
+    // A new log beside a half-written model is not enough.
+    if (any(counts) && (!any(is_torn_model) || any([&](const auto& file) { return is_model(file) && counts(file); })))
+      continue;
     if (any(is_of_job)) return pattern + " was last written by an attempt that failed, and may be incomplete";
     const bool exists = std::ranges::any_of(paths, platform::exists);
     return strf("{} {}", pattern, exists ? "is there, but this job wrote nothing to it" : "does not exist");

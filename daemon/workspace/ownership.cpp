@@ -35,6 +35,11 @@ std::string kind_of(std::string name) {
 
 std::string extension_of(const std::string& name) { return name.substr(stem(name).size()); }
 
+/// Only Python writes these formats, and only in ways that the hook sees.
+bool is_saved_in_sight(const std::string& name) {
+  return contains(" .pt .pth .ckpt .pkl .pickle .safetensors .npz .npy ", strf(" {} ", extension_of(name)));
+}
+
 class Judge {
  public:
   Judge(const Writes& span, const std::vector<Neighbour>& neighbours, const Saves& saves)
@@ -62,22 +67,23 @@ class Judge {
     return std::ranges::any_of(files, [&](const FileStamp& file) {
       if (!is_in_span(file) || was_saved(file)) return false;
       const auto name = base_name(file.path);
+      // In a folder that the job saved, a library may write its own small files where the hook does not see it.
+      if (is_partly_saved && (!holds_state(name) || name.ends_with(".json"))) return false;
       const bool saves_its_kind =
           file.path == path ? saved_extensions_.contains(extension_of(name)) : saved_kinds_.contains(kind_of(name));
       if (saves_its_kind && (stamps_hold || !neighbours_->empty())) return true;
-      // In a folder that the job saved, a library may write its own small files where the hook does not see it.
-      return (!is_partly_saved || (holds_state(name) && !name.ends_with(".json"))) && is_within_reach(file);
+      return is_within_reach(file, saves_->were_watched && is_saved_in_sight(name));
     });
   }
 
  private:
-  [[nodiscard]] bool is_within_reach(const FileStamp& file) const {
+  [[nodiscard]] bool is_within_reach(const FileStamp& file, bool from_anywhere) const {
     return std::ranges::any_of(*neighbours_, [&](const Neighbour& neighbour) {
       return was_running(neighbour, file.written) &&
-             std::ranges::any_of(neighbour.places, [&](const std::string& place) {
-               const auto& folder = resolved_.at(place);
-               return file.path == folder || file.path.starts_with(folder == "/" ? folder : folder + "/");
-             });
+             (from_anywhere || std::ranges::any_of(neighbour.places, [&](const std::string& place) {
+                const auto& folder = resolved_.at(place);
+                return file.path == folder || file.path.starts_with(folder == "/" ? folder : folder + "/");
+              }));
     });
   }
 
@@ -110,7 +116,10 @@ std::vector<std::string> foreign_checkpoints(const Writes& span, const std::vect
 
   std::map<std::string, std::vector<FileStamp>> written;
   bool stamps_hold = false;
+  std::set<std::string> foreign;
   for (const auto& glob : span.globs) {
+    // The jobs of a sweep need not each read the files of all.
+    if (their_globs.contains(glob) && foreign.insert(glob).second) continue;
     for (const auto& path : platform::expand("", glob)) {
       auto files = platform::stamps_of(path);
       if (std::ranges::none_of(files, [&](const FileStamp& file) { return judge.is_in_span(file); })) continue;
@@ -120,7 +129,6 @@ std::vector<std::string> foreign_checkpoints(const Writes& span, const std::vect
     }
   }
 
-  std::set<std::string> foreign;
   for (const auto& [path, files] : written) {
     const auto theirs = std::ranges::find_if(
         their_globs, [&, own = path](const auto& glob) { return platform::glob_matches(glob, own); });

@@ -55,8 +55,10 @@ std::vector<WatchedFile> read_list(const std::string& attempt_folder) {
     const auto part = [&](const char* ending) {
       return read_if_there(part_of(attempt_folder, files.size(), ending)).value_or("");
     };
+    auto original = part("original");
+    if (auto users = part("users"); !original.empty() && !users.empty()) original = std::move(users);
     files.push_back({named<Kind>(words[0]).value_or(Kind::glob),
-                     {std::string(words[2]), part("original"), part("text"), part("copy")}});
+                     {std::string(words[2]), std::move(original), part("text"), part("copy")}});
   }
   return files;
 }
@@ -106,6 +108,10 @@ std::optional<std::string> withdraw_copy(const knobs::ChangedFile& file) {
     rewrite_users_file(file.path, knobs::with_users_values(file, *saved));
   }
   ::unlink(file.copy.c_str());
+  const auto folder = platform::parent_of(file.copy);
+  const bool has_own_folder = base_name(file.copy) == base_name(file.path);
+  if (has_own_folder && ::rmdir(folder.c_str()) != 0 && errno != ENOENT)
+    return strf("what it wrote beside the copy of {} is in {}", file.path, folder);
   return std::nullopt;
 }
 
@@ -114,11 +120,27 @@ void take_our_values_out(const knobs::ChangedFile& file) {
   if (const auto mended = knobs::with_users_values(file, saved); mended != saved) rewrite_users_file(file.path, mended);
 }
 
+/// A job that saves its config again leaves its attempt's values there while it runs, and they are not the user's.
+std::string without_values_of(const std::vector<std::string>& attempt_folders, const knobs::ChangedFile& file) {
+  auto text = file.original;
+  for (const auto& folder : attempt_folders) {
+    const auto theirs = read_list(folder);
+    for (std::size_t number = 0; number < theirs.size(); ++number) {
+      const auto& [kind, other] = theirs[number];
+      if (kind == Kind::config && other.path == file.path && !other.original.empty() && other.original != text &&
+          events_in(folder).contains(strf("wrote {}", number)))
+        text = knobs::with_users_values(other, text);
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string watched_folder(const std::string& attempt_folder) { return attempt_folder + "/watched"; }
 
-void stage_files(const std::string& attempt_folder, const std::vector<WatchedFile>& files) {
+void stage_files(const std::string& attempt_folder, const std::vector<WatchedFile>& files,
+                 const std::vector<std::string>& running) {
   if (files.empty()) return;
   const auto folder = watched_folder(attempt_folder);
   fs::remove_all(folder);
@@ -130,12 +152,18 @@ void stage_files(const std::string& attempt_folder, const std::vector<WatchedFil
     if (file.text.empty()) continue;
     platform::replace_file(part_of(attempt_folder, number, "original"), file.original);
     platform::replace_file(part_of(attempt_folder, number, "text"), file.text);
+    if (const auto users = kind == Kind::config ? without_values_of(running, file) : file.original;
+        users != file.original)
+      platform::replace_file(part_of(attempt_folder, number, "users"), users);
     if (!file.copy.empty()) platform::replace_file(part_of(attempt_folder, number, "copy"), file.copy);
   }
   // Before anything is written outside the folder, so that all of that can be withdrawn.
   platform::replace_file(folder + "/list", list);
   for (const auto& [kind, file] : files) {
-    if (kind == Kind::copy) platform::replace_file(file.copy, file.text, permissions_of(file.path));
+    if (kind == Kind::copy) {
+      platform::make_folders(platform::parent_of(file.copy));
+      platform::replace_file(file.copy, file.text, permissions_of(file.path));
+    }
     if (kind == Kind::state_in_place) rewrite_state(file.path, file.text);
   }
 }
@@ -176,12 +204,16 @@ FileNotes read_file_notes(const std::string& attempt_folder) {
   });
   const auto files = read_list(attempt_folder);
   const auto events = events_in(attempt_folder);
+  notes.saves.were_watched = events.contains("watching");
   for (std::size_t number = 0; number < files.size(); ++number) {
     const auto& [kind, file] = files[number];
     if (kind != Kind::config) continue;
     auto& use = notes.configs;
-    (events.contains(strf("opened {}", number)) ? use.opened : use.unopened).push_back(file.path);
-    if (!file.text.empty() && !events.contains(strf("served {}", number))) use.missed.push_back(file.path);
+    const auto saw = [&](const char* event) {
+      return events.contains(strf("{} {}", event, number)) && !events.contains(strf("escaped {}", number));
+    };
+    (saw("opened") ? use.opened : use.unopened).push_back(file.path);
+    if (!file.text.empty() && !saw("served")) use.missed.push_back(file.path);
   }
   return notes;
 }

@@ -4,9 +4,12 @@
 // The folder `watched/` in the attempt's folder has:
 //   list        entries of `KIND SIZE PATH`, each ended by NUL and numbered from 0
 //   N.text      the changed text of entry N
-//   N.original  the user's text of entry N, until the attempt's changes have been withdrawn
+//   N.original  the text that entry N had, until the attempt's changes have been withdrawn
+//   N.users     that text without the values of another attempt that had saved it, if there were any
 //   N.copy      the path of its copy
-//   notes       what the hook appends: `opened N`, `served N`, `wrote N` and `saved SIZE TIME NAME`, each ended by NUL
+//   notes       what the hook appends, each ended by NUL: `watching`, `saved SIZE TIME NAME`, and `opened N`, `served
+//   N`,
+//               `wrote N`, `appended N` or `escaped N`, which says that a reader may not get the changed text
 #pragma once
 
 #include <cstdint>
@@ -37,8 +40,10 @@ struct WatchedFile {
 
 std::string watched_folder(const std::string& attempt_folder);
 
-/// Writes the folder and the copies, before the attempt starts. Throws std::system_error.
-void stage_files(const std::string& attempt_folder, const std::vector<WatchedFile>& files);
+/// Writes the folder and the copies, before the attempt starts. `running` are the folders of other jobs' attempts.
+/// Throws std::system_error.
+void stage_files(const std::string& attempt_folder, const std::vector<WatchedFile>& files,
+                 const std::vector<std::string>& running = {});
 
 /// Once the attempt has ended: removes the copies, and takes trainctl's values out of a config file that the job saved
 /// again. Returns what could not be put right. Doing it again does nothing.
@@ -48,6 +53,7 @@ std::vector<Warning> withdraw_files(const std::string& attempt_folder);
 struct Saves {
   std::set<std::pair<std::int64_t, std::int64_t>> stamps;  ///< The size of each, and when it was written.
   std::set<std::string> names;
+  bool were_watched = false;  ///< The hook was loaded.
 };
 
 struct FileNotes {

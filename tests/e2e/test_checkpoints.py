@@ -126,6 +126,30 @@ def test_a_folder_that_is_partly_an_older_runs_is_no_checkpoint(ctl):
     assert resumed_from(job) == [None, "step-1"] and "out/step-2" in job["warnings"][0]["text"]
 
 
+def test_new_permissions_do_not_make_an_older_runs_file_the_jobs_own(ctl):
+    ctl.finish("mkdir -p out/step-1; echo old > out/step-1/optimizer; sleep 0.02")
+    job = ctl.finish(f"chmod -R g+w out; echo new > out/step-1/model; {DIES_ONCE}", checkpoint=FOLDER, retry=QUICK)
+    assert resumed_from(job) == [None, None]
+
+
+def test_a_folder_with_the_users_notes_and_a_log_that_grows_is_resumed_from(ctl):
+    script = "open('out/log.csv', 'w').close(); open('out/last', 'w').write('a'); open('out/log.csv', 'a').write('1')"
+    ctl.write({"out/.gitkeep": "", "out/README.md": "", "train.py": script})
+    job = ctl.finish(f"{PYTHON} train.py; {DIES_ONCE}", checkpoint="out", retry=QUICK)
+    assert resumed_from(job) == [None, "out"]
+
+
+def test_a_python_job_that_saved_nothing_takes_nothing_from_a_neighbour_anywhere(ctl):
+    ctl.settings(max_parallel=2)
+    ctl.write({"out/.keep": "", "other/save.sh": "echo another > ../out/last.pt"})
+    command = f"[ $TRAINCTL_ATTEMPT = 1 ] || exit 0; {PYTHON} -c 'print(\"up\")'; {GATE}; kill -ABRT $$"
+    job = ctl.submit(command, checkpoint="out/*.pt", retry=QUICK)
+    ctl.until_logged(job, "up")
+    ctl.finish("sh save.sh", workdir="other", checkpoint="own/*")
+    ctl.write({"go": ""})
+    assert resumed_from(ctl.wait(job)) == [None, None]
+
+
 def test_every_file_of_a_large_checkpoint_is_checked(ctl):
     script = """
 import os, pickle
@@ -214,3 +238,13 @@ def test_a_failed_attempts_file_meets_expect_only_if_it_is_whole_and_the_job_wen
     )
     assert column(job, "cause") == ["crash", cause]
     assert cause == "none" or "result was last written by an attempt that failed" in job["reason"]
+
+
+@pytest.mark.parametrize(
+    ("second", "expected"),
+    [("chmod g+w out/a.pkl", "out/a.pkl"), ("mv out/a.pkl final.pkl", "final.pkl"), ("echo done > out/log", "out")],
+)
+def test_a_half_written_model_does_not_meet_expect_by_what_is_done_around_it(ctl, second, expected):
+    first = r"mkdir out; printf '\x80\x04K' > out/a.pkl; kill -ABRT $$"
+    job = ctl.finish(f"[ -e out ] || {{ {first}; }}; {second}", expect=[expected], retry={"backoff": "20ms"})
+    assert column(job, "cause") == ["crash", "missing_output"]

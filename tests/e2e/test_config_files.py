@@ -148,6 +148,54 @@ def test_a_shell_script_that_passes_the_file_to_python_needs_no_copy(ctl):
     assert ctl.log(ctl.finish("sh train.sh exp/c.json")) == "exp/c.json\n"
 
 
+LAUNCHER = "import os, subprocess, sys; open(sys.argv[1]).read(); train = [sys.executable, 'train.py', sys.argv[1]]\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("run.py", LAUNCHER + "sys.exit(subprocess.call(train, env={**os.environ, 'PYTHONPATH': '.'}))"),
+        ("run.py", LAUNCHER + "sys.exit(bool(os.system('sh train.sh ' + sys.argv[1])))"),
+        ("run.py", "import sys; open(sys.argv[1], 'a').write(' '); import train"),
+        ("run.sh", f'{PYTHON} -m json.tool "$1"; export PYTHONPATH=.; {PYTHON} train.py "$1"'),
+        ("run.sh", f'{PYTHON} -m json.tool "$1"\ncp "$1" used.json\n{PYTHON} train.py used.json'),
+    ],
+    ids=["another environment", "a shell", "after an append", "another search path", "a copy of its own"],
+)
+def test_a_trainer_out_of_the_hooks_reach_gets_a_copy_though_another_python_reads_the_file(ctl, name, text):
+    ctl.write({name: text, "train.py": START, "train.sh": SHELL_START, "exp/c.json": CONFIG})
+    job = ctl.finish([PYTHON if name == "run.py" else "sh", name, "exp/c.json"])
+    assert (job["state"], column(job, "batch_size"), job["altered"]) == ("succeeded", [64, 32, 16], [])
+
+
+def test_a_launcher_that_passes_the_hook_on_needs_no_copy(ctl):
+    launcher = LAUNCHER + "sys.exit(subprocess.call(train, env=dict(os.environ)))"
+    ctl.write({"run.py": launcher, "train.py": START + "print(path)", "exp/c.json": CONFIG})
+    assert ctl.log(ctl.finish([PYTHON, "run.py", "exp/c.json"])) == "exp/c.json\n"
+
+
+def test_the_copy_keeps_its_name_for_a_script_that_names_its_outputs_after_it(ctl):
+    ctl.write({"train.sh": SHELL_START + 'echo done > "$(basename "$1" .json).out"', "exp/c.json": CONFIG})
+    job = ctl.finish("sh train.sh exp/c.json && cp c.out released")
+    assert (job["state"], job["warnings"], listing(ctl)) == ("succeeded", [], ["c.json"])
+
+
+def test_two_jobs_that_save_one_config_leave_neithers_values_in_it(ctl):
+    ctl.settings(max_parallel=2)
+    rest = (
+        "path.write_text(json.dumps(config)); print('saved')\nwhile not os.path.exists(sys.argv[2]): time.sleep(0.01)"
+    )
+    ctl.write({"train.py": START + rest, "exp/c.json": CONFIG})
+    jobs = {}
+    for size in ("16", "8"):
+        jobs[size] = ctl.submit([PYTHON, "train.py", "exp/c.json", size], batch_size=size)
+        ctl.until_logged(jobs[size], "saved")
+    for gate, job in jobs.items():
+        ctl.write({gate: ""})
+        ctl.wait(job)
+    assert ctl.files()["exp/c.json"].decode() == CONFIG
+
+
 def test_an_attempt_that_the_change_did_not_reach_is_repeated_with_a_copy(ctl):
     wrapper = "import os, sys; os.execvp('sh', ['sh', 'train.sh', sys.argv[1]])"
     ctl.write({"train.sh": SHELL_START, "wrapper.py": wrapper, "exp/c.json": CONFIG})

@@ -95,9 +95,21 @@ def test_a_secret_of_the_command_is_masked_where_an_error_repeats_it(ctl, server
         ("STORE_TOKEN", "zQ7k2Wxk2Wxk2Wxk2Wx", "value[:14] + '...'"),
         ("GEMINI_KEY", "zQ7k2W", "value"),
         ("DATABASE", "postgres://me:zQ7k2W@db/x", "value.split(':')[2][:6]"),
+        ("SERVICE", "zQ7k2W+aB3/k2Wx9Zp4Lm8Qr5Tt1=", "__import__('urllib.parse').parse.quote(value, safe='')"),
+        ("CHAT", "https://chat.example/hooks/zQ7k2Wxk2Wxk2Wxk2Wx", "value"),
         ("UNUSED", "", "'https://me:' + chr(122) + 'Q7' + 'k2W'[::-1] * 300 + '@db'"),
     ],
-    ids=["long", "longer than a line", "at the cut", "cut by the program", "any vendor", "in a URL", "unknown"],
+    ids=[
+        "long",
+        "longer than a line",
+        "at the cut",
+        "cut by the program",
+        "any vendor",
+        "in a URL",
+        "encoded",
+        "a path",
+        "unknown",
+    ],
 )
 def test_no_part_of_a_secret_reaches_a_notice_or_a_report(ctl, server, name, value, error):
     ctl.write({"train.py": f"import os\nvalue = os.environ[{name!r}]\nraise ValueError({error})"})
@@ -288,3 +300,21 @@ def test_osascript_gets_job_text_as_arguments_and_never_as_source(ctl):
     *script, title, body, _ = (ctl.folder / "words").read_text().split("\0")
     assert "mine" in title and "finished" in body
     assert script[::2] == ["-e"] * 3 and "mine" not in str(script)
+
+
+@pytest.mark.parametrize(
+    ("command", "secret"),
+    [
+        ("echo wandb login @ >/dev/null; RUN", "0f3a9c1d7e5b2468ace013579bdf2468"),
+        ("RUN -H 'Authorization: Bearer @'", "0f3a9c1d7e5b2468ace013579bdf2468"),
+        ("export SERVICE=@; RUN", "0f3a9c1d-7e5b-4468-ace0-13579bdf2468"),
+        ("RUN @", "hf_0f3a9c1dAbCdEfGhIjKlMnOpQr"),
+        ("RUN --gemini-key @", "0f3a9c1d-fish-99"),
+    ],
+    ids=["login", "header", "variable", "shape", "flag"],
+)
+def test_nor_of_one_that_the_command_holds(ctl, server, command, secret):
+    ctl.write({"train.py": f"raise ValueError('rejected ' + bytes.fromhex('{secret[:16].encode().hex()}').decode())"})
+    ctl.submit(command.replace("@", secret).replace("RUN", f"{PYTHON} train.py"), notify={"webhook": server.url})
+    shown = [until(lambda: server.posts)[0]["content"], ctl("report", "-o", "-").out]
+    assert all("rejected" in text and "0f3a9c1d" not in text for text in shown), shown[0]

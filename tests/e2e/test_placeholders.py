@@ -98,6 +98,11 @@ def test_a_path_keeps_the_first_device_in_cpu_mode(ctl):
         ("command: 'true'\nnotify:\n  command: >\n    echo a\n    # b\n    c\n", 5, "swallow line 6"),
         ("command: |\n  echo a \\\n    # --debug \\\n    --lr 0.1\n", 3, "flags on line 4"),
         ("command: >\n  echo a\n    --lr 0.1\n", 3, "indent all lines alike"),
+        ("command: >\n  echo a\n    lr=1\n    model.size=2\n", 3, "indent all lines alike"),
+        ("command: |\n  echo a \\\n    # b=1 \\\n    $MORE\n", 3, "flags on line 4"),
+        ("command: |\n  echo a \\\n    # b=1\n    data.txt\n", 3, "flags on line 4"),
+        ('command: >\n  bash -lc "echo a\n  # --debug\n  --lr 0.1"\n', 3, "swallow line 4"),
+        ("command: >  # echo it\n  echo a\n  # --debug\n  --lr 0.1\n", 3, "swallow line 4"),
         ("command: >\n  echo a \\\n  --lr 0.1\n", 2, "backslash"),
     ],
 )
@@ -115,9 +120,15 @@ def test_a_line_that_would_drop_the_later_flags_is_refused_by_its_number(ctl, te
         "command: >\n  # Say it.\n\n  echo a --tag '#1'\n  b#c --lr 0.1 # the rate\n",
         "command: |\n  # Say it.\n  echo a --tag '#1' \\\n    b#c --lr 0.1  # the rate\n  : <<END\n  --not-a-flag\n  END\n",
         "command: |\n  flags=(\n    --tag '#1' b#c\n    # --debug\n    --lr 0.1\n  )\n  echo a \"${flags[@]}\"\n",
-        "command: |\n  case -v in\n    -v) echo a --tag '#1' b#c --lr 0.1;;\n    --quiet|-q) ;;\n  esac\n",
+        "command: |\n  case -v in\n    -v) echo a --tag '#1' b#c --lr 0.1;;\n    --quiet|-q) ;;\n    -h | --help) ;;\n  esac\n",
+        "command: |\n  [[ -d . &&\n    -f job.yaml ]]\n  lr=0.1\n  seed=1 \\\n    echo a --tag '#1' b#c --lr $lr\n",
+        "command: |\n  echo a --tag '#1' b#c --lr 0.1 \\\n    # --debug\n  true\n",
     ],
 )
 def test_comments_that_drop_nothing_are_accepted(ctl, text):
     ctl.write({"job.yaml": text})
     assert ctl("run", "job.yaml").out == "a --tag #1 b#c --lr 0.1\n"
+
+
+def test_name_stays_as_typed_wherever_it_stands_in_a_script(ctl):
+    assert ctl("run", "--", "bash", "-c", r'echo {name} "a\\{name}" \{name}').out == "{name} a\\{name} {name}\n"

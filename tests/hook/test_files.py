@@ -83,10 +83,21 @@ never_closed = open("o[1]/f.pt", "w"); never_closed.write("ffffff")
         pytest.param(
             "frameworks", "import h5py\nwith h5py.File('out/a', 'w') as file: file['a'] = [1]", marks=pytest.mark.full
         ),
+        pytest.param(
+            "torch", "import torch; torch.jit.script(torch.nn.Linear(1, 1)).save('out/a')", marks=pytest.mark.torch
+        ),
+        pytest.param(
+            "frameworks",
+            "import tensorflow as tf; tf.train.Checkpoint(a=tf.Variable(1.0)).save('out/a')",
+            marks=pytest.mark.full,
+        ),
+        ("current", "file = open('out/a', 'wb', buffering=0); file.write(b'a'); file.close()"),
+        ("current", "import os; open('a', 'w').write('a'); os.symlink('../a', 'out/a')"),
     ],
-    ids=["PyTorch", "safetensors", "HDF5"],
+    ids=["PyTorch", "safetensors", "HDF5", "TorchScript", "TensorFlow", "unbuffered", "a link"],
 )
-def test_what_a_library_writes_in_compiled_code_is_noted(tmp_path, python, script):
+def test_other_ways_to_save_are_noted(tmp_path, python, script):
     os.mkdir(tmp_path / "out")
     run(python, ["-c", script], "files", tmp_path, **watch(tmp_path, f"glob 0 {tmp_path}/out/*"))
-    assert stamp(tmp_path / "out/a") in notes(tmp_path)
+    saved = {stamp(file) for file in (tmp_path / "out").glob("a*")}
+    assert saved and saved <= set(notes(tmp_path))

@@ -189,13 +189,15 @@ TEST_CASE("the accumulation is in the batch size's section, or in one for the tr
   const auto knobs_in = [](const std::string& text) {
     return Surveyed("python t.py c.yaml", {{"c.yaml", text}}).knobs();
   };
-  for (const char* text :
-       {"batch_size: 8\nema: {update_freq: 10}", "train: {batch_size: 8, ema: {update_freq: 10}}",
-        "batch_size: 8\ntarget_network: {update_freq: 10}", "a: {batch_size: 8}\nb: {grad_accum: 10}"}) {
+  for (const char* text : {"batch_size: 8\nema: {update_freq: 10}", "train: {batch_size: 8, ema: {update_freq: 10}}",
+                           "batch_size: 8\ntarget_network: {update_freq: 10}",
+                           "a: {batch_size: 8}\nb: {accumulate: 10}", "agent: {batch_size: 8, update_freq: 10}"}) {
     CHECK(knobs_in(text) == "batch_size=8/config");
   }
-  for (const char* text : {"data: {batch_size: 8}\nupdate_freq: 2", "data: {batch_size: 8}\noptim: {update_freq: 2}",
-                           "a: {data: {batch_size: 8}, accum: 2}\nema: {update_freq: 10}"}) {
+  for (const char* text :
+       {"data: {batch_size: 8}\nupdate_freq: 2", "data: {batch_size: 8}\noptim: {update_freq: 2}",
+        "a: {data: {batch_size: 8}, accum: 2}\nema: {update_freq: 10}", "data: {batch_size: 8}\nmodel: {grad_accum: 2}",
+        "data: {batch_size: 8}\noptim_wrapper: {accumulation_steps: 2}"}) {
     CHECK(knobs_in(text) == "batch_size=8/config grad_accum=2/config");
   }
   CHECK_CONTAINS(Surveyed("python t.py --bs 8 ema.update_freq=10").survey.knobs.absent.at(Setting::grad_accum),
@@ -220,6 +222,13 @@ TEST_CASE("a change to YAML reaches no other key through an anchor or a merge") 
         "train: &t {batch_size: 16, accum: 4}\nval: {accum: 1, <<: *t, batch_size: 8}\n");
   CHECK(split("batch_size: 64\noptim: &o {update_freq: 1}\nema: {<<: [*o], decay: 1}\n") ==
         "batch_size: 16\noptim: &o {update_freq: 4}\nema: {update_freq: 1, <<: [*o], decay: 1}\n");
+  CHECK(split("base: &b {batch_size: 64}\ndebug: {<<: *b, batch_size: 2}\n").starts_with("it is unclear"));
+  CHECK(split("loader: &b {batch_size: 8}\ntrain_loader: {<<: *b, batch_size: 64}\n") ==
+        "loader: &b {batch_size: 8}\ntrain_loader: {<<: *b, batch_size: 16}\n");
+  CHECK(split("train: &t {batch_size: 64}\ndebug: {<<: *t, batch_size: 2}\n") ==
+        "train: &t {batch_size: 16}\ndebug: {<<: *t, batch_size: 2}\n");
+  CHECK(split("batch_size: &n 64\nbatch_size_per_card: *n\ntotal_batch: *n\naccum: &a 1\nloop: {n_accum: *a}\n") ==
+        "batch_size: &n 16\nbatch_size_per_card: *n\ntotal_batch: 64\naccum: &a 4\nloop: {n_accum: *a}\n");
   CHECK(split("train: &t {batch_size: 64}\nval: *t\n") == "train: &t {batch_size: 16}\nval: *t\n");
 }
 

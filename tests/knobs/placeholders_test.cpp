@@ -27,18 +27,36 @@ constexpr const char* none = "(nothing was thrown)";
 }  // namespace
 
 TEST_CASE("a setting keeps its first value inside a path or a name") {
-  for (const std::string words :
-       {"--out runs/bs@", "--out runs/@", "--out=runs/@/best", "--out @", "--output_dir=@", "--run-name @",
-        "--name bs=@", "--tag a,bs@", "model-@.pt", "@.log", "logger.name=@", "logger.name=bs=@",
-        "hydra.run.dir=runs/bs=@", "s3://bucket/@", R"({"out":"runs/b@"})", "--to runs/{name}_@"}) {
+  for (const std::string words : {"--out runs/bs@",
+                                  "--out runs/@",
+                                  "--out=runs/@/best",
+                                  "--out @",
+                                  "--output_dir=@",
+                                  "--run-name @",
+                                  "--name bs=@",
+                                  "--tag a,bs@",
+                                  "model-@.pt",
+                                  "@.log",
+                                  "logger.name=@",
+                                  "logger.name=bs=@",
+                                  "hydra.run.dir=runs/bs=@",
+                                  "s3://bucket/@",
+                                  R"({"out":"runs/b@"})",
+                                  "--to runs/{name}_@",
+                                  "--save @",
+                                  "--to ./@",
+                                  "--to ~/@",
+                                  "--to r/lr=1,bs=@",
+                                  "--ckpt a+b_@.pt"}) {
     INFO(words);
     const auto command = split(replace_all("t " + words, "@", "{batch_size}"), ' ');
     CHECK(join(knobs::fill_command({.command = {command}}, {}, retried).command.words, " ") ==
           replace_all(replace_all("t " + words, "@", "64"), "{name}", "N"));
     CHECK_FALSE(contains(filled_script(join(command, " ")), "16"));
   }
-  for (const std::string script : {"t > @", "t 2>&1 | tee log@.txt", "mkdir @", "t --name \"batch of @\"",
-                                   "t --out \"$D\"/@", "OUT=runs/@; t", "t --out $(echo runs/@)"}) {
+  for (const std::string script :
+       {"t > @", "t 2>&1 | tee log@.txt", "mkdir @", "t --name \"batch of @\"", "t --out \"$D\"/@", "OUT=runs/@; t",
+        "t --out $(echo runs/@)", "t --to \"r/$(date +%F)/@\""}) {
     CHECK(filled_script(replace_all(script, "@", "{batch_size}")) ==
           replace_all(replace_all(script, "@", "64"), "\"", ""));
   }
@@ -50,7 +68,8 @@ TEST_CASE("anywhere else it has the attempt's value") {
   for (const std::string script :
        {"t --bs @", "t @", "t --bs=@", "t -b@", "t data.batch_size=@", "t -o loader.batch_size=@", "t --opts a=1,bs=@",
         "t --steps $((N/@))", "BS=@ t", "t --out runs --log-every @", "t --out \"$(pick --bs @)\"",
-        "python -c 'f(n//@, @-1)'", "t --set '{bs: @}'", "sed s/64/@/g a.yaml", "cat <<END\nbatch_size: @\nEND"}) {
+        "python -c 'f(n//@, @-1)'", "t --set '{bs: @}'", "t --exp '{bs: @ }'", "t --batch_per_file @",
+        "t --shape @x3x224", "t --opts out=a/b,bs=@", "sed s/64/@/g a.yaml", "cat <<END\nbatch_size: @\nEND"}) {
     CHECK(replace_all(filled_script(replace_all(script, "@", "{batch_size}")), "'", "") ==
           replace_all(replace_all(replace_all(script, "@", "16"), "\"", ""), "'", ""));
   }
@@ -98,6 +117,19 @@ TEST_CASE("a value that a second shell would read as code is refused") {
                              "CMD=\"t {x}\"; eval \"$CMD\"",
                              "L={x}; bash -c \"t ${L}\"",
                              "su me -c \"t {x}\"",
+                             "A=\"-p {x}\"; C=\"t $A\"; eval \"$C\"",
+                             "A=(-p {x}); eval t ${A[@]}",
+                             "for p in {x}; do bash -c \"t $p\"; done",
+                             "run() { bash -c \"t $1\"; }; run {x}",
+                             "set -- {x}; eval t $@",
+                             "echo {x} | while read p; do eval t $p; done",
+                             "$SHELL -c \"t {x}\"",
+                             "$PY -c \"print('{x}')\"",
+                             "L={x}; bash <<END\nt $L\nEND",
+                             "echo t {x} > job.slurm; sbatch -N 1 job.slurm",
+                             "echo P={x} > .env; . .env",
+                             "echo {x} | xargs -I@ bash -c \"t @\"",
+                             "bash <(echo t {x})",
                              "sbatch --wrap=\"t {x}\"",
                              "trap 'echo {x}' EXIT",
                              "cat > run.sh <<END\nt {x}\nEND",
@@ -110,8 +142,9 @@ TEST_CASE("a value that a second shell would read as code is refused") {
     CHECK_CONTAINS(refusal({{script}, true}), "its value `$(touch x)` would not stay text");
     CHECK(refusal({{script}, true}, "1e-4,a/b:c") == none);
   }
-  for (const char* words : {"ssh host t {x}", "python -c f('{x}')", "fish -c t{x}", "env A=1 bash -c `t{x}`",
-                            "bash -c eval\t{x}", "nohup sh -c ssh\thost\t{x}"}) {
+  for (const char* words :
+       {"ssh host t {x}", "python -c f('{x}')", "fish -c t{x}", "env A=1 bash -c `t{x}`", "bash -c eval\t{x}",
+        "nohup sh -c ssh\thost\t{x}", "bash -c eval\t$@ _ {x}", "env L={x} bash -c eval\t$L"}) {
     CHECK_CONTAINS(refusal({split(words, ' ')}), "would not stay text");
   }
   CHECK_CONTAINS(refusal({{"bash -c \"t $L\""}, true}, "a b", {{"L", "{x}"}}), "bash -c reads as shell code");
@@ -125,7 +158,8 @@ TEST_CASE("a value that stays text is accepted") {
        {"t {x} | bash", "bash run.sh {x}", "bash -c 't \"$1\"' bash {x}", "python -c 'import sys' {x}",
         "python t.py eval {x}", "python t.py --mode ssh -c {x}", "L={x} bash -c 't \"$L\"'",
         "eval \"$(conda shell.bash hook)\"; t {x}", "cat > c.yaml <<END\na: {x}\nEND\nbash -c t", "t \"$(echo {x})\"",
-        "timeout 1h python -m t watch {x}"}) {
+        "timeout 1h python -m t watch {x}", "uv run swift eval {x}", "srun -p parallel t {x}", "python -mt -c {x}",
+        "L={x}; bash <<'END'\nt \"$L\"\nEND", "L={x}; eval \"$OTHER\"; t \"$L\""}) {
     INFO(script);
     CHECK(refusal({{script}, true}) == none);
   }

@@ -166,6 +166,8 @@ TEST_CASE("a variable is unknown where the text does not settle it") {
                              "export $(cat .env); @",
                              "BS=64; source env.sh; @",
                              "conda activate x; @",
+                             "builtin source env.sh; @",
+                             "set -- 32; python t.py --bs ${1:-8}",
                              "declare -i BS=64; @",
                              "readonly BS=64; @",
                              "BS=64; unset BS; @",
@@ -214,11 +216,31 @@ TEST_CASE("a variable is unknown where the text does not settle it") {
   CHECK(Surveyed(". e; python t.py --dtype ${D:-bfloat16} --bs 64 --bs $MORE").knobs().empty());
 }
 
+TEST_CASE("a sourced file that can be read leaves the variables that it does not name") {
+  const auto knobs_after = [](const std::string& text, const std::string& before = "") {
+    return Surveyed({.command = {{before + "source v/activate && python t.py --bs $BS"}, true}, .env = {{"BS", "64"}}},
+                    {{"v/activate", text}})
+        .knobs();
+  };
+  CHECK(knobs_after("off() { unset V; }\nexport PATH=\"/v/bin:$PATH\"; echo $BS") == "batch_size=64/flag");
+  for (const char* text :
+       {"export BS=4", ": ${BS:=4}", ". other", "eval $(x)", "export $(cat .env)", "export \"$k=4\""})
+    CHECK(knobs_after(text).empty());
+  CHECK(knobs_after("A=1", "./write-it; ").empty());
+}
+
+TEST_CASE("checkpoints are looked for under a variable's last known value") {
+  const std::string script = ". e; python t.py --per_device_train_batch_size 8 --output_dir $OUT/a";
+  CHECK(Surveyed({.command = {{script}, true}, .env = {{"OUT", "o"}}}, {}).survey.checkpoints ==
+        std::vector<std::string>{"/w/o/a/checkpoint-*"});
+  CHECK(Surveyed(script).survey.checkpoints.empty());
+}
+
 TEST_CASE("a config file is unknown where its path is") {
   const test::Files files{{"a.yaml", "batch_size: 64\n"}, {"big/a.yaml", "batch_size: 512\n"}};
   for (const char* script : {". e; python t.py -c ${C:-a.yaml}", "if big; then cd big; fi; python t.py -c a.yaml",
                              "[ -d big ] && cd big; python t.py -c a.yaml"}) {
-    CHECK(Surveyed(script, files).knobs().empty());
+    CHECK_CONTAINS(Surveyed(script, files).why_no_batch(), "which file a.yaml is");
   }
   CHECK(Surveyed(". e && cd big\npython t.py -c a.yaml", files).knobs() == "batch_size=512/config");
 }

@@ -80,6 +80,8 @@ def serve(file, path):
     if number is None:
         return
     safely(note_once, b"opened", number)
+    if b"appended" + number in noted:
+        note_once(b"escaped", number)
     stem = os.path.join(FOLDER, number)
     if not os.path.exists(stem + b".original") or os.lseek(descriptor, 0, os.SEEK_CUR) != 0:
         return
@@ -109,21 +111,41 @@ def is_in_checkpoint(path):
     return any(each.match(form) for each in patterns for form in (os.path.abspath(path), os.path.realpath(path)))
 
 
-def note_config_write(path):
-    # type: (bytes) -> None
+def note_config_write(path, event=b"wrote"):
+    # type: (bytes, bytes) -> None
     for number, _, own in configs:
         if os.path.realpath(path) == os.path.realpath(own):
-            note_once(b"wrote", number)
+            note_once(event, number)
+
+
+def note_child(command, environment):
+    # type: (Any, Any) -> None
+    """A config file that is given to a program without this hook needs a copy."""
+    words = [os.path.basename(word) for part in command for word in encode(part).split()]
+    is_python = any(word.startswith((b"python", b"torchrun", b"accelerate")) or word.endswith(b".py") for word in words)
+    keeps_hook = (
+        os.path.dirname(__file__) in environment.get("PYTHONPATH", "")
+        and "TRAINCTL_HOOK_FILES" in environment
+        and not any(word == b"-I" for word in words)
+        and not any(b"PYTHONPATH=" in encode(part) and b"$PYTHONPATH" not in encode(part) for part in command)
+    )
+    for number, _, own in [] if is_python and keeps_hook else configs:
+        if any(os.path.basename(own) in word for word in words):
+            note_once(b"escaped", number)
 
 
 def note_write(target):
     # type: (Any) -> None
     """For a file, or a folder, that the job has just finished."""
     path = path_of(target)
-    if path is None or not os.path.exists(path):
-        return
-    note_config_write(path)
-    if sys.version_info < (3, 3) or not globs or not is_in_checkpoint(path):
+    if path is not None:
+        note_config_write(path)
+        note_save(path)
+
+
+def note_save(path):
+    # type: (Optional[bytes]) -> None
+    if path is None or sys.version_info < (3, 3) or not globs or not is_in_checkpoint(path) or not os.path.exists(path):
         return
     for each in [os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names] or [path]:
         status = os.stat(each)
@@ -133,7 +155,7 @@ def note_write(target):
 def note_when_closed(file, path):
     # type: (Any, bytes) -> None
     """Only the layer below the buffer is touched, so a file that nobody closes is still flushed when it is dropped."""
-    raw = getattr(getattr(file, "buffer", file), "raw", None)
+    raw = file if isinstance(file, io.FileIO) else getattr(getattr(file, "buffer", file), "raw", None)
     if raw is None:
         return
     path = os.path.abspath(path)
@@ -155,7 +177,9 @@ def after_open(file, target="", mode="r"):
             serve(file, path)
     elif path is not None:
         note_config_write(path)
-        if "a" not in mode and globs and is_in_checkpoint(path):
+        if "a" in mode:
+            note_config_write(path, b"appended")
+        elif globs and is_in_checkpoint(path):
             note_when_closed(file, path)
 
 
@@ -221,6 +245,39 @@ def watch():
         follow(builtins, "open", step)
     for name in ("rename", "replace"):
         follow(os, name, written_by("dst"))
+    for name in ("link", "symlink"):
+        follow(os, name, lambda _, args, kwargs: note_save(path_of(args[1] if len(args) > 1 else kwargs.get("dst"))))
+    if configs:
+        follow(os, "system", lambda _, args, kwargs: note_child(args, os.environ))
+    if globs and sys.version_info >= (3, 3):
+        note(b"watching")
+
+
+def follow_method(owner, name, step):
+    # type: (Any, str, Callable[..., None]) -> None
+    original = getattr(owner, name, None)
+
+    def method(self, *args, **kwargs):
+        # type: (Any, *Any, **Any) -> Any
+        result = original(self, *args, **kwargs)  # type: ignore[misc]
+        safely(step, result, args, kwargs)
+        return result
+
+    if original is not None:
+        method.__dict__["__wrapped__"] = original
+        setattr(owner, name, method)
+
+
+def watch_children(subprocess):
+    # type: (Any) -> None
+    def step(_, args, kwargs):
+        # type: (Any, Any, Any) -> None
+        command = args[0] if args else kwargs["args"]
+        environment = os.environ if kwargs.get("env") is None else kwargs["env"]
+        note_child(command if path_of(command) is None else [command], environment)
+
+    if configs:
+        follow_method(subprocess.Popen, "__init__", step)
 
 
 def watch_copies(shutil):
@@ -232,6 +289,25 @@ def watch_copies(shutil):
 def watch_torch(serialization):
     # type: (Any) -> None
     follow(serialization, "save", written_by("f"))
+
+
+def watch_torchscript(script):
+    # type: (Any) -> None
+    for owner in (script.ScriptFunction, script.RecursiveScriptModule):
+        follow_method(owner, "save", lambda _, args, kwargs: note_write(args[0] if args else kwargs.get("f")))
+
+
+def watch_tensorflow(checkpoint):
+    # type: (Any) -> None
+    def step(_, args, kwargs):
+        # type: (Any, Any, Any) -> None
+        prefix = path_of(args[0] if args else kwargs.get("file_prefix"))
+        folder, start = os.path.split(os.path.abspath(prefix or b""))
+        for name in os.listdir(folder) if prefix and os.path.isdir(folder) else []:
+            if name.startswith(start + b"."):
+                note_write(os.path.join(folder, name))
+
+    follow_method(checkpoint.TrackableSaver, "save", step)
 
 
 def watch_safetensors(safetensors):

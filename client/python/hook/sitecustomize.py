@@ -44,7 +44,10 @@ ON_IMPORT = {
     },
     "files": {
         "files.watch_copies": "shutil",
+        "files.watch_children": "subprocess",
         "files.watch_torch": "torch.serialization",
+        "files.watch_torchscript": "torch.jit._script",
+        "files.watch_tensorflow": "tensorflow.python.checkpoint.checkpoint",
         "files.watch_safetensors": "safetensors",
         "files.watch_hdf5": "h5py._hl.files",
     },
