@@ -33,6 +33,15 @@ std::map<std::string, Entries> written_keys(const Document& document) {
   return keys;
 }
 
+/// Where a program has saved this key: in its old place, or else inside a new section. `old_keys` are those it read.
+Entries saved_as(const std::string& key, const Document& document,
+                 const std::map<std::string, std::vector<std::string>>& old_keys) {
+  auto keys = written_keys(document);
+  const auto moved = std::ranges::find_if(
+      keys, [&](const auto& other) { return other.first.ends_with("." + key) && !old_keys.contains(other.first); });
+  return keys.contains(key) || moved == keys.end() ? keys[key] : moved->second;
+}
+
 /// All of `key: value`, with its line or its comma.
 std::pair<std::size_t, std::size_t> extent_of(const Entry& entry, const std::string& text) {
   auto start = entry.key_at.offset;
@@ -143,7 +152,7 @@ std::string with_users_values(const ChangedFile& file, const std::string& saved)
     for (auto place = values.size(); users[key] != values && place-- > 0;) {
       // Read again each time, since taking out one key moves the comma of its neighbour.
       const Document document{{file.path, result}, *format};
-      const auto entries = written_keys(document)[key];
+      const auto entries = saved_as(key, document, ours);
       if (place >= entries.size() || entries[place].value != values[place]) continue;
       const auto& entry = entries[place];
       const auto old = std::string_view(result).substr(entry.at.offset, entry.at.length);

@@ -105,7 +105,7 @@ Decision choose_step(const Situation& situation) {
     return {.remedy = exhausted ? Remedy::stop : Remedy::retry,
             .next = last.settings,
             .text = exhausted.value_or(
-                strf("the same again, with a copy of {}, since it never read the changed text", base_name(*file))),
+                strf("the same again, with a copy of {}, since it did not get the changed text", base_name(*file))),
             .failure = last.diagnosis.value_or(Diagnosis{})};
   }
   const auto refused = refused_in(last);

@@ -228,11 +228,10 @@ void conclude_attempt(Job& job, const Findings& findings, Time now) {
   const auto ended = attempt.ended.value_or(now);
   if (findings.diagnosis.cause == Cause::none) {
     if (const auto& missed = attempt.configs.missed; !missed.empty()) {
-      alter(
-          job, "effective_batch",
-          strf("it never read the changed text of {}, and so ran with that file's own values, whatever this attempt's "
-               "settings say; with `hook: false` it gets a copy of the file instead",
-               missed[0]));
+      alter(job, "effective_batch",
+            strf("the changed text of {} did not reach every program that reads it, so it may have run with that "
+                 "file's own values; with `hook: false` it gets a copy of the file instead",
+                 missed[0]));
     }
     end(job, State::succeeded, Cause::none, "finished" + circumstances(job), ended);
     return;

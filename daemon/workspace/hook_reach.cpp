@@ -66,7 +66,9 @@ bool needs_only_its_name(const std::string& source) {
 }  // namespace
 
 bool is_likely_hooked(const Spec& spec, const knobs::Survey& survey, const knobs::Program& program) {
-  return spec.hook != Hook::off && !drops_the_hook(program) &&
+  const bool may_start_others_without =
+      contains(program.source, "PYTHONPATH") && contains(program.source, "subprocess");
+  return spec.hook != Hook::off && !drops_the_hook(program) && !may_start_others_without &&
          (program.is_python || starts_hooked_python(text_of(survey, program)));
 }
 

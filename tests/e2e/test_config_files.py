@@ -98,6 +98,15 @@ def test_a_program_that_saves_its_config_leaves_the_users_values_in_it(ctl, how,
     assert how == "by a draft" or (ctl.folder / "exp/c.json").stat().st_mode & 0o777 == 0o640
 
 
+def test_also_if_it_saves_them_inside_a_section(ctl):
+    rescue(ctl, "path.write_text(json.dumps({'train': config}))")
+    assert json.loads(ctl.files()["exp/c.json"]) == {"train": json.loads(CONFIG)}
+
+
+def test_a_child_that_only_files_the_config_away_changes_nothing(ctl):
+    assert rescue(ctl, "os.system(f'cp {path} record.json')")["warnings"] == []
+
+
 def test_the_users_own_edit_during_an_attempt_stays(ctl):
     ctl.write({"train.py": START + "print('read')", "exp/c.json": CONFIG})
     job = ctl.submit(f"{PYTHON} train.py exp/c.json; {GATE}", batch_size=16)
@@ -113,7 +122,7 @@ def test_a_file_that_no_longer_holds_what_was_surveyed_is_read_as_it_is_and_the_
     ctl.write({"exp/c.json": '{"batch_size": 2, "lr": 5}', "go": ""})
     job = ctl.wait(job)
     assert ctl.log(job) == "up\n{'batch_size': 2, 'lr': 5}\n"
-    assert job["altered"] == ["effective_batch"] and "never read the changed text" in job["warnings"][0]["text"]
+    assert job["altered"] == ["effective_batch"] and "did not reach every program" in job["warnings"][0]["text"]
 
 
 @pytest.mark.parametrize(
@@ -166,6 +175,13 @@ def test_a_trainer_out_of_the_hooks_reach_gets_a_copy_though_another_python_read
     ctl.write({name: text, "train.py": START, "train.sh": SHELL_START, "exp/c.json": CONFIG})
     job = ctl.finish([PYTHON if name == "run.py" else "sh", name, "exp/c.json"])
     assert (job["state"], column(job, "batch_size"), job["altered"]) == ("succeeded", [64, 32, 16], [])
+
+
+def test_a_first_attempt_gets_its_stated_value_through_a_launcher_that_drops_the_hook(ctl):
+    launcher = LAUNCHER + "sys.exit(subprocess.call(train, env={'PYTHONPATH': '.'}))"
+    ctl.write({"run.py": launcher, "train.py": START + "print(config['batch_size'])", "exp/c.json": CONFIG})
+    job = ctl.finish([PYTHON, "run.py", "exp/c.json"], batch_size=8)
+    assert (ctl.log(job, "--attempt", 1), job["altered"]) == ("8\n", [])
 
 
 def test_a_launcher_that_passes_the_hook_on_needs_no_copy(ctl):

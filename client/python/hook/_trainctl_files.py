@@ -122,6 +122,8 @@ def note_child(command, environment):
     # type: (Any, Any) -> None
     """A config file that is given to a program without this hook needs a copy."""
     words = [os.path.basename(word) for part in command for word in encode(part).split()]
+    if words and words[0] in (b"cp", b"mv", b"ln", b"rsync", b"scp", b"tar", b"zip", b"git", b"aws", b"gsutil"):
+        return  # It only keeps a record of the run.
     is_python = any(word.startswith((b"python", b"torchrun", b"accelerate")) or word.endswith(b".py") for word in words)
     keeps_hook = (
         os.path.dirname(__file__) in environment.get("PYTHONPATH", "")
