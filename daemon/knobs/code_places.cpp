@@ -193,8 +193,11 @@ class Checker {
   void add(const std::string& name, const std::string& value) {
     if (is_plain_in_shell(value)) return;
     if (not_for_shells_.emplace(name, value).second) names_.push_back(name);
-    // In other languages, a value has to get out of a string.
-    if (value.find_first_of("'\"`\\$\n") != std::string::npos) not_for_others_.emplace(name, value);
+    // In other languages, a value has to get out of a string, or to call something where it stands in none.
+    const auto is_call = [](char before, char c) { return is_in_name(before) && c == '('; };
+    if (value.find_first_of("'\"`\\$\n") != std::string::npos ||
+        std::ranges::adjacent_find(value, is_call) != value.end())
+      not_for_others_.emplace(name, value);
   }
 
   void check_value(const std::string& name, const Reader& reader) const {

@@ -48,7 +48,7 @@ struct Patterns {
   RE2 dumped_line{R"((?m)^((?:\++ )?(?:export |declare -x )?[A-Z_][A-Z0-9_]+=)[^\r\n]+)", RE2::Latin1};
   RE2 dumped_map{R"((\benviron\(\{|['"](?:PATH|HOME|SHELL)['"]: )[^\r\n]+)", RE2::Latin1};
   // In each, the first group stays and the rest goes.
-  std::array<RE2, 9> shapes{{
+  std::array<RE2, 10> shapes{{
       {R"(()-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?)(?:-----END [A-Z ]*PRIVATE KEY-----|$))", RE2::Latin1},
       {R"(()(?:[A-Za-z0-9+/=]+\r?\n)+-----END [A-Z ]*PRIVATE KEY-----)", RE2::Latin1},
       {R"(((?i:authorization|cookie)\\?["']?[ \t]*[:=][ \t]*\\?["']?)[^\s"'][^\r\n"']*)", RE2::Latin1},
@@ -61,6 +61,8 @@ struct Patterns {
       {R"((^|[^A-Za-z0-9])(?:hf_[A-Za-z0-9]{16,}|gh[pousr]_\w{16,}|github_pat_\w{20,}|glpat-[\w-]{16,}|sk-[\w-]{16,})"
        R"(|[sr]k_(?:live|test)_\w{10,}|xox[a-z]-[\w-]{10,}|A[KS]IA[0-9A-Z]{16}|AIza[\w-]{30,}|ya29\.[\w.-]{20,})"
        R"(|pypi-[\w-]{40,}|npm_[A-Za-z0-9]{30,}|dapi[0-9a-f]{32}|wandb_v1_\w{20,}|nvapi-[\w-]{20,}|(?:gsk|r8)_\w{30,}))",
+       RE2::Latin1},
+      {R"((\b(?i:api key|access key|token|secret|password)(?: provided| is)?:? +["']?)(?:[A-Za-z]{0,12}\d[\w-]{19,}))",
        RE2::Latin1},
       {R"((\b)eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)", RE2::Latin1},
   }};

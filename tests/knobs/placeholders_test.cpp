@@ -163,5 +163,6 @@ TEST_CASE("a value that stays text is accepted") {
     INFO(script);
     CHECK(refusal({{script}, true}) == none);
   }
-  CHECK(refusal({{"python -c 'f({x})'"}, true}, "[1, 2]") == none);
+  CHECK(refusal({{"python -c 'f({x})'"}, true}, "[1, (2, 3)]") == none);
+  CHECK_CONTAINS(refusal({{"python -c 'f({x})'"}, true}, "exit(1)"), "would not stay text");
 }

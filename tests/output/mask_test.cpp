@@ -104,3 +104,8 @@ TEST_CASE("what a cut or a wrap leaves of a secret is masked") {
   CHECK(masked("at https://me:unkno… and …wn-end here", secret) == "at ***… and …*** here");
   CHECK(masked("in /home/me/project", "/home/me/project/key.json") == "in /home/me/project");
 }
+
+TEST_CASE("a code that an error calls a key is masked, though nothing else is known of it") {
+  CHECK(output::mask_secrets("invalid API key 3e8319002d3167d53e5753dc98fa36a1.") == "invalid API key ***.");
+  CHECK(output::mask_secrets("unexpected token 50256 in the vocabulary") == "unexpected token 50256 in the vocabulary");
+}

@@ -157,7 +157,7 @@ def note_save(path):
 def note_when_closed(file, path):
     # type: (Any, bytes) -> None
     """Only the layer below the buffer is touched, so a file that nobody closes is still flushed when it is dropped."""
-    raw = file if isinstance(file, io.FileIO) else getattr(getattr(file, "buffer", file), "raw", None)
+    raw = file if isinstance(file, io.FileIO) else getattr(getattr(file, "buffer", file), "raw", None)  # type: Any
     if raw is None:
         return
     path = os.path.abspath(path)
