@@ -117,7 +117,8 @@ platform::Fd connect_or_start(const platform::Paths& paths) {
   bool by_service = true;
   for (int starts = 0; starts < max_starts; ++starts) {
     if (auto socket = connect_if_running(paths)) return socket;
-    if (by_service && starts > 0) std::this_thread::sleep_for(service_pause * starts);
+    // A service that is taking over stops each daemon that a client starts, until a pause lets it have the lock.
+    if (starts > 0) std::this_thread::sleep_for((by_service ? service_pause : pause) * starts);
     by_service = by_service && starts < max_service_starts && service::start_if_installed(paths);
     if (!by_service) start_daemon(paths);
   }

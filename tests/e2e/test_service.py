@@ -129,7 +129,8 @@ def test_the_daemon_takes_over_and_says_when_it_is_ready(linux, alone, tmp_path,
     assert alone.daemon()["pid"] == daemon.pid
     until(lambda: not is_alive(first))
     assert_ran_once(alone, job)
-    assert [rival.communicate() and rival.returncode for rival in rivals] == [0] * 4
+    errors = [rival.communicate()[1] for rival in rivals]
+    assert [rival.returncode for rival in rivals] == [0] * 4, errors
     alone("daemon", "stop")
     assert daemon.wait() == 0
 
