@@ -37,12 +37,12 @@ bool is_cut_short(const std::string& path) {
   return size < smallest_page || (size % smallest_page != 0 && !has_log);
 }
 
-/// Damage in these would keep the daemon from starting, or from answering a plain `status`.
+/// Damage in these would keep the daemon from starting itself or a job, or from answering a plain `status`.
 void read_what_a_start_needs(Database& database) {
   database.script(
       "SELECT * FROM jobs LEFT JOIN whole_submissions ON job = id WHERE ended IS NULL;"
       "SELECT * FROM jobs WHERE ended IS NOT NULL ORDER BY ended DESC, id DESC LIMIT 20;"
-      "SELECT * FROM notes; SELECT * FROM notices");
+      "SELECT * FROM notes; SELECT * FROM notices; SELECT * FROM lessons ORDER BY command, identity, machine");
 }
 
 Database open_sound(const std::string& path) {

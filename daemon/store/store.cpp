@@ -91,8 +91,11 @@ void Store::pass_on_submitter(JobId holder) {
   const auto sharers =
       ids("SELECT job FROM submissions WHERE typeof(submitter) = 'integer' AND submitter = ?", {holder});
   if (sharers.empty()) return;
-  database_.run("UPDATE submissions SET submitter = (SELECT submitter FROM submissions WHERE job = ?) WHERE job = ?",
-                {holder, sharers.back()});
+  // In a damaged database, the holder's row may be missing.
+  database_.run(
+      "UPDATE submissions SET submitter = coalesce((SELECT submitter FROM submissions WHERE job = ?), '') WHERE job = "
+      "?",
+      {holder, sharers.back()});
   database_.run("UPDATE submissions SET submitter = ? WHERE typeof(submitter) = 'integer' AND submitter = ?",
                 {sharers.back(), holder});
 }

@@ -138,7 +138,8 @@ def test_preemption_is_lost_and_a_cancellation_in_slurm_is_final(ctl, slurm):
 def test_the_time_limit_resumes_only_from_a_new_checkpoint(ctl, slurm):
     checkpoint = {"glob": "*.txt"}
     resumed = ctl.submit('[ -n "{checkpoint}" ] || { echo 1 > a.txt; sleep 600; }', checkpoint=checkpoint)
-    stopped = ctl.submit("sleep 600")
+    ctl.write({"other/.keep": ""})
+    stopped = ctl.submit("sleep 600", workdir="other")
     for job in (resumed, stopped):
         slurm("scontrol", "update", f"jobid={until_running(ctl, job)['id']}", "timelimit=1")
     assert column(ctl.wait(resumed), "cause") == ["timeout", "none"]

@@ -152,7 +152,7 @@ void fuzz_command(const std::string& script) {
   const Spec spec{.command = {{script}, true}, .workdir = "/w"};
   const auto survey = survey_of(spec, "");
   rewrite_everything(spec, survey);
-  if (!config::find_placeholders(script).empty()) return;
+  if (config::replace_placeholders(script, [](const auto&) { return ""; }) != script) return;
   HOLDS(rewritten(spec, survey, {}).filled.command == spec.command);
   const auto result = rewritten(spec, survey, {.batch_size = new_batch});
   if (!is_given(survey) || !result.added.empty()) return;
