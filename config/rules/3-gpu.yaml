@@ -106,13 +106,32 @@ rules:
       - 'no kernel image is available|invalid device function|ErrorNoBinaryForGpu|CUDA_ERROR_NO_BINARY_FOR_GPU|NoKernelImageForDevice|device kernel image is invalid|CUDA_ERROR_(INVALID_PTX|UNSUPPORTED_PTX_VERSION)|_STATUS_ARCH_MISMATCH'
       - '(?i)only supports? (Ampere|Hopper|Turing|sm_?\d+)|requires? (a )?(GPU with )?(compute capability|sm_?\d\d)|too old to be supported|PTX was compiled with an unsupported toolchain|not compiled for SM ?\d+|invalid value for --gpu-architecture'
       - 'rocBLAS error: Cannot read .*TensileLibrary|Expected is_sm\d+.* to be true|CUDA error: operation not supported|Could not find an implementation for \w+\(\d+\) node|No operator found for .memory_efficient_attention|no supported kernel for GPU devices is available|fp64 is not supported on the device'
-      - "is not defined for option 'gpu-name'|is not currently implemented for the XPU|out of resource: shared memory|(?i:unsupported (gpu|cuda) (architecture|device|compute capability))"
+      - "is not defined for option 'gpu-name'|is not currently implemented for the XPU|(?i:unsupported (gpu|cuda) (architecture|device|compute capability))"
     unless: '^nvcc fatal'
     useless: op_fallback
     summary: The framework has no code for this operation on this GPU.
     hint: Install a build of the framework that supports this GPU's architecture.
     matches: ['RuntimeError: CUDA error: no kernel image is available for execution on the device', 'RuntimeError: FlashAttention only supports Ampere GPUs or newer.']
     misses: "nvcc fatal   : Unsupported gpu architecture 'compute_30'"
+
+  - id: triton-out-of-resource
+    cause: gpu_unsupported
+    match: '(?:OutOfResources|Error): out of resource: \w|out of resource: shared memory'
+    useless: op_fallback
+    summary: A Triton kernel needs more shared memory, registers or threads than this GPU has for one block.
+    hint: Lower the kernel's block sizes or `num_stages`, or do not compile that part of the model.
+    matches:
+      - 'triton.runtime.errors.OutOfResources: out of resource: threads, Required: 2048, Hardware limit: 1024.'
+      - 'OutOfMemoryError: out of resource: triton_mm Required: 131072 Hardware limit:101376'
+    misses: 'RuntimeError: the pool is out of resources'
+
+  - id: peer-to-peer-unsupported
+    cause: environment
+    match: "Error: Using .*series doesn't support faster communication"
+    summary: accelerate will not start on these cards while NCCL may use peer-to-peer transfers or InfiniBand.
+    hint: Set NCCL_P2P_DISABLE=1 and NCCL_IB_DISABLE=1 in the job's `env`, or start it with `accelerate launch`.
+    matches: "NotImplementedError: Using RTX 3090 or 4000 series doesn't support faster communication broadband via P2P or IB."
+    misses: 'NCCL INFO P2P is disabled between connected GPUs 1 and 0'
 
   - id: device-side-assert
     cause: user_error

@@ -10,6 +10,17 @@ rules:
     matches: "RuntimeError: [gloo/transport/tcp/pair.cc:537] Read error: Connection reset by peer\nfailed (exitcode: -11) local_rank: 1"
     misses: "Watchdog caught collective operation timeout\nfailed (exitcode: -6) local_rank: 1"
 
+  - id: damaged-weights
+    cause: user_error
+    weight: bug
+    match: '(?i)error while deserializing header|PytorchStreamReader failed reading zip archive'
+    summary: A file of weights is damaged, cut short, or in another format than its name says.
+    hint: Download or save it again. A file of about 130 bytes is a Git LFS pointer, which `git lfs pull` replaces.
+    matches:
+      - 'safetensors_rust.SafetensorError: Error while deserializing header: MetadataIncompleteBuffer'
+      - 'RuntimeError: PytorchStreamReader failed reading zip archive: failed finding central directory'
+    misses: 'RuntimeError: PytorchStreamWriter failed writing file data/0: file write failed'
+
   - id: native-crash
     cause: crash
     weight: weak
