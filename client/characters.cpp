@@ -9,7 +9,7 @@
 #include <xlocale.h>
 #endif
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace trainctl::client {
 namespace {

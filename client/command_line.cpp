@@ -5,22 +5,22 @@
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
 #include "client/completion/complete.hpp"
 #include "client/completion/outline.hpp"
-#include "model/error.hpp"
-#include "model/json.hpp"
-#include "model/text.hpp"
 #include "protocol/version.hpp"
 
 namespace trainctl::client {
 namespace {
 
-constexpr const char* overview =
+constexpr const char* introduction =
     R"(trainctl gets training jobs finished. When one dies of a Metal assertion or runs out of memory, it
 finds the cause and tries again on the CPU, with a smaller batch, or with GPU memory growth.
 )";
 
-constexpr const char* overview_footer = R"(Examples:
+constexpr const char* help_footer = R"(Examples:
   trainctl run -- python train.py --batch-size 256
   trainctl submit job.yaml
   trainctl explain 7
@@ -55,8 +55,9 @@ CommandOutline outline_of(const CLI::App& app) {
 class CommandLine {
  public:
   /// Defining every command would take a fifth of a submission's time, so `only_submit` leaves the others out.
-  explicit CommandLine(Options& options, bool only_submit = false) : options_(&options), app_(overview, "trainctl") {
-    app_.footer(overview_footer);
+  explicit CommandLine(Options& options, bool only_submit = false)
+      : options_(&options), app_(introduction, "trainctl") {
+    app_.footer(help_footer);
     app_.set_version_flag("--version", strf("trainctl {}", protocol::product_version()));
     app_.add_flag("--json", options.json)->group("");
     app_.require_subcommand(0, 1);

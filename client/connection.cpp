@@ -10,15 +10,15 @@
 #include <cerrno>
 #include <system_error>
 
+#include "base/text.hpp"
 #include "client/daemon_start.hpp"
-#include "model/job_json.hpp"
-#include "model/text.hpp"
+#include "job/job_json.hpp"
 #include "protocol/messages.hpp"
 
 namespace trainctl::client {
 namespace {
 
-constexpr Millis patience(60'000);
+constexpr Millis answer_patience(60'000);
 constexpr Millis longest_poll(3'600'000);
 /// So that a request which crashes every daemon is not repeated for ever.
 constexpr int max_failures = 20;
@@ -29,8 +29,8 @@ bool send_all(int socket, std::string_view data) {
     const auto count = ::send(socket, data.data(), data.size(), MSG_NOSIGNAL);
     if (count >= 0) {
       data.remove_prefix(static_cast<std::size_t>(count));
-    } else if (pollfd room{socket, POLLOUT, 0};
-               (errno != EAGAIN && errno != EINTR) || ::poll(&room, 1, static_cast<int>(patience.count())) == 0) {
+    } else if (pollfd room{socket, POLLOUT, 0}; (errno != EAGAIN && errno != EINTR) ||
+                                                ::poll(&room, 1, static_cast<int>(answer_patience.count())) == 0) {
       return false;
     }
   }
@@ -40,7 +40,7 @@ bool send_all(int socket, std::string_view data) {
 /// Returns false if the connection has ended.
 bool receive_some(int socket, std::string& input) {
   try {
-    return platform::read_some(socket, input, std::clamp<std::size_t>(input.size() * 4, 1024, mib));
+    return os::read_some(socket, input, std::clamp<std::size_t>(input.size() * 4, 1024, mib));
   } catch (const std::system_error& error) {
     return error.code().value() == EAGAIN;
   }
@@ -61,7 +61,7 @@ Json Connection::call(const std::string& method, Json params) {
 }
 
 Json Connection::await_answer() {
-  auto result = receive(patience);
+  auto result = receive(answer_patience);
   if (!result) no_answer();
   return std::move(*result);
 }
@@ -110,7 +110,7 @@ std::vector<Job> jobs_in(const Json& result) {
 
 std::string new_request_key() {
   std::array<std::uint64_t, 2> random{};
-  if (::getentropy(random.data(), sizeof random) != 0) platform::throw_errno("get random numbers");
+  if (::getentropy(random.data(), sizeof random) != 0) os::throw_errno("get random numbers");
   return strf("{:016x}{:016x}", random[0], random[1]);
 }
 

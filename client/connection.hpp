@@ -7,10 +7,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "model/job.hpp"
-#include "model/json.hpp"
-#include "platform/file.hpp"
-#include "platform/paths.hpp"
+#include "base/json.hpp"
+#include "job/job.hpp"
+#include "os/file.hpp"
+#include "os/paths.hpp"
 
 namespace trainctl::client {
 
@@ -18,9 +18,9 @@ namespace trainctl::client {
 /// every method allows. Failures throw Error.
 class Connection {
  public:
-  explicit Connection(platform::Paths paths = platform::Paths::locate()) : paths_(std::move(paths)) {}
+  explicit Connection(os::Paths paths = os::Paths::locate()) : paths_(std::move(paths)) {}
 
-  [[nodiscard]] const platform::Paths& paths() const { return paths_; }
+  [[nodiscard]] const os::Paths& paths() const { return paths_; }
 
   /// Connects without starting a daemon. Returns whether one runs.
   bool attach();
@@ -46,8 +46,8 @@ class Connection {
   void transmit(bool broken);
   [[noreturn]] void no_answer() const;
 
-  platform::Paths paths_;
-  platform::Fd socket_;
+  os::Paths paths_;
+  os::Fd socket_;
   std::string request_;
   std::string input_;
   std::int64_t last_id_ = 0;

@@ -10,21 +10,21 @@
 #include <cstdlib>
 #include <thread>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "client/service/manager.hpp"
-#include "model/error.hpp"
-#include "model/text.hpp"
-#include "platform/lock.hpp"
-#include "platform/process.hpp"
-#include "platform/system.hpp"
-#include "platform/variables.hpp"
+#include "os/lock.hpp"
+#include "os/process.hpp"
+#include "os/system.hpp"
+#include "os/variables.hpp"
 
 namespace trainctl::client {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto patience = 20s;
-constexpr auto pause = 5ms;
+constexpr auto start_patience = 20s;
+constexpr auto connect_pause = 5ms;
 constexpr int pauses_between_nudges = 40;
 constexpr int max_starts = 10;
 /// A manager that has yet to notice its daemon's end reports success and starts nothing, so it is asked again.
@@ -32,93 +32,93 @@ constexpr int max_service_starts = 4;
 constexpr auto service_pause = 50ms;
 
 /// Returns once the daemon listens, or has found that another holds the lock.
-void start_daemon(const platform::Paths& paths) {
-  std::vector<std::string> words{platform::parent_of(platform::executable_path()) + "/trainctld", "--detached"};
+void start_daemon(const os::Paths& paths) {
+  std::vector<std::string> words{os::parent_of(os::executable_path()) + "/trainctld", "--detached"};
   if (::access(words[0].c_str(), X_OK) != 0) {
     throw Error(Fault::unreachable,
                 strf("cannot start the daemon: {} is missing; it belongs beside trainctl", words[0]));
   }
   auto entries = daemon_environment(paths);
-  const auto arguments = platform::c_strings(words);
-  const auto environment = platform::c_strings(entries);
-  auto errors = platform::make_pipe();
+  const auto arguments = os::c_strings(words);
+  const auto environment = os::c_strings(entries);
+  auto errors = os::make_pipe();
 
   const pid_t child = ::fork();
-  if (child < 0) platform::throw_errno("start the daemon");
+  if (child < 0) os::throw_errno("start the daemon");
   if (child == 0) {
     ::setsid();
     if (::fork() != 0) ::_exit(0);
     ::dup2(errors.write.get(), STDERR_FILENO);
-    platform::silence(STDIN_FILENO);
-    platform::silence(STDOUT_FILENO);
-    platform::keep_only_standard_fds();
+    os::silence(STDIN_FILENO);
+    os::silence(STDOUT_FILENO);
+    os::keep_only_standard_fds();
     ::execve(arguments[0], arguments.data(), environment.data());
-    platform::write_all(STDERR_FILENO, words[0] + " does not run");
+    os::write_all(STDERR_FILENO, words[0] + " does not run");
     ::_exit(1);
   }
   ::waitpid(child, nullptr, 0);
   errors.write.reset();
-  if (const auto message = platform::read_all(errors.read.get()); !message.empty()) {
+  if (const auto message = os::read_all(errors.read.get()); !message.empty()) {
     throw Error(Fault::unreachable, strf("cannot start the daemon: {}", trim(replace_all(message, "trainctld: ", ""))));
   }
 }
 
 }  // namespace
 
-std::vector<std::string> daemon_environment(const platform::Paths& paths) {
-  std::vector<std::string> entries{platform::supervisor_tag};
+std::vector<std::string> daemon_environment(const os::Paths& paths) {
+  std::vector<std::string> entries{os::supervisor_tag};
   for (const char* name : {"HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "TZ", "LD_LIBRARY_PATH"}) {
     if (const char* value = std::getenv(name)) entries.push_back(strf("{}={}", name, value));
   }
-  for (char** entry = platform::environment_entries(); *entry != nullptr; ++entry) {
+  for (char** entry = os::environment_entries(); *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     const auto name = text.substr(0, text.find('='));
     const bool for_driver = contains(name, "NVML") || contains(name, "NVIDIA") || contains(name, "GPU");
     if (for_driver || name.starts_with("TRAINCTL_ALLOCATION")) entries.emplace_back(text);
   }
-  if (!platform::variable("TRAINCTL_HOME").empty()) entries.push_back("TRAINCTL_HOME=" + paths.config);
+  if (!os::variable("TRAINCTL_HOME").empty()) entries.push_back("TRAINCTL_HOME=" + paths.config);
   return entries;
 }
 
-platform::Fd try_connect(const std::string& path) {
-  platform::Fd socket(::socket(AF_UNIX, SOCK_STREAM, 0));
-  if (!socket) platform::throw_errno("create a socket");
-  platform::set_close_on_exec(socket.get());
+os::Fd try_connect(const std::string& path) {
+  os::Fd socket(::socket(AF_UNIX, SOCK_STREAM, 0));
+  if (!socket) os::throw_errno("create a socket");
+  os::set_close_on_exec(socket.get());
   // Non-blocking, or a stopped daemon with a full backlog would hold this call for ever.
-  platform::set_nonblocking(socket.get());
+  os::set_nonblocking(socket.get());
   sockaddr_un address{};
   address.sun_family = AF_UNIX;
   path.copy(address.sun_path, sizeof address.sun_path - 1);
   if (::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) return {};
   // A submission carries the whole environment, so it must not go to a socket that someone else put there.
-  if (const auto peer = platform::peer_uid(socket.get()); peer && *peer != ::geteuid()) {
+  if (const auto peer = os::peer_uid(socket.get()); peer && *peer != ::geteuid()) {
     throw Error(Fault::unreachable, strf("{} belongs to another user's process", path));
   }
   return socket;
 }
 
-platform::Fd connect_if_running(const platform::Paths& paths) {
+os::Fd connect_if_running(const os::Paths& paths) {
   const auto path = paths.socket();
-  const auto deadline = std::chrono::steady_clock::now() + patience;
+  const auto deadline = std::chrono::steady_clock::now() + start_patience;
   for (int pauses = 1;; ++pauses) {
     if (auto socket = try_connect(path)) return socket;
-    const auto holder = platform::process_lock_holder(paths.daemon_lock());
+    const auto holder = os::process_lock_holder(paths.daemon_lock());
     if (!holder) return {};
     if (std::chrono::steady_clock::now() > deadline) {
       throw Error(Fault::unreachable,
                   strf("the daemon (pid {}) does not answer on {}; see {}", *holder, path, paths.daemon_log()));
     }
-    if (pauses % pauses_between_nudges == 0 && *holder > 0 && !platform::exists(path)) ::kill(*holder, SIGUSR1);
-    std::this_thread::sleep_for(pause);
+    if (pauses % pauses_between_nudges == 0 && *holder > 0 && !os::exists(path)) ::kill(*holder, SIGUSR1);
+    std::this_thread::sleep_for(connect_pause);
   }
 }
 
-platform::Fd connect_or_start(const platform::Paths& paths) {
+os::Fd connect_or_start(const os::Paths& paths) {
   bool by_service = true;
   for (int starts = 0; starts < max_starts; ++starts) {
     if (auto socket = connect_if_running(paths)) return socket;
     // A service that is taking over stops each daemon that a client starts, until a pause lets it have the lock.
-    if (starts > 0) std::this_thread::sleep_for((by_service ? service_pause : pause) * starts);
+    if (starts > 0) std::this_thread::sleep_for((by_service ? service_pause : connect_pause) * starts);
     by_service = by_service && starts < max_service_starts && service::start_if_installed(paths);
     if (!by_service) start_daemon(paths);
   }

@@ -4,12 +4,12 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/json.hpp"
+#include "base/signals.hpp"
+#include "base/text.hpp"
 #include "client/terminal.hpp"
 #include "client/views.hpp"
-#include "model/json.hpp"
-#include "model/signals.hpp"
-#include "model/text.hpp"
-#include "platform/file.hpp"
+#include "os/file.hpp"
 
 namespace trainctl::client {
 namespace {
@@ -148,8 +148,7 @@ std::string explanation(const Job& job) {
     text += "\nTo skip the failures next time, write this into the job file:\n\n";
     for (const auto& line : lines) text += strf("    {}\n", printable(line));
   }
-  if (job.output && platform::exists(*job.output))
-    text += strf("\nThe executed notebook is {}.\n", printable(*job.output));
+  if (job.output && os::exists(*job.output)) text += strf("\nThe executed notebook is {}.\n", printable(*job.output));
   if (job.state == State::failed) {
     text += strf("`trainctl logs {0}` shows the output, and `trainctl retry {0}` queues the job again.\n", job.id);
   }

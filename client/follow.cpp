@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "attempt/log.hpp"
-#include "model/job_json.hpp"
+#include "job/job_json.hpp"
 
 namespace trainctl::client {
 namespace {

@@ -2,35 +2,35 @@
 
 #include <system_error>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "client/terminal.hpp"
-#include "config/encoding.hpp"
-#include "config/job_file.hpp"
-#include "config/placeholders.hpp"
-#include "config/settings_file.hpp"
-#include "diagnosis/rule_book.hpp"
-#include "knobs/code_places.hpp"
-#include "model/error.hpp"
-#include "model/text.hpp"
-#include "platform/allocation.hpp"
-#include "platform/file.hpp"
-#include "platform/process.hpp"
-#include "platform/system.hpp"
-#include "platform/traits.hpp"
-#include "platform/variables.hpp"
+#include "diagnose/rule_table.hpp"
+#include "jobfile/encoding.hpp"
+#include "jobfile/job_file.hpp"
+#include "jobfile/placeholders.hpp"
+#include "jobfile/settings_file.hpp"
+#include "os/allocation.hpp"
+#include "os/file.hpp"
+#include "os/process.hpp"
+#include "os/system.hpp"
+#include "os/traits.hpp"
+#include "os/variables.hpp"
+#include "settings/code_places.hpp"
 #include "workspace/notebook.hpp"
 
 namespace trainctl::client {
 namespace {
 
-config::SpecBuilder new_builder(Spec defaults) {
+jobfile::SpecBuilder new_builder(Spec defaults) {
   try {
-    return {std::move(defaults), platform::resolve_path("."), platform::variable("HOME")};
+    return {std::move(defaults), os::resolve_path("."), os::variable("HOME")};
   } catch (const std::system_error& error) {
     throw Error(Fault::usage, strf("{}; change to a folder that exists", error.what()));
   }
 }
 
-void apply_file(config::SpecBuilder& builder, const std::string& path) {
+void apply_file(jobfile::SpecBuilder& builder, const std::string& path) {
   if (lower(path).ends_with(".ipynb")) {
     builder.apply_notebook(path);
     return;
@@ -39,16 +39,16 @@ void apply_file(config::SpecBuilder& builder, const std::string& path) {
     throw Error(Fault::bad_file, strf("{0}: this is a script, not a job file; to run it, end with `-- {1} {0}`", path,
                                       path.ends_with(".py") ? "python" : "bash"));
   }
-  auto text = config::read_document(path == "-" ? "/dev/stdin" : path);
+  auto text = jobfile::read_document(path == "-" ? "/dev/stdin" : path);
   if (!text) throw Error(Fault::bad_file, strf("{}: there is no such file; a command to run goes after `--`", path));
   builder.apply_file(path == "-" ? "/dev/stdin" : path, std::move(*text));
 }
 
-Spec finish(config::SpecBuilder& builder, const Options& options) {
+Spec finish(jobfile::SpecBuilder& builder, const Options& options) {
   for (const auto& [assignment, source] : options.overrides) builder.apply_override(assignment, source);
   Spec spec = builder.finish();
-  knobs::check_values_stay_text(spec);
-  if (spec.on_slurm() && !platform::allocation().empty()) {
+  settings::check_values_stay_text(spec);
+  if (spec.on_slurm() && !os::allocation().empty()) {
     constexpr const char* way_out = "with TRAINCTL_ALLOCATION= before `trainctl`, it becomes a Slurm job of its own";
     if (spec.nodes > 1)
       throw Error(Fault::usage,
@@ -56,27 +56,27 @@ Spec finish(config::SpecBuilder& builder, const Options& options) {
     remark(strf("it runs inside this Slurm job, so its `slurm:` keys do not apply; {}", way_out));
     spec.executor = Where::local;
   }
-  spec.workdir = platform::resolve_path(spec.workdir);
+  spec.workdir = os::resolve_path(spec.workdir);
   if (spec.notebook) {
     workspace::settle_paths(*spec.notebook);
     workspace::notebook_to_submit(spec);
     workspace::check_output(spec);
   }
-  if (!platform::is_folder(spec.workdir)) {
+  if (!os::is_folder(spec.workdir)) {
     throw Error(Fault::bad_file, strf("{}: the work folder {} {}", builder.origin_of("workdir"), spec.workdir,
-                                      platform::exists(spec.workdir) ? "is not a folder" : "does not exist"));
+                                      os::exists(spec.workdir) ? "is not a folder" : "does not exist"));
   }
   return spec;
 }
 
 }  // namespace
 
-Spec load_spec(const Options& options, const platform::Paths& paths) {
+Spec load_spec(const Options& options, const os::Paths& paths) {
   if (options.file.empty() == !options.command) {
     throw Error(Fault::usage, options.command ? "give a job file or a command after `--`, not both"
                                               : "give a job file, or a command after `--`");
   }
-  auto builder = new_builder(config::load_settings(paths.settings()).defaults);
+  auto builder = new_builder(jobfile::load_settings(paths.settings()).defaults);
   if (options.command) {
     builder.apply_command(*options.command);
   } else {
@@ -92,26 +92,25 @@ Spec amend_spec(const Json& document, const Options& options) {
 }
 
 Submitter capture_submitter(const Spec& spec) {
-  Submitter submitter{.traits = platform::capture_traits()};
+  Submitter submitter{.traits = os::capture_traits()};
   auto& environment = submitter.environment;
-  for (char** entry = platform::environment_entries(); *entry != nullptr; ++entry) {
+  for (char** entry = os::environment_entries(); *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
     const auto equals = text.find('=');
     if (equals != std::string_view::npos) environment.emplace(text.substr(0, equals), text.substr(equals + 1));
   }
   // As `cd` would; a PWD that leads to the same folder through a link is kept.
   if (const auto pwd = environment.find("PWD"); pwd != environment.end()) {
-    if (!pwd->second.starts_with('/') || platform::resolve_path(pwd->second) != spec.workdir)
-      pwd->second = spec.workdir;
+    if (!pwd->second.starts_with('/') || os::resolve_path(pwd->second) != spec.workdir) pwd->second = spec.workdir;
   }
   return submitter;
 }
 
-std::vector<Warning> doubts_about(const Spec& spec, const Submitter& submitter, const platform::Paths& paths) {
+std::vector<Warning> doubts_about(const Spec& spec, const Submitter& submitter, const os::Paths& paths) {
   std::vector<Warning> doubts;
   const auto& program = spec.command.words.at(0);
-  if (!spec.command.shell && config::find_placeholders(program).empty() &&
-      !platform::find_program(program, value_in(base_environment(spec, submitter), "PATH"), spec.workdir)) {
+  if (!spec.command.shell && jobfile::find_placeholders(program).empty() &&
+      !os::find_program(program, value_in(base_environment(spec, submitter), "PATH"), spec.workdir)) {
     doubts.push_back(
         {"program_missing",
          spec.notebook
@@ -120,13 +119,12 @@ std::vector<Warning> doubts_about(const Spec& spec, const Submitter& submitter, 
              : strf("the program `{}` was not found; the job will fail unless it is there when the job starts",
                     program)});
   }
-  if (platform::logout_ends_processes()) {
+  if (os::logout_ends_processes()) {
     doubts.push_back({"logout",
                       "jobs are ended when you log out of this machine; to keep them running, run `loginctl "
                       "enable-linger`, and then `trainctl service install`"});
   }
-  for (const auto& problem : diagnosis::load_user_rules(paths.rules()).problems)
-    doubts.push_back({"broken_rule", problem});
+  for (const auto& problem : diagnose::load_rules(paths.rules()).problems) doubts.push_back({"broken_rule", problem});
   return doubts;
 }
 

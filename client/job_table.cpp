@@ -4,9 +4,9 @@
 #include <map>
 #include <tuple>
 
+#include "base/text.hpp"
 #include "client/characters.hpp"
 #include "client/terminal.hpp"
-#include "model/text.hpp"
 
 namespace trainctl::client {
 namespace {
@@ -18,16 +18,16 @@ constexpr std::size_t least_note = 16;
 
 std::size_t shown_width(std::string_view text) { return is_plain(text) ? text.size() : width_of(printable(text)); }
 
-const std::string& values_of(const Row& row) { return row.count.empty() ? row.brief->values : row.count; }
+const std::string& values_of(const Row& row) { return row.count.empty() ? row.job_row->values : row.count; }
 
 std::size_t name_width(const Row& row) {
-  return shown_width(row.brief->name) + (values_of(row).empty() ? 0 : shown_width(values_of(row)) + 1);
+  return shown_width(row.job_row->name) + (values_of(row).empty() ? 0 : shown_width(values_of(row)) + 1);
 }
 
 /// Waiting jobs are alike also where their places in line, or their ids in Slurm, differ.
-std::string likeness_of(const Brief& brief) {
-  if (has_ended(brief.state)) return brief.reason;
-  auto reason = brief.reason.substr(0, brief.reason.find(", behind "));
+std::string likeness_of(const JobRow& job_row) {
+  if (has_ended(job_row.state)) return job_row.reason;
+  auto reason = job_row.reason.substr(0, job_row.reason.find(", behind "));
   std::erase_if(reason, [](char c) { return c >= '0' && c <= '9'; });
   return reason;
 }
@@ -35,33 +35,33 @@ std::string likeness_of(const Brief& brief) {
 std::vector<Row> folded(std::vector<Row> rows) {
   std::map<std::tuple<JobId, State, std::int64_t, std::string>, std::vector<Row*>> groups;
   for (auto& row : rows) {
-    const auto& brief = *row.brief;
-    const bool stands_out = brief.state == State::running || (row.glance != nullptr && !row.glance->warnings.empty());
-    if (brief.sweep == 0 || stands_out) continue;
-    groups[{brief.sweep, brief.state, brief.warnings, likeness_of(brief)}].push_back(&row);
+    const auto& job_row = *row.job_row;
+    const bool stands_out = job_row.state == State::running || (row.live != nullptr && !row.live->warnings.empty());
+    if (job_row.sweep == 0 || stands_out) continue;
+    groups[{job_row.sweep, job_row.state, job_row.warnings, likeness_of(job_row)}].push_back(&row);
   }
   for (const auto& [key, group] : groups) {
     if (group.size() <= most_unfolded) continue;
     auto& first = *group.front();
-    const JobId last = group.back()->brief->id;
-    first.id += last - first.brief->id + 1 == std::ssize(group) ? strf("-{}", last) : "+";
+    const JobId last = group.back()->job_row->id;
+    first.id += last - first.job_row->id + 1 == std::ssize(group) ? strf("-{}", last) : "+";
     first.count = strf("({} jobs)", group.size());
     first.time = "-";
-    for (std::size_t i = 1; i < group.size(); ++i) group[i]->brief = nullptr;
+    for (std::size_t i = 1; i < group.size(); ++i) group[i]->job_row = nullptr;
   }
-  std::erase_if(rows, [](const Row& row) { return row.brief == nullptr; });
+  std::erase_if(rows, [](const Row& row) { return row.job_row == nullptr; });
   return rows;
 }
 
 /// What was altered and the reason; without a glance, how many warnings there are.
 void add_reason(Line& line, const Row& row) {
-  const auto& brief = *row.brief;
-  if (row.glance == nullptr && brief.warnings > 0) {
-    line.add(strf("[{}]", count_of(brief.warnings, "warning")), Style::warning).gap(1);
-  } else if (row.glance != nullptr && !row.glance->altered.empty()) {
-    line.add(strf("[altered: {}]", join(row.glance->altered, ", ")), Style::warning).gap(1);
+  const auto& job_row = *row.job_row;
+  if (row.live == nullptr && job_row.warnings > 0) {
+    line.add(strf("[{}]", count_of(job_row.warnings, "warning")), Style::warning).gap(1);
+  } else if (row.live != nullptr && !row.live->altered.empty()) {
+    line.add(strf("[altered: {}]", join(row.live->altered, ", ")), Style::warning).gap(1);
   }
-  if (brief.reason != name_of(brief.state)) line.add(brief.reason);
+  if (job_row.reason != name_of(job_row.state)) line.add(job_row.reason);
 }
 
 class Printer {
@@ -84,34 +84,34 @@ class Printer {
   }
 
   void print(const Row& row) {
-    const auto& brief = *row.brief;
+    const auto& job_row = *row.job_row;
     line_.clear();
     const bool is_complete = columns_.add_cells(line_, row);
-    const bool keeps_reason =
-        format_.whole || brief.state == State::running || (!has_ended(brief.state) && contains(brief.reason, "Slurm"));
-    if (row.glance == nullptr && (!format_.width || !keeps_reason)) {
+    const bool keeps_reason = format_.whole || job_row.state == State::running ||
+                              (!has_ended(job_row.state) && contains(job_row.reason, "Slurm"));
+    if (row.live == nullptr && (!format_.width || !keeps_reason)) {
       add_reason(line_, row);
       print(line_);
       return;
     }
     print_with_details(row, keeps_reason);
     if (format_.whole && !is_complete) {
-      print_below(strf("{}, {}{}", trim(brief.name + ' ' + values_of(row)), count_of(brief.attempts, "attempt"),
-                       brief.attempts > 0 ? ", " + row.time : ""),
+      print_below(strf("{}, {}{}", trim(job_row.name + ' ' + values_of(row)), count_of(job_row.attempts, "attempt"),
+                       job_row.attempts > 0 ? ", " + row.time : ""),
                   Style::faint);
     }
   }
 
   void print_with_details(const Row& row, bool keeps_reason) {
-    const Glance none;
-    const auto& glance = row.glance == nullptr ? none : *row.glance;
-    auto warnings = glance.warnings;
+    const LiveStatus none;
+    const auto& live = row.live == nullptr ? none : *row.live;
+    auto warnings = live.warnings;
     if (!format_.whole) std::erase_if(warnings, is_alteration);
     Line reason;
     add_reason(reason, row);
 
     Line all;
-    if (glance.progress) all.add(progress_line(*glance.progress, SIZE_MAX));
+    if (live.progress) all.add(progress_line(*live.progress, SIZE_MAX));
     all.gap().add(reason);
     for (const auto& warning : warnings) all.gap().add("warning: " + warning.text, style_of(warning));
     if (all.width() <= line_.room()) {
@@ -121,11 +121,11 @@ class Printer {
 
     const bool is_below = keeps_reason && reason.width() > line_.room();
     print(is_below ? line_ : line_.add(reason));
-    if (is_below) print_below(reason.text(), glance.altered.empty() ? Style::plain : Style::warning);
-    if (glance.progress) {
+    if (is_below) print_below(reason.text(), live.altered.empty() ? Style::plain : Style::warning);
+    if (live.progress) {
       Line below(width_);
       below.move_to(columns_.indent());
-      print(below.add(progress_line(*glance.progress, below.room())));
+      print(below.add(progress_line(*live.progress, below.room())));
     }
     for (const auto& warning : warnings) print_below("warning: " + warning.text, style_of(warning));
   }
@@ -139,11 +139,11 @@ class Printer {
 
 }  // namespace
 
-Row::Row(const Brief& job, const Glances& glances, Time now) : brief(&job), id(std::to_string(job.id)) {
+Row::Row(const JobRow& job, const LiveStatuses& live_statuses, Time now) : job_row(&job), id(std::to_string(job.id)) {
   auto used = job.time_used;
-  if (const auto found = glances.find(job.id); found != glances.end()) {
-    glance = &found->second;
-    if (const auto since = glance->running_since) {
+  if (const auto found = live_statuses.find(job.id); found != live_statuses.end()) {
+    live = &found->second;
+    if (const auto since = live->running_since) {
       used = std::chrono::floor<std::chrono::seconds>(used + std::max(now - *since, Millis(0)));
     }
   }
@@ -151,10 +151,10 @@ Row::Row(const Brief& job, const Glances& glances, Time now) : brief(&job), id(s
   if (used == Millis(0) && job.state == State::running) time = "0s";
 }
 
-std::vector<Row> rows_of(const std::vector<Brief>& briefs, const Glances& glances, Time now, bool fold) {
+std::vector<Row> rows_of(const std::vector<JobRow>& job_rows, const LiveStatuses& live_statuses, Time now, bool fold) {
   std::vector<Row> rows;
-  rows.reserve(briefs.size());
-  for (const auto& brief : briefs) rows.emplace_back(brief, glances, now);
+  rows.reserve(job_rows.size());
+  for (const auto& job_row : job_rows) rows.emplace_back(job_row, live_statuses, now);
   if (fold) return folded(std::move(rows));
   return rows;
 }
@@ -167,7 +167,7 @@ Columns::Columns(const std::vector<Row>& rows, std::size_t width) {
   for (const auto& row : rows) {
     id = std::max(id, row.id.size());
     name = std::max(name, name_width(row));
-    state = std::max(state, name_of(row.brief->state).size());
+    state = std::max(state, name_of(row.job_row->state).size());
     time = std::max(time, row.time.size());
   }
   if (width < 100) attempts_title_ = "TRIES";
@@ -196,29 +196,29 @@ void Columns::add_header(Line& line) const {
 }
 
 bool Columns::add_cells(Line& line, const Row& row) const {
-  const auto& brief = *row.brief;
+  const auto& job_row = *row.job_row;
   const auto room = state_ - name_ - gutter;
   line.add(row.id).move_to(name_);
   if (const auto& values = values_of(row); values.empty()) {
-    line.add(brief.name, Style::plain, room);
+    line.add(job_row.name, Style::plain, room);
   } else {
     // The values tell a sweep's jobs apart, so the name gives way first.
-    line.add(brief.name, Style::plain, std::max(room - std::min(room, shown_width(values) + 1), room / 3)).gap(1);
+    line.add(job_row.name, Style::plain, std::max(room - std::min(room, shown_width(values) + 1), room / 3)).gap(1);
     line.add(values, Style::faint, name_ + room - std::min(name_ + room, line.width() + 1));
   }
-  line.move_to(state_).add(name_of(brief.state), style_of(brief.state));
-  if (time_ > attempts_) line.move_to(attempts_).add(row.count.empty() ? std::to_string(brief.attempts) : "-");
+  line.move_to(state_).add(name_of(job_row.state), style_of(job_row.state));
+  if (time_ > attempts_) line.move_to(attempts_).add(row.count.empty() ? std::to_string(job_row.attempts) : "-");
   if (note_ > time_) line.move_to(time_).add(row.time);
   line.move_to(note_);
   return time_ > attempts_ && name_width(row) <= room;
 }
 
 void add_short_note(Line& line, const Row& row) {
-  if (row.glance != nullptr) {
-    for (const auto& warning : row.glance->warnings) {
-      if (!is_alteration(warning)) line.add(strf("[{}]", label_of(warning, *row.glance)), style_of(warning)).gap(1);
+  if (row.live != nullptr) {
+    for (const auto& warning : row.live->warnings) {
+      if (!is_alteration(warning)) line.add(strf("[{}]", label_of(warning, *row.live)), style_of(warning)).gap(1);
     }
-    if (const auto& progress = row.glance->progress) line.add(progress_line(*progress, line.room())).gap();
+    if (const auto& progress = row.live->progress) line.add(progress_line(*progress, line.room())).gap();
   }
   if (line.room() >= least_note / 2) add_reason(line, row);
 }

@@ -5,25 +5,25 @@
 #include <string>
 #include <vector>
 
-#include "client/glance.hpp"
 #include "client/line.hpp"
-#include "model/brief.hpp"
+#include "client/live_status.hpp"
+#include "job/job_row.hpp"
 
 namespace trainctl::client {
 
 /// One job, or several of a sweep. It points into the brief and the glances that it was made from.
 struct Row {
-  Row(const Brief& job, const Glances& glances, Time now);
+  Row(const JobRow& job, const LiveStatuses& live_statuses, Time now);
 
-  const Brief* brief;
-  const Glance* glance = nullptr;
+  const JobRow* job_row;
+  const LiveStatus* live = nullptr;
   std::string id;
   std::string time;
   std::string count;  ///< "(40 jobs)", which takes the place of the sweep's values.
 };
 
 /// With `fold`, a sweep's many jobs that are in one state for one reason share a row.
-std::vector<Row> rows_of(const std::vector<Brief>& briefs, const Glances& glances, Time now, bool fold);
+std::vector<Row> rows_of(const std::vector<JobRow>& job_rows, const LiveStatuses& live_statuses, Time now, bool fold);
 
 /// Where each column starts. A narrow table gives up ATTEMPTS, then TIME, then NOTE.
 class Columns {

@@ -5,11 +5,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/error.hpp"
 #include "client/command_line.hpp"
 #include "client/terminal.hpp"
-#include "model/error.hpp"
-#include "platform/allocation.hpp"
-#include "platform/file.hpp"
+#include "os/allocation.hpp"
+#include "os/file.hpp"
 
 namespace trainctl::client {
 namespace {
@@ -49,9 +49,9 @@ int run_command(const std::vector<std::string>& arguments) {
 }  // namespace trainctl::client
 
 int main(int argc, char** argv) {
-  trainctl::platform::reserve_standard_fds();
+  trainctl::os::reserve_standard_fds();
   try {
-    trainctl::platform::notice_allocation();
+    trainctl::os::notice_allocation();
     return trainctl::client::run_command({argv + 1, argv + argc});
   } catch (...) {
     return trainctl::client::exit_status::no_daemon;

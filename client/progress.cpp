@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "model/clock.hpp"
-#include "model/job_json.hpp"
+#include "base/clock.hpp"
+#include "job/job_json.hpp"
 
 namespace trainctl::client {
 namespace {
@@ -13,14 +13,14 @@ namespace {
 void add_to_job(Json& json, Time now) {
   if (!json.contains("attempts") || json["attempts"].empty()) return;
   const auto job = job_from_json(json);
-  if (const auto found = read_progress(job, now)) progress::add_to_json(json, job, *found);
+  if (const auto found = read_progress(job, now)) logs::add_to_json(json, job, *found);
 }
 
 }  // namespace
 
 std::optional<Progress> read_progress(const Job& job, Time now) {
   static std::mutex mutex;
-  static progress::Reader reader;
+  static logs::Reader reader;
   const std::scoped_lock lock(mutex);
   return reader.read(job, now);
 }

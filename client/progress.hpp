@@ -1,15 +1,15 @@
 // The client reads progress itself, so that watching costs the daemon nothing.
 #pragma once
 
-#include "progress/reader.hpp"
+#include "logs/job_progress.hpp"
 
 namespace trainctl::client {
 
-using progress::Progress;
-using progress::read_samples;
-using progress::Sample;
-using progress::time_of;
-using progress::warnings_of;
+using logs::Progress;
+using logs::read_samples;
+using logs::Sample;
+using logs::time_of;
+using logs::warnings_of;
 
 /// Through the process's one reader, from any thread.
 std::optional<Progress> read_progress(const Job& job, Time now);

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "client/characters.hpp"
-#include "model/text.hpp"
-#include "platform/file.hpp"
-#include "platform/variables.hpp"
+#include "os/file.hpp"
+#include "os/variables.hpp"
 
 namespace trainctl::client {
 namespace {
@@ -43,7 +43,7 @@ std::string with_escapes(std::string_view text, std::string (*escape)(unsigned))
 }  // namespace
 
 void print_raw(std::string_view bytes) {
-  if (platform::write_all(STDOUT_FILENO, bytes) != bytes.size()) platform::throw_errno("write the output");
+  if (os::write_all(STDOUT_FILENO, bytes) != bytes.size()) os::throw_errno("write the output");
 }
 
 void print_line(std::string_view line) { print_raw(std::string(line) + '\n'); }
@@ -55,7 +55,7 @@ void print_json(const Json& value) {
   }));
 }
 
-void remark(std::string_view text) { platform::write_all(STDERR_FILENO, strf("trainctl: {}\n", printable(text))); }
+void remark(std::string_view text) { os::write_all(STDERR_FILENO, strf("trainctl: {}\n", printable(text))); }
 
 std::string printable(std::string_view text) {
   return with_escapes(text, [](unsigned c) -> std::string {
@@ -69,7 +69,7 @@ std::size_t width_of(std::string_view text) { return fitting(text, SIZE_MAX).col
 bool prints_to_terminal() { return ::isatty(STDOUT_FILENO) == 1; }
 
 std::optional<std::size_t> terminal_width() {
-  if (const auto columns = parse_integer(platform::variable("COLUMNS")); columns && *columns > 0) {
+  if (const auto columns = parse_integer(os::variable("COLUMNS")); columns && *columns > 0) {
     return static_cast<std::size_t>(*columns);
   }
   winsize size{};
@@ -78,7 +78,7 @@ std::optional<std::size_t> terminal_width() {
 }
 
 bool wants_colour() {
-  return platform::variable("NO_COLOR").empty() && platform::variable("TERM") != "dumb" && prints_to_terminal();
+  return os::variable("NO_COLOR").empty() && os::variable("TERM") != "dumb" && prints_to_terminal();
 }
 
 }  // namespace trainctl::client

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/json.hpp"
+#include "base/json.hpp"
 
 namespace trainctl::client {
 

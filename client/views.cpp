@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "client/terminal.hpp"
-#include "model/text.hpp"
 
 namespace trainctl::client {
 namespace {

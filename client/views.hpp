@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/job.hpp"
+#include "job/job.hpp"
 
 namespace trainctl::client {
 

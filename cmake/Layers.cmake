@@ -12,15 +12,25 @@ function(trainctl_warnings target)
   endif()
 endfunction()
 
-# trainctl_layer(NAME [WITHOUT regex] [USES target...] [HIDES target...])
-# It has every source in and below the folder, but main.cpp and those whose paths match WITHOUT.
+# Most of the time that the compiler and clang-tidy spend on a file goes to its headers, so a target's sources are read as
+# one. Their private names must therefore differ. CMAKE_UNITY_BUILD=OFF compiles each by itself.
+function(trainctl_compile_together target)
+  if(NOT DEFINED CMAKE_UNITY_BUILD)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
+  endif()
+endfunction()
+
+# trainctl_layer(NAME [USES target...] [HIDES target...])
+# It has every source in and below the folder, but main.cpp and those for the other system (*_linux.cpp, *_macos.cpp).
 # USES are named in the layer's headers; HIDES only in its sources.
 function(trainctl_layer name)
-  cmake_parse_arguments(ARG "" "WITHOUT" "USES;HIDES" ${ARGN})
+  cmake_parse_arguments(ARG "" "" "USES;HIDES" ${ARGN})
   file(GLOB_RECURSE sources RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS *.cpp)
   list(REMOVE_ITEM sources main.cpp)
-  if(ARG_WITHOUT)
-    list(FILTER sources EXCLUDE REGEX "${ARG_WITHOUT}")
+  if(APPLE)
+    list(FILTER sources EXCLUDE REGEX "_linux\\.cpp$")
+  else()
+    list(FILTER sources EXCLUDE REGEX "_macos\\.cpp$")
   endif()
   set(include_dir "${PROJECT_BINARY_DIR}/include/${name}")
   file(MAKE_DIRECTORY "${include_dir}")
@@ -29,6 +39,7 @@ function(trainctl_layer name)
   target_include_directories(${name} PUBLIC "${include_dir}")
   target_link_libraries(${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_HIDES})
   trainctl_warnings(${name})
+  trainctl_compile_together(${name})
 endfunction()
 
 function(trainctl_program name source)
@@ -47,10 +58,6 @@ function(trainctl_program name source)
   endif()
   if(is_self_contained AND TRAINCTL_STATIC_LIBC AND name MATCHES "^trainctl(-shim)?$")
     target_link_options(${name} PRIVATE -static-pie)
-    # The linker's small writes leave the file in small pieces in the page cache, which costs a tenth of each run. A
-    # copy is as quick as an installed program.
-    set(file "$<TARGET_FILE:${name}>")
-    add_custom_command(TARGET ${name} POST_BUILD COMMAND cp "${file}" "${file}.new" COMMAND mv "${file}.new" "${file}" VERBATIM)
   elseif(is_self_contained)
     target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc LINKER:--wrap=arc4random)
     target_sources(${name} PRIVATE "${PROJECT_SOURCE_DIR}/cmake/arc4random.cpp")

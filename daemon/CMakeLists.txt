@@ -1,7 +1,6 @@
-foreach(folder model platform attempt shim probe output progress diagnosis knobs recovery scheduling workspace runtime execution
-               protocol store notify supervisor api)
+foreach(folder shim gpu scheduler runtime executors store notify supervisor rpc)
   add_subdirectory(${folder})
 endforeach()
 
-trainctl_program(trainctld main.cpp api)
+trainctl_program(trainctld main.cpp rpc)
 add_dependencies(trainctld trainctl-shim trainctl-gpus)

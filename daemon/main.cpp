@@ -11,16 +11,16 @@
 #include <thread>
 #include <vector>
 
-#include "api/serve.hpp"
-#include "model/text.hpp"
-#include "platform/cgroup.hpp"
-#include "platform/lock.hpp"
-#include "platform/paths.hpp"
-#include "platform/session.hpp"
-#include "platform/system.hpp"
-#include "platform/traits.hpp"
-#include "platform/variables.hpp"
+#include "base/text.hpp"
+#include "os/cgroup.hpp"
+#include "os/lock.hpp"
+#include "os/paths.hpp"
+#include "os/session.hpp"
+#include "os/system.hpp"
+#include "os/traits.hpp"
+#include "os/variables.hpp"
 #include "protocol/version.hpp"
+#include "rpc/serve.hpp"
 #include "runtime/log.hpp"
 
 namespace trainctl {
@@ -36,18 +36,18 @@ TRAINCTL_HOME, if set, is the folder for its settings, database and logs.
 
 /// Removes it too, so that no child takes it for its own.
 std::string take_variable(const char* name) {
-  auto text = platform::variable(name);
+  auto text = os::variable(name);
   ::unsetenv(name);
   return text;
 }
 
 /// Stops whichever daemon holds the lock, and the next too if a waiting client is quicker to start one.
-platform::Fd take_over(const std::string& path) {
+os::Fd take_over(const std::string& path) {
   using namespace std::chrono_literals;
   const auto deadline = std::chrono::steady_clock::now() + 20s;
   for (pid_t asked = 0;; std::this_thread::sleep_for(2ms)) {
-    if (auto lock = platform::try_process_lock(path)) return lock;
-    const pid_t holder = platform::process_lock_holder(path).value_or(0);
+    if (auto lock = os::try_process_lock(path)) return lock;
+    const pid_t holder = os::process_lock_holder(path).value_or(0);
     if (holder > 0 && holder != asked) ::kill(holder, SIGTERM);
     asked = holder;
     if (std::chrono::steady_clock::now() > deadline) {
@@ -59,29 +59,29 @@ platform::Fd take_over(const std::string& path) {
 
 /// With `detached`, a client is reading stderr: it is closed once the socket listens, or says why that never will be.
 int serve(bool detached) {
-  platform::reset_signals();
+  os::reset_signals();
   for (const int signal : {SIGPIPE, SIGHUP, SIGUSR1, SIGXFSZ}) std::signal(signal, SIG_IGN);
-  platform::lift_limits();
-  platform::keep_heap_small();
+  os::lift_limits();
+  os::keep_heap_small();
   ::umask(077);
 
-  const bool as_service = !take_variable(platform::service_variable).empty();
+  const bool as_service = !take_variable(os::service_variable).empty();
   const auto manager = take_variable("NOTIFY_SOCKET");
-  const auto paths = platform::Paths::locate();
-  const auto programs = platform::parent_of(platform::executable_path());
-  if (::chdir("/") != 0) platform::throw_errno("enter", "/");
-  platform::claim_folder(paths.state);
-  const auto lock = as_service ? take_over(paths.daemon_lock()) : platform::try_process_lock(paths.daemon_lock());
+  const auto paths = os::Paths::locate();
+  const auto programs = os::parent_of(os::executable_path());
+  if (::chdir("/") != 0) os::throw_errno("enter", "/");
+  os::claim_folder(paths.state);
+  const auto lock = as_service ? take_over(paths.daemon_lock()) : os::try_process_lock(paths.daemon_lock());
   if (!lock && detached) return 0;
   if (!lock) throw std::runtime_error("a daemon is already running for this user; `trainctl daemon stop` stops it");
   log::open(paths.daemon_log(), !detached);
-  if (detached && !platform::is_in_allocation(paths.state)) platform::leave_login();
-  platform::CgroupTree().make_room();
+  if (detached && !os::is_in_allocation(paths.state)) os::leave_login();
+  os::CgroupTree().make_room();
 
   const auto listening = [detached] {
-    if (detached) platform::silence(STDERR_FILENO);
+    if (detached) os::silence(STDERR_FILENO);
   };
-  api::serve(paths, programs, {.listening = listening, .ready = [&manager] { platform::notify_ready(manager); }});
+  rpc::serve(paths, programs, {.listening = listening, .ready = [&manager] { os::notify_ready(manager); }});
   return 0;
 }
 
@@ -98,7 +98,7 @@ int run(const std::vector<std::string>& arguments) {
 }  // namespace trainctl
 
 int main(int argc, char** argv) {
-  trainctl::platform::reserve_standard_fds();
+  trainctl::os::reserve_standard_fds();
   int status = 3;
   try {
     status = trainctl::run({argv + 1, argv + argc});

@@ -25,7 +25,7 @@ set(share "${CMAKE_INSTALL_DATADIR}")
 install(FILES "${scripts}/trainctl.bash" DESTINATION "${share}/bash-completion/completions" RENAME trainctl)
 install(FILES "${scripts}/trainctl.zsh" DESTINATION "${share}/zsh/site-functions" RENAME _trainctl)
 install(FILES "${scripts}/trainctl.fish" DESTINATION "${share}/fish/vendor_completions.d")
-install(FILES job.schema.json DESTINATION "${share}/trainctl")
+install(FILES ../config/job.schema.json DESTINATION "${share}/trainctl")
 install(FILES ../LICENSE ../CHANGELOG.md TYPE DOC)
 install(DIRECTORY ../docs/ TYPE DOC FILES_MATCHING PATTERN "*.md")
 

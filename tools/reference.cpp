@@ -3,9 +3,9 @@
 #include <cstdio>
 #include <exception>
 
-#include "config/rule_table.hpp"
-#include "model/text.hpp"
-#include "recovery/remedies.hpp"
+#include "base/text.hpp"
+#include "diagnose/rule_table.hpp"
+#include "remedies/remedies.hpp"
 
 namespace trainctl {
 namespace {
@@ -42,14 +42,14 @@ std::string cell(std::string_view text) {
 
 std::string remedies_of(Cause cause, const std::vector<Remedy>& useless = {}) {
   std::vector<std::string> words;
-  for (const Remedy remedy : recovery::remedies_for(cause)) {
+  for (const Remedy remedy : remedies::remedies_for(cause)) {
     if (std::ranges::count(useless, remedy) == 0) words.push_back(strf("`{}`", name_of(remedy)));
   }
   return words.empty() ? "none" : join(words, ", ");
 }
 
-std::string reference(const config::RuleTable& table) {
-  auto overview = strf("{}\n| cause | remedies, in order | also from |\n|---|---|---|\n", introduction);
+std::string reference(const diagnose::RuleTable& table) {
+  auto summary = strf("{}\n| cause | remedies, in order | also from |\n|---|---|---|\n", introduction);
   std::string sections;
   for (const auto& name : all_names<Cause>()) {
     const Cause cause = named<Cause>(name).value_or(Cause::unknown);
@@ -59,12 +59,12 @@ std::string reference(const config::RuleTable& table) {
       const auto fewer = rule.useless.empty() ? "" : strf(" Remedies: {}.", remedies_of(cause, rule.useless));
       rows += strf("| `{}` | {}{} | {} |\n", rule.id, cell(rule.summary), fewer, cell(rule.hint));
     }
-    overview += strf("| {} | {} | {} |\n", rows.empty() ? strf("`{}`", name) : strf("[`{0}`](#{0})", name),
-                     remedies_of(cause), without_a_rule(cause));
+    summary += strf("| {} | {} | {} |\n", rows.empty() ? strf("`{}`", name) : strf("[`{0}`](#{0})", name),
+                    remedies_of(cause), without_a_rule(cause));
     if (!rows.empty())
       sections += strf("\n## {}\n\n| rule | what happened | what to do |\n|---|---|---|\n{}", name, rows);
   }
-  return overview + sections;
+  return summary + sections;
 }
 
 }  // namespace
@@ -73,7 +73,7 @@ std::string reference(const config::RuleTable& table) {
 int main(int argc, char** argv) {
   try {
     if (argc != 2) return 2;
-    return std::fputs(trainctl::reference(trainctl::config::load_rules(argv[1])).c_str(), stdout) < 0 ? 1 : 0;
+    return std::fputs(trainctl::reference(trainctl::diagnose::load_rules(argv[1])).c_str(), stdout) < 0 ? 1 : 0;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "error: %s\n", error.what());
     return 1;

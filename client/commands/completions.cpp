@@ -1,9 +1,9 @@
 #include <nlohmann/json.hpp>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "client/commands.hpp"
 #include "client/terminal.hpp"
-#include "model/error.hpp"
-#include "model/text.hpp"
 
 namespace trainctl::client {
 namespace {

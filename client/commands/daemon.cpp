@@ -1,19 +1,19 @@
 #include <thread>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "client/commands.hpp"
 #include "client/connection.hpp"
 #include "client/terminal.hpp"
-#include "model/error.hpp"
-#include "model/text.hpp"
-#include "platform/lock.hpp"
+#include "os/lock.hpp"
 
 namespace trainctl::client {
 namespace {
 
 constexpr Millis stop_patience(20'000);
-constexpr Millis pause(2);
+constexpr Millis stop_pause(2);
 
-Json not_running(const platform::Paths& paths) {
+Json not_running(const os::Paths& paths) {
   return {
       {"running", false}, {"pid", nullptr}, {"socket", paths.socket()}, {"version", nullptr}, {"protocol", nullptr}};
 }
@@ -43,11 +43,11 @@ int daemon_stop(const Options& options) {
   Connection daemon;
   if (!daemon.attach()) return show(not_running(daemon.paths()), options);
   const auto lock = daemon.paths().daemon_lock();
-  const auto holder = platform::process_lock_holder(lock);
+  const auto holder = os::process_lock_holder(lock);
   daemon.call("daemon.stop");
-  for (Millis waited(0); holder && platform::process_lock_holder(lock) == holder; waited += pause) {
+  for (Millis waited(0); holder && os::process_lock_holder(lock) == holder; waited += stop_pause) {
     if (waited > stop_patience) throw Error(Fault::unreachable, strf("the daemon (pid {}) has not stopped", *holder));
-    std::this_thread::sleep_for(pause);
+    std::this_thread::sleep_for(stop_pause);
   }
   if (options.json) return show(not_running(daemon.paths()), options);
   print_line(

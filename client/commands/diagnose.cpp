@@ -1,4 +1,4 @@
-#include "diagnosis/diagnose.hpp"
+#include "diagnose/diagnose.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -7,27 +7,27 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/error.hpp"
+#include "base/signals.hpp"
+#include "base/text.hpp"
 #include "client/commands.hpp"
 #include "client/terminal.hpp"
 #include "client/views.hpp"
-#include "diagnosis/rule_book.hpp"
-#include "model/error.hpp"
-#include "model/job_json.hpp"
-#include "model/signals.hpp"
-#include "model/text.hpp"
-#include "platform/file.hpp"
-#include "platform/paths.hpp"
+#include "diagnose/rule_table.hpp"
+#include "job/job_json.hpp"
+#include "os/file.hpp"
+#include "os/paths.hpp"
 
 namespace trainctl::client {
 namespace {
 
 /// The end of a file or a stream of any size.
 std::string read_end(int fd) {
-  constexpr auto window = static_cast<std::size_t>(diagnosis::window);
-  ::lseek(fd, -diagnosis::window, SEEK_END);  // This fails, and moves nothing, on a pipe or a short file.
+  constexpr auto window = static_cast<std::size_t>(diagnose::window);
+  ::lseek(fd, -diagnose::window, SEEK_END);  // This fails, and moves nothing, on a pipe or a short file.
   std::string text;
   text.reserve(2 * window);
-  while (platform::read_some(fd, text, std::size_t{64} * 1024)) {
+  while (os::read_some(fd, text, std::size_t{64} * 1024)) {
     if (text.size() > window + (window / 2)) text.erase(0, text.size() - window);
   }
   return text;
@@ -35,7 +35,7 @@ std::string read_end(int fd) {
 
 std::string read_log(const std::string& path) {
   try {
-    if (!path.empty() && path != "-") return read_end(platform::open_file(path, O_RDONLY).get());
+    if (!path.empty() && path != "-") return read_end(os::open_file(path, O_RDONLY).get());
     if (::isatty(STDIN_FILENO) != 0) remark("reading the log from the terminal; end it with Ctrl-D");
     return read_end(STDIN_FILENO);
   } catch (const std::system_error& error) {
@@ -60,11 +60,11 @@ Exit exit_of(const Options& options) {
 int diagnose(const Options& options) {
   const auto exit = exit_of(options);
   const auto log = read_log(options.file);
-  const diagnosis::Circumstances circumstances{
-      .user_rules = diagnosis::load_user_rules(platform::Paths::locate().rules()), .in_order = false};
-  for (const auto& problem : circumstances.user_rules.problems) remark("warning: " + problem);
-  const auto result = diagnosis::diagnose(log, exit, circumstances);
-  if (const auto line = exit.succeeded() ? diagnosis::find_fatal_line(log, circumstances) : std::nullopt) {
+  const diagnose::DiagnosisContext context{.user_rules = diagnose::load_rules(os::Paths::locate().rules()),
+                                           .in_order = false};
+  for (const auto& problem : context.user_rules.problems) remark("warning: " + problem);
+  const auto result = diagnose::diagnose(log, exit, context);
+  if (const auto line = exit.succeeded() ? diagnose::find_fatal_line(log, context) : std::nullopt) {
     remark("warning: it exited with 0, but printed: " + *line);
   }
   if (options.json) {

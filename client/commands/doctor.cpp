@@ -3,14 +3,14 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/text.hpp"
 #include "client/commands.hpp"
 #include "client/doctor/checks.hpp"
 #include "client/terminal.hpp"
-#include "model/text.hpp"
-#include "platform/file.hpp"
-#include "platform/lock.hpp"
-#include "platform/system.hpp"
-#include "platform/tool.hpp"
+#include "os/file.hpp"
+#include "os/lock.hpp"
+#include "os/system.hpp"
+#include "os/tool.hpp"
 #include "protocol/version.hpp"
 
 namespace trainctl::client {
@@ -38,18 +38,18 @@ Finding judge_daemon(const Json& status) {
 }
 
 /// Only a start shows whether it can start. Another process asks, since that can be given up on at any step.
-void check_daemon(const platform::Paths& paths, bool may_start, Findings& findings) {
-  const auto holder = platform::process_lock_holder(paths.daemon_lock());
+void check_daemon(const os::Paths& paths, bool may_start, Findings& findings) {
+  const auto holder = os::process_lock_holder(paths.daemon_lock());
   if (!holder && !may_start) {
     findings.push_back({"daemon", Level::note, "not running, and not tried", "cure the problems above first"});
     return;
   }
-  const auto asked = platform::run_tool({platform::executable_path(), "daemon", "start", "--json"},
-                                        holder ? answer_patience : start_patience);
+  const auto asked =
+      os::run_tool({os::executable_path(), "daemon", "start", "--json"}, holder ? answer_patience : start_patience);
   const auto answer = Json::parse(asked.output, nullptr, false);
   if (asked.succeeded && answer.is_object()) {
     findings.push_back(judge_daemon(answer));
-  } else if (const auto stuck = platform::process_lock_holder(paths.daemon_lock()); asked.timed_out && stuck > 0) {
+  } else if (const auto stuck = os::process_lock_holder(paths.daemon_lock()); asked.timed_out && stuck > 0) {
     const pid_t pid = stuck.value_or(0);
     findings.push_back({"daemon", Level::problem, strf("the daemon (pid {}) does not answer", pid),
                         strf("run `kill -9 {}`, which leaves jobs running; the next command starts another", pid)});
@@ -60,7 +60,7 @@ void check_daemon(const platform::Paths& paths, bool may_start, Findings& findin
   }
 }
 
-Findings examine(const platform::Paths& paths) {
+Findings examine(const os::Paths& paths) {
   Findings findings;
   const auto check = [&](const char* name, const std::function<void()>& action) {
     try {
@@ -86,7 +86,7 @@ Findings examine(const platform::Paths& paths) {
 }  // namespace
 
 int doctor(const Options& options) {
-  const auto findings = examine(platform::Paths::locate());
+  const auto findings = examine(os::Paths::locate());
   const auto problems = std::ranges::count_if(findings, is_problem);
   if (options.json) {
     Json checks = Json::array();

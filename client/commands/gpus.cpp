@@ -1,8 +1,8 @@
+#include "base/text.hpp"
 #include "client/commands.hpp"
 #include "client/connection.hpp"
 #include "client/terminal.hpp"
 #include "client/views.hpp"
-#include "model/text.hpp"
 
 namespace trainctl::client {
 namespace {

@@ -2,14 +2,14 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/error.hpp"
 #include "client/commands.hpp"
 #include "client/connection.hpp"
 #include "client/explanation.hpp"
+#include "client/job_list.hpp"
 #include "client/job_table.hpp"
-#include "client/overview.hpp"
 #include "client/progress.hpp"
 #include "client/terminal.hpp"
-#include "model/error.hpp"
 
 namespace trainctl::client {
 namespace {
@@ -24,54 +24,54 @@ void print_table(const std::vector<Row>& rows, bool whole) {
 
 /// Of the newest jobs that their briefs do not tell enough of: those with warnings, and those whose success may hide
 /// a loss that turned NaN.
-Glances look_into(Connection& daemon, const std::vector<Brief>& briefs, Time now) {
+LiveStatuses look_into(Connection& daemon, const std::vector<JobRow>& job_rows, Time now) {
   std::map<JobId, bool> reads_log;
   int successes = 0;
   int with_warnings = 0;
-  for (const auto& brief : std::views::reverse(briefs)) {
-    if (brief.state == State::succeeded && ++successes <= most_successes) {
-      reads_log[brief.id] = true;
-    } else if (brief.state != State::running && brief.warnings > 0 && ++with_warnings <= most_with_warnings) {
-      reads_log[brief.id] = false;
+  for (const auto& job_row : std::views::reverse(job_rows)) {
+    if (job_row.state == State::succeeded && ++successes <= most_successes) {
+      reads_log[job_row.id] = true;
+    } else if (job_row.state != State::running && job_row.warnings > 0 && ++with_warnings <= most_with_warnings) {
+      reads_log[job_row.id] = false;
     }
   }
-  Glances glances;
-  if (reads_log.empty()) return glances;
+  LiveStatuses live_statuses;
+  if (reads_log.empty()) return live_statuses;
   Json ids = Json::array();
   for (const auto& entry : reads_log) ids.push_back(entry.first);
   try {
     for (const auto& job : jobs_in(daemon.call("job.list", {{"jobs", ids}}))) {
-      glances.emplace(job.id, reads_log[job.id] ? read_glance(job, now) : glance_at(job, std::nullopt));
+      live_statuses.emplace(job.id, reads_log[job.id] ? read_live_status(job, now) : live_status_of(job, std::nullopt));
     }
   } catch (const Error& error) {
     // One was cleaned just now, and the briefs will do.
     if (error.fault() != Fault::no_such_job) throw;
   }
-  return glances;
+  return live_statuses;
 }
 
-void print_overview(Connection& daemon, bool all) {
-  const auto overview = fetch_overview(daemon, all);
-  for (const auto& alert : overview.alerts) remark("warning: " + alert);
-  if (overview.briefs.empty()) {
+void print_job_list(Connection& daemon, bool all) {
+  const auto job_list = fetch_job_list(daemon, all);
+  for (const auto& alert : job_list.alerts) remark("warning: " + alert);
+  if (job_list.job_rows.empty()) {
     remark("there are no jobs; `trainctl run -- COMMAND` or `trainctl submit FILE` starts one");
     return;
   }
   const auto now = current_time();
-  auto glances = look_into(daemon, overview.briefs, now);
-  for (const auto& [id, job] : overview.running) glances.emplace(id, read_glance(job, now));
-  const auto rows = rows_of(overview.briefs, glances, now, !all);
+  auto live_statuses = look_into(daemon, job_list.job_rows, now);
+  for (const auto& [id, job] : job_list.running) live_statuses.emplace(id, read_live_status(job, now));
+  const auto rows = rows_of(job_list.job_rows, live_statuses, now, !all);
   print_table(rows, false);
-  if (rows.size() < overview.briefs.size()) remark("`trainctl status NAME` or `--all` shows each job of a sweep");
+  if (rows.size() < job_list.job_rows.size()) remark("`trainctl status NAME` or `--all` shows each job of a sweep");
 }
 
 void print_jobs(const std::vector<Job>& jobs) {
   const auto now = current_time();
-  std::vector<Brief> briefs(jobs.size());
-  std::ranges::transform(jobs, briefs.begin(), brief_of);
-  Glances glances;
-  for (const auto& job : jobs) glances.emplace(job.id, read_glance(job, now));
-  print_table(rows_of(briefs, glances, now, false), true);
+  std::vector<JobRow> job_rows(jobs.size());
+  std::ranges::transform(jobs, job_rows.begin(), row_of);
+  LiveStatuses live_statuses;
+  for (const auto& job : jobs) live_statuses.emplace(job.id, read_live_status(job, now));
+  print_table(rows_of(job_rows, live_statuses, now, false), true);
 }
 
 }  // namespace
@@ -79,7 +79,7 @@ void print_jobs(const std::vector<Job>& jobs) {
 int status(const Options& options) {
   Connection daemon;
   if (options.jobs.empty() && !options.json) {
-    print_overview(daemon, options.all);
+    print_job_list(daemon, options.all);
     return exit_status::done;
   }
   auto result = daemon.call("job.list", {{"jobs", options.jobs}, {"all", options.all}});

@@ -1,10 +1,10 @@
 #include "attempt/log.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "client/commands.hpp"
 #include "client/follow.hpp"
 #include "client/terminal.hpp"
 #include "client/views.hpp"
-#include "model/error.hpp"
-#include "model/text.hpp"
 
 namespace trainctl::client {
 namespace {

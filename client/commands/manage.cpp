@@ -1,13 +1,13 @@
 // The commands that act on queued jobs: wait, cancel, hold, release, forget and clean.
 #include <algorithm>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "client/commands.hpp"
 #include "client/connection.hpp"
 #include "client/progress.hpp"
 #include "client/terminal.hpp"
 #include "client/views.hpp"
-#include "model/error.hpp"
-#include "model/text.hpp"
 
 namespace trainctl::client {
 namespace {

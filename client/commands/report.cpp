@@ -3,13 +3,13 @@
 #include <cerrno>
 #include <cstring>
 
+#include "base/clock.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "client/commands.hpp"
 #include "client/connection.hpp"
 #include "client/report/page.hpp"
 #include "client/terminal.hpp"
-#include "model/clock.hpp"
-#include "model/error.hpp"
-#include "model/text.hpp"
 
 namespace trainctl::client {
 namespace {
@@ -18,8 +18,8 @@ constexpr Millis patience_with_driver{15'000};
 
 /// In place and by the umask, as a shell's `>` would: the file is made to be passed on.
 void write_file(const std::string& path, std::string_view content) {
-  const platform::Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (file && platform::write_all(file.get(), content) == content.size()) return;
+  const os::Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (file && os::write_all(file.get(), content) == content.size()) return;
   const std::string why = std::strerror(errno);
   throw Error(Fault::bad_file, strf("cannot write {}: {}; name another file with -o", path, why));
 }
@@ -38,7 +38,7 @@ int report(const Options& options) {
   for (const auto& job : jobs) {
     page.add(job, daemon.call("job.spec", {{"job", job.id}}).at("spec"), [&](const std::string& text) {
       const auto found = daemon.call("job.exposed", {{"job", job.id}, {"text", text}});
-      std::vector<output::Assignment> variables;
+      std::vector<logs::Assignment> variables;
       for (const auto& variable : found.at("variables"))
         variables.push_back({variable.at("name"), variable.at("value")});
       return variables;
@@ -54,7 +54,7 @@ int report(const Options& options) {
   }
   write_file(options.file, html);
   if (options.json) {
-    print_json({{"path", platform::resolve_path(options.file)}, {"ids", std::move(ids)}});
+    print_json({{"path", os::resolve_path(options.file)}, {"ids", std::move(ids)}});
   } else {
     remark(strf("wrote {}, on {}; read it before you share it", options.file, count_of(std::ssize(jobs), "job")));
   }

@@ -2,15 +2,15 @@
 #include <system_error>
 #include <thread>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "client/commands.hpp"
 #include "client/connection.hpp"
-#include "client/overview.hpp"
+#include "client/job_list.hpp"
 #include "client/service/manager.hpp"
 #include "client/terminal.hpp"
-#include "model/error.hpp"
-#include "model/text.hpp"
-#include "platform/lock.hpp"
-#include "platform/session.hpp"
+#include "os/lock.hpp"
+#include "os/session.hpp"
 
 namespace trainctl::client {
 namespace {
@@ -19,7 +19,7 @@ using service::Installed;
 using service::Manager;
 
 constexpr Millis takeover_patience(30'000);
-constexpr Millis pause(100);
+constexpr Millis takeover_pause(100);
 
 const Manager& chosen_manager(const Options& options) {
   if (options.kind.empty()) return service::native_manager();
@@ -37,12 +37,12 @@ void refuse_foreign_file(const Manager& manager, Installed installed) {
               strf("{} was not written by trainctl, and is left as it is; move it away first", manager.file()));
 }
 
-void refuse_allocation(const platform::Paths& paths) {
-  if (!platform::is_in_allocation(paths.state)) return;
+void refuse_allocation(const os::Paths& paths) {
+  if (!os::is_in_allocation(paths.state)) return;
   throw Error(Fault::wrong_state, "the daemon inside a Slurm job cannot be a service; run this outside the job");
 }
 
-Json status_of(const Manager& manager, const platform::Paths& paths) {
+Json status_of(const Manager& manager, const os::Paths& paths) {
   const bool installed = manager.installed(paths) == Installed::yes;
   const auto state = manager.state();
   const bool running = installed && state.pid != 0;
@@ -54,10 +54,10 @@ Json status_of(const Manager& manager, const platform::Paths& paths) {
           {"running", running},
           {"failed", installed && state.failed},
           {"pid", running ? Json(state.pid) : Json()},
-          {"lingering", &manager == &service::systemd() ? Json(platform::lingers()) : Json()}};
+          {"lingering", &manager == &service::systemd() ? Json(os::lingers()) : Json()}};
 }
 
-std::string describe(const Json& status, const Manager& manager, const platform::Paths& paths) {
+std::string describe(const Json& status, const Manager& manager, const os::Paths& paths) {
   if (manager.installed(paths) == Installed::for_other_folders) {
     return strf("the service in {} runs the daemon of another TRAINCTL_HOME, or of other XDG folders", manager.file());
   }
@@ -72,11 +72,11 @@ std::string describe(const Json& status, const Manager& manager, const platform:
   if (status.at("failed") == true) return strf("{}, but has failed; see {}", start, manager.log_hint());
   if (status.at("running") == true) return strf("{}, and running with pid {}", start, status.at("pid").get<int>());
   return start + ", but not running; " +
-         (platform::process_lock_holder(paths.daemon_lock()) ? "`trainctl service install` has it take over the daemon"
-                                                             : "the next command that needs the daemon starts it");
+         (os::process_lock_holder(paths.daemon_lock()) ? "`trainctl service install` has it take over the daemon"
+                                                       : "the next command that needs the daemon starts it");
 }
 
-int show_status(const Manager& manager, const platform::Paths& paths, const Options& options) {
+int show_status(const Manager& manager, const os::Paths& paths, const Options& options) {
   const auto status = status_of(manager, paths);
   if (options.json) {
     print_json(status);
@@ -88,11 +88,11 @@ int show_status(const Manager& manager, const platform::Paths& paths, const Opti
 }
 
 /// launchd knows no readiness, so the proof is that the manager's process holds the daemon's lock.
-void await_takeover(const Manager& manager, const platform::Paths& paths) {
+void await_takeover(const Manager& manager, const os::Paths& paths) {
   const auto deadline = std::chrono::steady_clock::now() + takeover_patience;
-  for (;; std::this_thread::sleep_for(pause)) {
+  for (;; std::this_thread::sleep_for(takeover_pause)) {
     const auto state = manager.state();
-    if (state.pid != 0 && platform::process_lock_holder(paths.daemon_lock()) == state.pid) return;
+    if (state.pid != 0 && os::process_lock_holder(paths.daemon_lock()) == state.pid) return;
     if (state.failed || std::chrono::steady_clock::now() > deadline) {
       throw Error(Fault::unreachable, "the service has not become this user's daemon");
     }
@@ -101,18 +101,18 @@ void await_takeover(const Manager& manager, const platform::Paths& paths) {
 
 void write_definition(const std::string& file, const std::string& text) {
   try {
-    platform::make_folders(platform::parent_of(file));
-    platform::replace_file(file, text);
+    os::make_folders(os::parent_of(file));
+    os::replace_file(file, text);
   } catch (const std::system_error& error) {
     throw Error(Fault::unreachable, strf("{}; nothing was installed", error.what()));
   }
 }
 
-bool has_unfinished_jobs(const platform::Paths& paths) {
+bool has_unfinished_jobs(const os::Paths& paths) {
   try {
     Connection daemon(paths);
-    return daemon.attach() && std::ranges::any_of(fetch_overview(daemon, false).briefs,
-                                                  [](const Brief& job) { return !has_ended(job.state); });
+    return daemon.attach() && std::ranges::any_of(fetch_job_list(daemon, false).job_rows,
+                                                  [](const JobRow& job) { return !has_ended(job.state); });
   } catch (const Error&) {
     return true;  // A daemon that is too old to say may have some.
   }
@@ -122,7 +122,7 @@ bool has_unfinished_jobs(const platform::Paths& paths) {
 
 int service_install(const Options& options) {
   const auto& manager = chosen_manager(options);
-  const auto paths = platform::Paths::locate();
+  const auto paths = os::Paths::locate();
   refuse_allocation(paths);
   const auto text = manager.text_of(service::Definition::for_daemon(paths));
   if (options.print) {
@@ -156,14 +156,14 @@ int service_install(const Options& options) {
     // The manager's own advice takes the lines after the first.
     throw Error(Fault::unreachable,
                 strf("{}{}. See {}, or run `trainctl doctor`", before == Installed::no ? "nothing was installed: " : "",
-                     platform::pieces(replace_all(error.what(), ".\n", "\n"), "\n").at(0), manager.log_hint()));
+                     os::pieces(replace_all(error.what(), ".\n", "\n"), "\n").at(0), manager.log_hint()));
   }
   return show_status(manager, paths, options);
 }
 
 int service_uninstall(const Options& options) {
   const auto& manager = service::native_manager();
-  const auto paths = platform::Paths::locate();
+  const auto paths = os::Paths::locate();
   refuse_allocation(paths);
   const auto before = manager.installed(paths);
   refuse_foreign_file(manager, before);
@@ -179,7 +179,7 @@ int service_uninstall(const Options& options) {
 }
 
 int service_status(const Options& options) {
-  return show_status(service::native_manager(), platform::Paths::locate(), options);
+  return show_status(service::native_manager(), os::Paths::locate(), options);
 }
 
 }  // namespace trainctl::client

@@ -10,25 +10,25 @@
 #include <system_error>
 #include <thread>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "client/commands.hpp"
 #include "client/connection.hpp"
 #include "client/explanation.hpp"
 #include "client/follow.hpp"
 #include "client/job_input.hpp"
-#include "client/overview.hpp"
+#include "client/job_list.hpp"
 #include "client/progress.hpp"
 #include "client/terminal.hpp"
 #include "client/views.hpp"
-#include "config/job_schema.hpp"
-#include "knobs/sweep.hpp"
-#include "model/error.hpp"
-#include "model/job_json.hpp"
-#include "model/text.hpp"
-#include "platform/allocation.hpp"
-#include "platform/lock.hpp"
-#include "platform/process.hpp"
-#include "platform/signal_pipe.hpp"
-#include "platform/system.hpp"
+#include "job/job_json.hpp"
+#include "jobfile/job_schema.hpp"
+#include "os/allocation.hpp"
+#include "os/lock.hpp"
+#include "os/process.hpp"
+#include "os/signal_pipe.hpp"
+#include "os/system.hpp"
+#include "settings/sweep.hpp"
 #include "workspace/code.hpp"
 #include "workspace/inspection.hpp"
 
@@ -42,7 +42,7 @@ std::vector<JobId> ids_in(const Json& receipt) {
 
 std::vector<JobId> queue(Connection& daemon, const Spec& spec, const Options& options) {
   const auto submitter = capture_submitter(spec);
-  daemon.send("job.submit", {{"spec", config::job_document(spec)},
+  daemon.send("job.submit", {{"spec", jobfile::job_document(spec)},
                              {"submitter", already_encoded(encode_submitter(submitter))},
                              {"hold", options.hold},
                              {"fresh", options.fresh},
@@ -51,8 +51,8 @@ std::vector<JobId> queue(Connection& daemon, const Spec& spec, const Options& op
   // While the daemon stores it.
   auto doubts = doubts_about(spec, submitter, daemon.paths());
   // Most jobs ask for nothing that their command could lack, and their submission stays quick.
-  if (!spec.knobs.empty() || !spec.checkpoint.args.empty() || platform::exists(daemon.paths().knobs())) {
-    std::ranges::move(workspace::inspect(knobs::first_member_of(spec), submitter, daemon.paths().knobs()).doubts,
+  if (!spec.knobs.empty() || !spec.checkpoint.args.empty() || os::exists(daemon.paths().knobs())) {
+    std::ranges::move(workspace::inspect(settings::first_member_of(spec), submitter, daemon.paths().knobs()).doubts,
                       std::back_inserter(doubts));
   }
   for (const auto& doubt : doubts) remark("warning: " + doubt.text);
@@ -74,7 +74,7 @@ class Narrator {
 
   void output(std::string_view bytes) {
     if (json_) {
-      platform::write_all(STDERR_FILENO, bytes);
+      os::write_all(STDERR_FILENO, bytes);
     } else {
       print_raw(bytes);
     }
@@ -82,7 +82,7 @@ class Narrator {
   }
 
   void say(const std::string& text) {
-    if (std::exchange(mid_line_, false)) platform::write_all(STDERR_FILENO, "\n");
+    if (std::exchange(mid_line_, false)) os::write_all(STDERR_FILENO, "\n");
     remark(text);
   }
 
@@ -144,8 +144,8 @@ Json narrate(Connection& daemon, JobId id, bool json) {
 
 /// Cancels the job at the first signal and kills it at the second. It has a thread of its own, since the main one may
 /// be stuck writing to a pipe that nobody reads.
-[[noreturn]] void cancel_on_signals(platform::SignalPipe& signals, const platform::Paths& paths,
-                                    const std::vector<JobId>& ids, std::atomic<int>& received) {
+[[noreturn]] void cancel_on_signals(os::SignalPipe& signals, const os::Paths& paths, const std::vector<JobId>& ids,
+                                    std::atomic<int>& received) {
   for (;;) {
     pollfd ready{signals.fd(), POLLIN, 0};
     ::poll(&ready, 1, -1);
@@ -166,11 +166,11 @@ Json narrate(Connection& daemon, JobId id, bool json) {
 
 /// Inside a Slurm job, the daemon stops once its last client has gone. That is awaited, unless it has other work.
 void await_end_of_daemon(Connection& daemon) {
-  const auto holder = platform::process_lock_holder(daemon.paths().daemon_lock());
-  const auto briefs = fetch_overview(daemon, false).briefs;
+  const auto holder = os::process_lock_holder(daemon.paths().daemon_lock());
+  const auto job_rows = fetch_job_list(daemon, false).job_rows;
   daemon = Connection(daemon.paths());
-  if (!std::ranges::all_of(briefs, has_ended, &Brief::state)) return;
-  for (int pauses = 0; pauses < 3000 && holder && platform::find_process(*holder); ++pauses)
+  if (!std::ranges::all_of(job_rows, has_ended, &JobRow::state)) return;
+  for (int pauses = 0; pauses < 3000 && holder && os::find_process(*holder); ++pauses)
     std::this_thread::sleep_for(Millis(10));
 }
 
@@ -198,8 +198,7 @@ int submit(const Options& options) {
   Connection daemon;
   daemon.connect_ahead();
   print_ids(queue(daemon, load_spec(options, daemon.paths()), options), options);
-  if (!platform::allocation().empty())
-    remark("this Slurm job must outlast it: end the batch script with `trainctl wait`");
+  if (!os::allocation().empty()) remark("this Slurm job must outlast it: end the batch script with `trainctl wait`");
   return exit_status::done;
 }
 
@@ -207,7 +206,7 @@ int run(const Options& options) {
   Connection daemon;
   const auto spec = load_spec(options, daemon.paths());
   // Before the submission, so that there is no moment at which Ctrl-C leaves a job behind.
-  const auto signals = std::make_shared<platform::SignalPipe>(std::initializer_list<int>{SIGINT, SIGTERM});
+  const auto signals = std::make_shared<os::SignalPipe>(std::initializer_list<int>{SIGINT, SIGTERM});
   const auto received = std::make_shared<std::atomic<int>>(0);
   std::signal(SIGPIPE, SIG_IGN);
   const auto ids = queue(daemon, spec, options);
@@ -215,9 +214,9 @@ int run(const Options& options) {
     cancel_on_signals(*signals, paths, ids, *received);
   }).detach();
 
-  const auto allocation = platform::allocation();
+  const auto allocation = os::allocation();
   if (!allocation.empty()) daemon.call("job.tie", {{"jobs", ids}});
-  if (const auto gpus = platform::allocated_gpus(); gpus && gpus->empty() && platform::default_device() != "cpu")
+  if (const auto gpus = os::allocated_gpus(); gpus && gpus->empty() && os::default_device() != "cpu")
     remark("this Slurm job was given no GPU, so the node's are hidden; CUDA_VISIBLE_DEVICES names any that are yours");
 
   Json results = Json::array();
@@ -242,7 +241,7 @@ int retry(const Options& options) {
   for (const auto& job : jobs_to_retry(daemon, options)) {
     const auto spec = amend_spec(daemon.call("job.spec", {{"job", job.id}}).at("spec"), options);
     requests.push_back({{"job", job.id},
-                        {"spec", config::job_document(spec)},
+                        {"spec", jobfile::job_document(spec)},
                         {"restart", options.restart},
                         {"resume", options.resume},
                         {"fresh", options.fresh},

@@ -1,13 +1,13 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "base/error.hpp"
 #include "client/commands.hpp"
 #include "client/daemon_start.hpp"
 #include "client/terminal.hpp"
 #include "client/top/feed.hpp"
 #include "client/top/screen.hpp"
 #include "client/top/view.hpp"
-#include "model/error.hpp"
 
 namespace trainctl::client {
 namespace {
@@ -40,7 +40,7 @@ int watch(Feed& feed) {
 int top(const Options& options) {
   if (options.json) throw Error(Fault::usage, "`top` has no JSON; use `trainctl status --json`");
   Screen::require_terminal();
-  const auto paths = platform::Paths::locate();
+  const auto paths = os::Paths::locate();
   // A daemon that cannot start is told of in full, not in the screen's last line.
   connect_or_start(paths);
   Feed feed(paths);

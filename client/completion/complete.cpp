@@ -7,12 +7,12 @@
 #include <csignal>
 #include <set>
 
+#include "base/text.hpp"
 #include "client/commands.hpp"
 #include "client/completion/outline.hpp"
 #include "client/daemon_start.hpp"
 #include "client/terminal.hpp"
-#include "model/brief.hpp"
-#include "model/text.hpp"
+#include "job/job_row.hpp"
 #include "protocol/messages.hpp"
 
 namespace trainctl::client {
@@ -64,18 +64,18 @@ Position position_after(const CommandOutline& root, const std::vector<std::strin
 }
 
 /// Not through a Connection, which would start a daemon if this one ended just now.
-std::vector<Brief> ask_for_jobs(bool all) try {
-  const auto socket = connect_if_running(platform::Paths::locate());
+std::vector<JobRow> ask_for_jobs(bool all) try {
+  const auto socket = connect_if_running(os::Paths::locate());
   if (!socket) return {};
-  platform::write_all(socket.get(), protocol::request_line(1, "job.overview", {{"all", all}}));
+  os::write_all(socket.get(), protocol::request_line(1, "job.overview", {{"all", all}}));
   std::string line;
   while (!line.ends_with('\n')) {
     pollfd ready{socket.get(), POLLIN, 0};
     ::poll(&ready, 1, -1);
-    if (!platform::read_some(socket.get(), line, std::size_t{64} * 1024)) return {};
+    if (!os::read_some(socket.get(), line, std::size_t{64} * 1024)) return {};
   }
   const auto result = protocol::read_result(line);
-  return read_briefs(result.at("briefs").get<std::string>());
+  return read_rows(result.at("briefs").get<std::string>());
 } catch (const std::exception&) {
   return {};
 }
@@ -88,11 +88,11 @@ bool applies_to(const std::string& command, State state) {
 
 /// Newest first. A name that cannot be typed as an argument is left out; its job's id is there.
 Candidates jobs_for(const std::string& command, bool all) {
-  auto briefs = ask_for_jobs(all);
-  std::ranges::reverse(briefs);
+  auto job_rows = ask_for_jobs(all);
+  std::ranges::reverse(job_rows);
   Candidates candidates;
   std::set<std::string> names;
-  for (const auto& job : briefs) {
+  for (const auto& job : job_rows) {
     if (!applies_to(command, job.state)) continue;
     const auto label = shorten(job.name + " " + job.values, 60);
     candidates.push_back({std::to_string(job.id), strf("{}, {}", trim(label), name_of(job.state))});

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "model/names.hpp"
-#include "platform/paths.hpp"
+#include "base/names.hpp"
+#include "os/paths.hpp"
 
 namespace trainctl::client::checkup {
 
@@ -25,18 +25,18 @@ struct Finding {
 using Findings = std::vector<Finding>;
 
 // trainctl's own files.
-void check_folders(const platform::Paths& paths, Findings& findings);
-void check_disk(const platform::Paths& paths, Findings& findings);
+void check_folders(const os::Paths& paths, Findings& findings);
+void check_disk(const os::Paths& paths, Findings& findings);
 /// Also that the programs which settings.yaml calls for are there.
-void check_settings(const platform::Paths& paths, Findings& findings);
-void check_tables(const platform::Paths& paths, Findings& findings);
-void check_database(const platform::Paths& paths, Findings& findings);
+void check_settings(const os::Paths& paths, Findings& findings);
+void check_tables(const os::Paths& paths, Findings& findings);
+void check_database(const os::Paths& paths, Findings& findings);
 
 // The machine.
 void check_shared_memory(Findings& findings);
 void check_gpus(Findings& findings);
-void check_cgroups(const platform::Paths& paths, Findings& findings);
-void check_service(const platform::Paths& paths, Findings& findings);
+void check_cgroups(const os::Paths& paths, Findings& findings);
+void check_service(const os::Paths& paths, Findings& findings);
 void check_papermill(Findings& findings);
 
 }  // namespace trainctl::client::checkup

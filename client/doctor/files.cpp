@@ -7,15 +7,15 @@
 #include <cerrno>
 #include <cstring>
 
+#include "base/error.hpp"
+#include "base/quoting.hpp"
+#include "base/text.hpp"
 #include "client/doctor/checks.hpp"
-#include "config/knob_table.hpp"
-#include "config/settings_file.hpp"
-#include "diagnosis/rule_book.hpp"
-#include "model/error.hpp"
-#include "model/quoting.hpp"
-#include "model/text.hpp"
-#include "platform/file.hpp"
-#include "platform/tool.hpp"
+#include "diagnose/rule_table.hpp"
+#include "jobfile/settings_file.hpp"
+#include "os/file.hpp"
+#include "os/tool.hpp"
+#include "settings/knob_table.hpp"
 
 namespace trainctl::client::checkup {
 namespace {
@@ -25,14 +25,14 @@ constexpr Bytes ample_space = 2 * gib;
 constexpr const char* move_home = "set TRAINCTL_HOME to a folder elsewhere";
 
 std::string nearest_existing(std::string path) {
-  for (struct stat status{}; ::lstat(path.c_str(), &status) != 0 && path != "/";) path = platform::parent_of(path);
+  for (struct stat status{}; ::lstat(path.c_str(), &status) != 0 && path != "/";) path = os::parent_of(path);
   return path;
 }
 
 /// Empty if a file can be made in the folder. A full disk is another check's matter.
 std::string why_unwritable(const std::string& folder) {
   const auto path = strf("{}/.trainctl-doctor-{}", folder, ::getpid());
-  if (platform::try_open(path, O_WRONLY | O_CREAT | O_EXCL)) {
+  if (os::try_open(path, O_WRONLY | O_CREAT | O_EXCL)) {
     ::unlink(path.c_str());
     return "";
   }
@@ -64,10 +64,10 @@ void check_private_folder(const std::string& name, const std::string& folder, Fi
   }
 }
 
-void check_socket(const platform::Paths& paths, Findings& findings) {
+void check_socket(const os::Paths& paths, Findings& findings) {
   const auto before = findings.size();
   const auto path = paths.socket();
-  if (platform::parent_of(path) != paths.state) check_private_folder("socket", platform::parent_of(path), findings);
+  if (os::parent_of(path) != paths.state) check_private_folder("socket", os::parent_of(path), findings);
   if (struct stat status{}; ::lstat(path.c_str(), &status) == 0 && !S_ISSOCK(status.st_mode)) {
     findings.push_back({"socket", Level::problem, path + " is not a socket", "move it away"});
   }
@@ -75,16 +75,16 @@ void check_socket(const platform::Paths& paths, Findings& findings) {
 }
 
 void check_program(const std::string& name, const std::string& need, const std::string& fix, Findings& findings) {
-  const auto path = platform::find_tool(name);
+  const auto path = os::find_tool(name);
   findings.push_back(path.empty() ? Finding{name, Level::problem, strf("{}, and {} is not on PATH", need, name), fix}
                                   : Finding{name, Level::ok, path});
 }
 
 void check_table(const std::string& name, const std::string& folder, const std::vector<std::string>& problems,
                  Findings& findings) {
-  if (!platform::exists(folder)) {
+  if (!os::exists(folder)) {
     findings.push_back({name, Level::ok, "the built-in ones"});
-  } else if (!platform::is_folder(folder) || ::access(folder.c_str(), R_OK | X_OK) != 0) {
+  } else if (!os::is_folder(folder) || ::access(folder.c_str(), R_OK | X_OK) != 0) {
     findings.push_back(
         {name, Level::problem, folder + " is not a folder that you can read", "make it one, or move it away"});
   } else if (problems.empty()) {
@@ -97,7 +97,7 @@ void check_table(const std::string& name, const std::string& folder, const std::
 
 }  // namespace
 
-void check_folders(const platform::Paths& paths, Findings& findings) {
+void check_folders(const os::Paths& paths, Findings& findings) {
   const auto before = findings.size();
   check_private_folder("folders", paths.state, findings);
   // Whoever can write settings.yaml can have a `notify` command run as this user.
@@ -107,7 +107,7 @@ void check_folders(const platform::Paths& paths, Findings& findings) {
                         strf("run `chmod o-w {}`", shell_word(paths.config))});
   }
   for (const auto& path : {paths.database(), paths.daemon_lock(), paths.jobs()}) {
-    if (!platform::exists(path) || ::access(path.c_str(), R_OK | W_OK) == 0 || errno == EROFS) continue;
+    if (!os::exists(path) || ::access(path.c_str(), R_OK | W_OK) == 0 || errno == EROFS) continue;
     findings.push_back({"folders", Level::problem, strf("you may not write to {}", path),
                         strf("run `sudo chown -R {0} {1}` and `chmod u+rwX {1}`", ::geteuid(), shell_word(path))});
   }
@@ -115,9 +115,9 @@ void check_folders(const platform::Paths& paths, Findings& findings) {
   check_socket(paths, findings);
 }
 
-void check_disk(const platform::Paths& paths, Findings& findings) {
+void check_disk(const os::Paths& paths, Findings& findings) {
   struct statvfs disk{};
-  if (::statvfs(nearest_existing(paths.state).c_str(), &disk) != 0) platform::throw_errno("measure", paths.state);
+  if (::statvfs(nearest_existing(paths.state).c_str(), &disk) != 0) os::throw_errno("measure", paths.state);
   const auto free = static_cast<Bytes>(disk.f_bavail) * static_cast<Bytes>(disk.f_frsize);
   const auto fix = strf("free some space (`trainctl clean` drops the logs of ended jobs), or {}", move_home);
   if (disk.f_files > 0 && disk.f_favail == 0) {
@@ -130,22 +130,22 @@ void check_disk(const platform::Paths& paths, Findings& findings) {
   }
 }
 
-void check_settings(const platform::Paths& paths, Findings& findings) {
-  config::SettingsFile settings;
+void check_settings(const os::Paths& paths, Findings& findings) {
+  jobfile::SettingsFile settings;
   try {
-    settings = config::load_settings(paths.settings());
+    settings = jobfile::load_settings(paths.settings());
   } catch (const Error& error) {
     findings.push_back(
         {"settings", Level::problem, error.what(), "correct the file; nothing can be submitted until then"});
     return;
   }
-  findings.push_back({"settings", Level::ok,
-                      platform::exists(paths.settings()) ? paths.settings()
-                                                         : strf("the defaults, as there is no {}", paths.settings())});
+  findings.push_back(
+      {"settings", Level::ok,
+       os::exists(paths.settings()) ? paths.settings() : strf("the defaults, as there is no {}", paths.settings())});
   if (!settings.defaults.notify.webhook.empty()) {
     check_program("curl", "settings.yaml has a webhook", "install curl", findings);
   }
-  if (settings.defaults.notify.desktop && platform::find_tool("osascript").empty()) {
+  if (settings.defaults.notify.desktop && os::find_tool("osascript").empty()) {
     check_program("notify-send", "settings.yaml has desktop notices", "install libnotify-bin or libnotify", findings);
   }
   if (settings.defaults.on_slurm()) {
@@ -154,14 +154,14 @@ void check_settings(const platform::Paths& paths, Findings& findings) {
   }
 }
 
-void check_tables(const platform::Paths& paths, Findings& findings) {
-  check_table("rules", paths.rules(), diagnosis::load_user_rules(paths.rules()).problems, findings);
-  check_table("knobs", paths.knobs(), config::load_user_knobs(paths.knobs()).problems, findings);
+void check_tables(const os::Paths& paths, Findings& findings) {
+  check_table("rules", paths.rules(), diagnose::load_rules(paths.rules()).problems, findings);
+  check_table("knobs", paths.knobs(), settings::load_user_knobs(paths.knobs()).problems, findings);
 }
 
-void check_database(const platform::Paths& paths, Findings& findings) {
+void check_database(const os::Paths& paths, Findings& findings) {
   const auto prefix = base_name(paths.database()) + ".damaged-";
-  auto names = platform::list_folder(paths.state);
+  auto names = os::list_folder(paths.state);
   std::erase_if(names, [&](const std::string& name) { return !name.starts_with(prefix); });
   if (names.empty()) return;
   std::ranges::sort(names);

@@ -1,17 +1,17 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/text.hpp"
+#include "base/units.hpp"
 #include "client/doctor/checks.hpp"
 #include "client/service/manager.hpp"
-#include "model/text.hpp"
-#include "model/units.hpp"
-#include "platform/cgroup.hpp"
-#include "platform/file.hpp"
-#include "platform/gpus.hpp"
-#include "platform/lock.hpp"
-#include "platform/session.hpp"
-#include "platform/system.hpp"
-#include "platform/tool.hpp"
+#include "os/cgroup.hpp"
+#include "os/file.hpp"
+#include "os/gpus.hpp"
+#include "os/lock.hpp"
+#include "os/session.hpp"
+#include "os/system.hpp"
+#include "os/tool.hpp"
 
 namespace trainctl::client::checkup {
 namespace {
@@ -26,12 +26,12 @@ constexpr const char* install_service = "run `trainctl service install`";
 bool is_mac() { return &service::native_manager() == &service::launchd(); }
 
 /// This process stands in for a daemon that it would start.
-pid_t daemon_of(const platform::Paths& paths) {
-  const pid_t daemon = platform::process_lock_holder(paths.daemon_lock()).value_or(0);
+pid_t daemon_of(const os::Paths& paths) {
+  const pid_t daemon = os::process_lock_holder(paths.daemon_lock()).value_or(0);
   return daemon > 0 ? daemon : ::getpid();
 }
 
-Finding judge_service(const platform::Paths& paths) {
+Finding judge_service(const os::Paths& paths) {
   const auto& manager = service::native_manager();
   const auto installed = manager.installed(paths);
   const auto state = manager.state();
@@ -88,8 +88,7 @@ void check_shared_memory(Findings& findings) {
 }
 
 void check_gpus(Findings& findings) {
-  const auto report =
-      platform::probe_gpus(platform::parent_of(platform::executable_path()) + "/trainctl-gpus", driver_patience);
+  const auto report = os::probe_gpus(os::parent_of(os::executable_path()) + "/trainctl-gpus", driver_patience);
   if (!report.problem.empty()) {
     // Its first sentence says what is wrong, and the rest what to do.
     const auto end = report.problem.find(". ");
@@ -118,9 +117,9 @@ void check_gpus(Findings& findings) {
        std::string(trim(strf("{}, {} driver {}", count_of(healthy, "GPU"), report.vendor, report.driver)))});
 }
 
-void check_cgroups(const platform::Paths& paths, Findings& findings) {
+void check_cgroups(const os::Paths& paths, Findings& findings) {
   if (is_mac()) return;
-  if (platform::CgroupTree().can_limit(daemon_of(paths))) {
+  if (os::CgroupTree().can_limit(daemon_of(paths))) {
     findings.push_back({"cgroups", Level::ok, "the kernel can enforce `resources.memory`"});
   } else {
     findings.push_back({"cgroups", Level::note,
@@ -130,19 +129,19 @@ void check_cgroups(const platform::Paths& paths, Findings& findings) {
   }
 }
 
-void check_service(const platform::Paths& paths, Findings& findings) {
-  if (platform::is_in_allocation(paths.state)) return;
+void check_service(const os::Paths& paths, Findings& findings) {
+  if (os::is_in_allocation(paths.state)) return;
   findings.push_back(judge_service(paths));
   const bool installed = service::native_manager().installed(paths) == Installed::yes;
-  if (platform::logout_ends_processes()) {
+  if (os::logout_ends_processes()) {
     findings.push_back({"logout", Level::problem, "jobs are ended when you log out",
                         installed && findings.back().level == Level::ok
                             ? "run `loginctl enable-linger`"
                             : "run `loginctl enable-linger`, and then `trainctl service install`"});
-  } else if ((installed || platform::is_under_user_manager(daemon_of(paths))) && !service::logout_advice().empty()) {
+  } else if ((installed || os::is_under_user_manager(daemon_of(paths))) && !service::logout_advice().empty()) {
     findings.push_back({"logout", Level::note, "lingering is off, so jobs run only while you are logged in",
                         "run `loginctl enable-linger`"});
-  } else if (platform::lingers()) {
+  } else if (os::lingers()) {
     findings.push_back({"logout", Level::ok, "lingering is on"});
   }
 }
@@ -150,12 +149,12 @@ void check_service(const platform::Paths& paths, Findings& findings) {
 void check_papermill(Findings& findings) {
   const std::string fix =
       "for notebooks, run `pip install papermill ipykernel` in the environment that you submit from";
-  const bool on_path = !platform::find_tool("papermill").empty();
-  auto ran = platform::run_tool({"papermill", "--version"}, python_patience);
+  const bool on_path = !os::find_tool("papermill").empty();
+  auto ran = os::run_tool({"papermill", "--version"}, python_patience);
   for (const char* python : {"python", "python3"}) {
-    if (!on_path && !ran.succeeded) ran = platform::run_tool({python, "-m", "papermill", "--version"}, python_patience);
+    if (!on_path && !ran.succeeded) ran = os::run_tool({python, "-m", "papermill", "--version"}, python_patience);
   }
-  const auto lines = platform::pieces(ran.output, "\n");
+  const auto lines = os::pieces(ran.output, "\n");
   if (ran.succeeded) {
     findings.push_back({"papermill", Level::ok, lines.empty() ? "installed" : std::string(lines.front())});
   } else if (on_path) {

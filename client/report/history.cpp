@@ -5,8 +5,8 @@
 
 #include "attempt/log.hpp"
 #include "client/progress.hpp"
-#include "output/progress.hpp"
-#include "output/scanner.hpp"
+#include "logs/progress.hpp"
+#include "logs/scanner.hpp"
 
 namespace trainctl::client::reporting {
 namespace {
@@ -75,7 +75,7 @@ struct Curve {
   Thinner thinner;
   std::optional<std::int64_t> diverged;
 
-  void offer(const output::Metric& metric, std::int64_t offset) {
+  void offer(const logs::Metric& metric, std::int64_t offset) {
     if (name.empty() || (metric.name == "loss" && name != "loss")) *this = {metric.name};
     if (metric.name != name) return;
     if (std::isfinite(metric.value)) {
@@ -103,18 +103,18 @@ History read_history(const Attempt& attempt, Time now) {
   Curve loss;
   Curve validation;
   std::int64_t left_out = 0;
-  const output::ProgressTracker::Listener listener = [&](const output::Reading& reading, std::int64_t offset) {
+  const logs::ProgressTracker::Listener listener = [&](const logs::Reading& reading, std::int64_t offset) {
     for (const auto& metric : reading.metrics) {
-      if (!output::is_loss(metric.name)) continue;
-      (output::is_training_loss(metric.name) ? loss : validation).offer(metric, offset + left_out);
+      if (!logs::is_loss(metric.name)) continue;
+      (logs::is_training_loss(metric.name) ? loss : validation).offer(metric, offset + left_out);
     }
   };
-  output::ProgressTracker tracker;
+  logs::ProgressTracker tracker;
   attempt::LogReader reader(attempt.log);
   for (auto piece = reader.read(); !piece.empty(); piece = reader.read()) {
     const auto gap = std::min(piece.find(gap_notice), piece.size());
     tracker.feed(std::string_view(piece).substr(0, gap), listener);
-    output::Scanner notice{piece, gap + gap_notice.size()};
+    logs::Scanner notice{piece, gap + gap_notice.size()};
     if (const auto bytes = notice.integer(); bytes && notice.take(" bytes of output are left out")) left_out += *bytes;
     tracker.feed(std::string_view(piece).substr(gap), listener);
     history.tail += piece;

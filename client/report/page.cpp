@@ -5,14 +5,14 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/signals.hpp"
+#include "base/text.hpp"
 #include "client/explanation.hpp"
 #include "client/progress.hpp"
 #include "client/report/charts.hpp"
 #include "client/report/text.hpp"
 #include "client/report/versions.hpp"
-#include "model/signals.hpp"
-#include "model/text.hpp"
-#include "output/clean.hpp"
+#include "logs/clean.hpp"
 
 namespace trainctl::client::reporting {
 namespace {
@@ -141,7 +141,7 @@ void Page::add(const Job& job, const Json& spec, const FindExposed& find_exposed
   histories.reserve(job.attempts.size());
   for (const auto& attempt : job.attempts) histories.push_back(read_history(attempt, now_));
   constexpr std::size_t longest_text = mib;
-  std::vector<output::Assignment> exposed;
+  std::vector<logs::Assignment> exposed;
   const auto look_in = [&](const std::string& text) {
     std::ranges::move(find_exposed(text), std::back_inserter(exposed));
   };
@@ -150,7 +150,7 @@ void Page::add(const Job& job, const Json& spec, const FindExposed& find_exposed
   for (std::size_t i = 0; i < histories.size(); ++i) {
     const auto diagnosis = job.attempts[i].diagnosis.value_or(Diagnosis{});
     own += strf("\n{}\n{}", diagnosis.evidence, diagnosis.summary);
-    if (!histories[i].tail.empty()) look_in(histories[i].tail + join(output::split_and_clean(histories[i].tail), "\n"));
+    if (!histories[i].tail.empty()) look_in(histories[i].tail + join(logs::split_and_clean(histories[i].tail), "\n"));
   }
   look_in(own.substr(0, longest_text));
   const Censor censor(job, spec, exposed);
@@ -190,9 +190,9 @@ std::string Page::html(const Json& gpus) const {
   std::string machine;
   for (const auto& [heading, text] : machine_facts(gpus))
     machine += strf("<tr><th>{}</th><td>{}</td></tr>", heading, escape(text));
-  std::string overview;
-  if (jobs_ == 0) overview = "<section>There are no jobs.</section>";
-  if (jobs_ > 1) overview = strf("<section><h2>Jobs</h2><table>{}</table></section>\n", rows_);
+  std::string job_list;
+  if (jobs_ == 0) job_list = "<section>There are no jobs.</section>";
+  if (jobs_ > 1) job_list = strf("<section><h2>Jobs</h2><table>{}</table></section>\n", rows_);
   return strf(R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -203,7 +203,7 @@ std::string Page::html(const Json& gpus) const {
 <p class="soft">Made {}. Secrets and environment values are shown as ***.</p></header>
 <main>{}{}<section id="machine"><h2>Machine</h2><table>{}</table></section></main></body></html>
 )",
-              title_.empty() ? "" : ": " + title_, style, clock_time(now_), overview, sections_, machine);
+              title_.empty() ? "" : ": " + title_, style, clock_time(now_), job_list, sections_, machine);
 }
 
 }  // namespace trainctl::client::reporting

@@ -6,9 +6,9 @@
 #include <map>
 #include <string>
 
-#include "model/job.hpp"
-#include "model/json.hpp"
-#include "output/mask.hpp"
+#include "base/json.hpp"
+#include "job/job.hpp"
+#include "logs/mask.hpp"
 
 namespace trainctl::client::reporting {
 
@@ -17,7 +17,7 @@ class Page {
   explicit Page(Time now) : now_(now) {}
 
   /// Gives those of the submitter's variables whose values a text shows.
-  using FindExposed = std::function<std::vector<output::Assignment>(const std::string&)>;
+  using FindExposed = std::function<std::vector<logs::Assignment>(const std::string&)>;
 
   /// Reads the job's logs. `spec` is as `job.spec` gives it.
   void add(const Job& job, const Json& spec, const FindExposed& find_exposed);

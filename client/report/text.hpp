@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "model/job.hpp"
-#include "model/json.hpp"
-#include "output/mask.hpp"
+#include "base/json.hpp"
+#include "job/job.hpp"
+#include "logs/mask.hpp"
 
 namespace trainctl::client::reporting {
 
@@ -18,19 +18,19 @@ std::string escape(std::string_view text);
 class Censor {
  public:
   /// `spec` is the job's, as `job.spec` gives it, and `exposed` the submitter's variables that its text shows.
-  Censor(const Job& job, const Json& spec, const std::vector<output::Assignment>& exposed);
+  Censor(const Job& job, const Json& spec, const std::vector<logs::Assignment>& exposed);
 
   [[nodiscard]] std::string mask(std::string_view text) const;
   /// Masked and escaped, for a text of the job's record, which may have been cut short.
-  [[nodiscard]] std::string html(std::string_view text) const { return escape(output::mask_cut_words(mask(text))); }
-  [[nodiscard]] std::string command_html() const { return escape(output::mask_values(command_, secrets_)); }
+  [[nodiscard]] std::string html(std::string_view text) const { return escape(logs::mask_cut_words(mask(text))); }
+  [[nodiscard]] std::string command_html() const { return escape(logs::mask_values(command_, secrets_)); }
   /// The last lines of this output as a terminal would have left them, masked and escaped.
   [[nodiscard]] std::string log_html(std::string_view output, std::size_t lines) const;
 
  private:
   void add(const std::string& name, const std::string& value);
 
-  std::vector<output::Assignment> secrets_;
+  std::vector<logs::Assignment> secrets_;
   std::string command_;
 };
 

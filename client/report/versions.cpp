@@ -8,12 +8,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include "model/text.hpp"
-#include "platform/file.hpp"
-#include "platform/paths.hpp"
-#include "platform/process.hpp"
-#include "platform/system.hpp"
-#include "platform/variables.hpp"
+#include "base/text.hpp"
+#include "os/file.hpp"
+#include "os/paths.hpp"
+#include "os/process.hpp"
+#include "os/system.hpp"
+#include "os/variables.hpp"
 #include "protocol/version.hpp"
 
 namespace trainctl::client::reporting {
@@ -56,7 +56,7 @@ std::string text_of(const Json& object, const char* key) {
 
 /// In a file of KEY=VALUE lines.
 std::string value_of(const std::string& path, std::string_view key) {
-  for (const auto& line : split(platform::try_read_plain_file(path, mib).value_or(""), '\n')) {
+  for (const auto& line : split(os::try_read_plain_file(path, mib).value_or(""), '\n')) {
     const auto equals = line.find('=');
     if (equals != npos && trim(line.substr(0, equals)) == key)
       return replace_all(trim(line.substr(equals + 1)), "\"", "");
@@ -81,7 +81,7 @@ std::string prefix_in_output(std::string_view output) {
   if (lib == npos) return "";
   const auto start = output.find_last_of("\" (\r\n", lib) + 1;
   const std::string prefix(output.substr(start, lib - start));
-  return prefix.starts_with('/') && platform::exists(prefix + "/bin/python") ? prefix : "";
+  return prefix.starts_with('/') && os::exists(prefix + "/bin/python") ? prefix : "";
 }
 
 }  // namespace
@@ -94,7 +94,7 @@ Facts machine_facts(const Json& gpus) {
               {"System", strf("{}{} {}, {}", release.empty() ? "" : release + ", ", std::string(system.sysname),
                               std::string(system.release), std::string(system.machine))},
               {"Host", strf("{}, {} of memory", count_of(::sysconf(_SC_NPROCESSORS_ONLN), "CPU"),
-                            format_size(platform::host_memory()))}};
+                            format_size(os::host_memory()))}};
   if (!gpus.is_object()) {
     facts.emplace_back("GPUs", "the driver did not answer in time");
     return facts;
@@ -114,21 +114,21 @@ Facts machine_facts(const Json& gpus) {
 
 Python find_python(const Job& job, std::string_view output, const std::string& search_path) {
   if (auto prefix = prefix_in_output(output); !prefix.empty()) return {std::move(prefix), "in its traceback"};
-  const auto prefix_of = [](const std::string& program) { return platform::parent_of(platform::parent_of(program)); };
+  const auto prefix_of = [](const std::string& program) { return os::parent_of(os::parent_of(program)); };
   std::string name = "python";
-  for (const auto word : platform::pieces(job.command, " \t\n'\";&|")) {
+  for (const auto word : os::pieces(job.command, " \t\n'\";&|")) {
     const auto base = base_name(word);
     const bool is_python = base.starts_with("python") && base.find_first_not_of("0123456789.", 6) == npos;
     if (!is_python && base != "activate" && base != "torchrun" && base != "accelerate" && base != "deepspeed") continue;
-    if (const auto path = path_from(job.workdir, word); contains(word, "/") && platform::exists(path)) {
+    if (const auto path = path_from(job.workdir, word); contains(word, "/") && os::exists(path)) {
       return {prefix_of(path), "in its command"};
     }
     name = base;
     break;
   }
-  const auto path = search_path.empty() ? platform::variable("PATH") : search_path;
-  auto program = platform::find_program(name, path, job.workdir);
-  if (!program) program = platform::find_program("python3", path, job.workdir);
+  const auto path = search_path.empty() ? os::variable("PATH") : search_path;
+  auto program = os::find_program(name, path, job.workdir);
+  if (!program) program = os::find_program("python3", path, job.workdir);
   if (!program) return {};
   return {
       prefix_of(path_from(job.workdir, *program)),
@@ -136,22 +136,22 @@ Python find_python(const Job& job, std::string_view output, const std::string& s
 }
 
 std::string python_versions(const std::string& prefix) {
-  auto series = base_name(platform::resolve_path(prefix + "/bin/python3"));
+  auto series = base_name(os::resolve_path(prefix + "/bin/python3"));
   if (!contains(series, ".")) {
-    for (const auto& name : platform::list_folder(prefix + "/lib")) {
+    for (const auto& name : os::list_folder(prefix + "/lib")) {
       if (name.starts_with("python") && name.size() > series.size()) series = name;
     }
   }
   auto version = value_of(prefix + "/pyvenv.cfg", "version");
   if (version.empty()) version = value_of(prefix + "/pyvenv.cfg", "version_info");
-  if (version.empty()) version = version_among(platform::list_folder(prefix + "/conda-meta"), "python");
+  if (version.empty()) version = version_among(os::list_folder(prefix + "/conda-meta"), "python");
   if (version.empty())
     version = series.starts_with("python") && contains(series, ".") ? series.substr(6) : "of an unknown version";
 
   std::vector<std::string> installed;
   for (const auto& folder : {"/lib/" + series + "/site-packages", "/lib64/" + series + "/site-packages",
                              "/local/lib/" + series + "/dist-packages", std::string("/lib/python3/dist-packages")}) {
-    std::ranges::move(platform::list_folder(prefix + folder), std::back_inserter(installed));
+    std::ranges::move(os::list_folder(prefix + folder), std::back_inserter(installed));
   }
   auto text = "Python " + version;
   for (const char* package : packages) {

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "model/job.hpp"
-#include "model/json.hpp"
+#include "base/json.hpp"
+#include "job/job.hpp"
 
 namespace trainctl::client::reporting {
 

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
+#include "base/quoting.hpp"
+#include "base/text.hpp"
 #include "client/daemon_start.hpp"
-#include "model/error.hpp"
-#include "model/quoting.hpp"
-#include "model/text.hpp"
-#include "platform/session.hpp"
-#include "platform/system.hpp"
-#include "platform/tool.hpp"
+#include "os/session.hpp"
+#include "os/system.hpp"
+#include "os/tool.hpp"
 
 namespace trainctl::client::service {
 namespace {
@@ -80,9 +80,9 @@ void require_plain_text(const std::string& what, const std::string& text) {
 
 /// As PATH finds it where that is the same file: a package manager's link outlives the version that it leads to.
 std::string daemon_program() {
-  const auto beside = platform::parent_of(platform::executable_path()) + "/trainctld";
-  const auto found = platform::find_tool("trainctld");
-  return found.starts_with('/') && platform::resolve_path(found) == beside ? found : beside;
+  const auto beside = os::parent_of(os::executable_path()) + "/trainctld";
+  const auto found = os::find_tool("trainctld");
+  return found.starts_with('/') && os::resolve_path(found) == beside ? found : beside;
 }
 
 std::string unit_word(const std::string& text) {
@@ -98,13 +98,12 @@ std::string unit_command(const std::string& program) {
 
 }  // namespace
 
-std::string mark_for(const platform::Paths& paths) {
-  return strf("{} for the folders {}", signature,
-              platform::fingerprint(paths.config + '\n' + platform::parent_of(paths.state)));
+std::string mark_for(const os::Paths& paths) {
+  return strf("{} for the folders {}", signature, os::fingerprint(paths.config + '\n' + os::parent_of(paths.state)));
 }
 
-Definition Definition::for_daemon(const platform::Paths& paths) {
-  Definition definition{daemon_program(), {{platform::service_variable, "1"}}, mark_for(paths)};
+Definition Definition::for_daemon(const os::Paths& paths) {
+  Definition definition{daemon_program(), {{os::service_variable, "1"}}, mark_for(paths)};
   require_plain_text("the daemon's path", definition.program);
   for (const auto& entry : daemon_environment(paths)) {
     const auto name = entry.substr(0, entry.find('='));

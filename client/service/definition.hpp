@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "platform/paths.hpp"
+#include "os/paths.hpp"
 
 namespace trainctl::client::service {
 
@@ -16,7 +16,7 @@ inline constexpr const char* agent_label = "trainctl.daemon";
 inline constexpr const char* signature = "Written by `trainctl service install`";
 
 /// The words by which a definition is known to run the daemon of these folders, on any machine that shares them.
-std::string mark_for(const platform::Paths& paths);
+std::string mark_for(const os::Paths& paths);
 
 struct Definition {
   std::string program;
@@ -24,7 +24,7 @@ struct Definition {
   std::string mark;
 
   /// For the daemon beside this client, with this process's folders. Throws Error for a path that neither format holds.
-  static Definition for_daemon(const platform::Paths& paths);
+  static Definition for_daemon(const os::Paths& paths);
 
   [[nodiscard]] std::string systemd_unit() const;
   [[nodiscard]] std::string launchd_agent() const;

@@ -6,19 +6,19 @@
 #include <cstring>
 #include <thread>
 
-#include "model/error.hpp"
-#include "model/text.hpp"
-#include "platform/account.hpp"
-#include "platform/file.hpp"
-#include "platform/session.hpp"
-#include "platform/tool.hpp"
-#include "platform/variables.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "os/account.hpp"
+#include "os/file.hpp"
+#include "os/session.hpp"
+#include "os/tool.hpp"
+#include "os/variables.hpp"
 
 namespace trainctl::client::service {
 namespace {
 
 using namespace std::chrono_literals;
-using platform::ToolResult;
+using os::ToolResult;
 using Words = std::vector<std::string>;
 
 constexpr auto query_patience = 10s;
@@ -26,7 +26,7 @@ constexpr auto change_patience = 40s;
 constexpr std::size_t largest_file = 1 << 20;
 
 std::string folder_in(const char* variable) {
-  const auto value = platform::variable(variable);
+  const auto value = os::variable(variable);
   return value.starts_with('/') ? value : "";
 }
 
@@ -42,7 +42,7 @@ void require(const ToolResult& result, std::string_view action) {
 
 /// What follows `key` in the first line that starts with it.
 std::string value_after(std::string_view text, std::string_view key) {
-  for (const auto line : platform::pieces(text, "\n")) {
+  for (const auto line : os::pieces(text, "\n")) {
     if (trim(line).starts_with(key)) return std::string(trim(line).substr(key.size()));
   }
   return "";
@@ -55,7 +55,7 @@ class Systemd final : public Manager {
   [[nodiscard]] std::string name() const override { return "systemd"; }
   [[nodiscard]] std::string file() const override {
     const auto config = folder_in("XDG_CONFIG_HOME");
-    return strf("{}/systemd/user/{}", config.empty() ? platform::home_folder() + "/.config" : config, unit_name);
+    return strf("{}/systemd/user/{}", config.empty() ? os::home_folder() + "/.config" : config, unit_name);
   }
   [[nodiscard]] std::string text_of(const Definition& definition) const override { return definition.systemd_unit(); }
   [[nodiscard]] std::string log_hint() const override { return "`journalctl --user -u trainctl`"; }
@@ -85,7 +85,7 @@ class Systemd final : public Manager {
   void remove() const override {
     const auto before = state();
     if (before.unreachable.empty()) systemctl({"disable", "--no-reload", unit_name});
-    remove_file(strf("{}/default.target.wants/{}", platform::parent_of(file()), unit_name));
+    remove_file(strf("{}/default.target.wants/{}", os::parent_of(file()), unit_name));
     remove_file(file());
     if (!before.unreachable.empty()) return;
     const auto stopped = systemctl({"stop", unit_name});
@@ -100,7 +100,7 @@ class Systemd final : public Manager {
   static ToolResult systemctl(Words words, std::chrono::seconds patience = change_patience) {
     words.insert(words.begin(), {"systemctl", "--user"});
     // cron and `su` leave this unset, though the manager may be there.
-    return platform::run_tool(std::move(words), patience, {{"XDG_RUNTIME_DIR", strf("/run/user/{}", ::geteuid())}});
+    return os::run_tool(std::move(words), patience, {{"XDG_RUNTIME_DIR", strf("/run/user/{}", ::geteuid())}});
   }
 };
 
@@ -108,7 +108,7 @@ class Launchd final : public Manager {
  public:
   [[nodiscard]] std::string name() const override { return "launchd"; }
   [[nodiscard]] std::string file() const override {
-    return strf("{}/Library/LaunchAgents/{}.plist", platform::home_folder(), agent_label);
+    return strf("{}/Library/LaunchAgents/{}.plist", os::home_folder(), agent_label);
   }
   [[nodiscard]] std::string text_of(const Definition& definition) const override { return definition.launchd_agent(); }
   [[nodiscard]] std::string log_hint() const override { return strf("`launchctl print {}`", target()); }
@@ -143,7 +143,7 @@ class Launchd final : public Manager {
 
   static ToolResult launchctl(Words words, std::chrono::seconds patience = change_patience) {
     words.insert(words.begin(), "/bin/launchctl");
-    return platform::run_tool(std::move(words), patience);
+    return os::run_tool(std::move(words), patience);
   }
 
   /// `bootout` may return before the agent has gone.
@@ -159,11 +159,11 @@ class Launchd final : public Manager {
 
 }  // namespace
 
-Installed Manager::installed(const platform::Paths& paths) const {
-  const auto text = platform::try_read_plain_file(file(), largest_file);
-  if (!text) return platform::exists(file()) ? Installed::by_hand : Installed::no;
+Installed Manager::installed(const os::Paths& paths) const {
+  const auto text = os::try_read_plain_file(file(), largest_file);
+  if (!text) return os::exists(file()) ? Installed::by_hand : Installed::no;
   if (!contains(*text, signature)) return Installed::by_hand;
-  const bool ours = contains(*text, mark_for(paths)) && !platform::is_in_allocation(paths.state);
+  const bool ours = contains(*text, mark_for(paths)) && !os::is_in_allocation(paths.state);
   return ours ? Installed::yes : Installed::for_other_folders;
 }
 
@@ -185,13 +185,13 @@ const Manager& native_manager() {
 #endif
 }
 
-bool start_if_installed(const platform::Paths& paths) {
+bool start_if_installed(const os::Paths& paths) {
   const auto& manager = native_manager();
   return manager.installed(paths) == Installed::yes && manager.start();
 }
 
 std::string logout_advice() {
-  if (&native_manager() != &systemd() || platform::lingers()) return "";
+  if (&native_manager() != &systemd() || os::lingers()) return "";
   return "lingering is off, so your last logout ends the service and its jobs; `loginctl enable-linger` keeps them "
          "running, and starts the service at boot";
 }

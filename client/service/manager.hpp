@@ -7,7 +7,7 @@
 #include <string>
 
 #include "client/service/definition.hpp"
-#include "platform/paths.hpp"
+#include "os/paths.hpp"
 
 namespace trainctl::client::service {
 
@@ -45,7 +45,7 @@ class Manager {
   [[nodiscard]] virtual bool start() const = 0;
 
   /// Reads the file, and does not ask the manager.
-  [[nodiscard]] Installed installed(const platform::Paths& paths) const;
+  [[nodiscard]] Installed installed(const os::Paths& paths) const;
 };
 
 const Manager& systemd();
@@ -53,7 +53,7 @@ const Manager& launchd();
 const Manager& native_manager();
 
 /// Has the manager start the daemon of these folders, and waits for that. False if it has no such service, or fails.
-bool start_if_installed(const platform::Paths& paths);
+bool start_if_installed(const os::Paths& paths);
 
 /// What to tell a user whose service will end at the last logout; empty if it will not, or nothing can change that.
 std::string logout_advice();

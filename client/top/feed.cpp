@@ -11,15 +11,15 @@
 #include <thread>
 
 #include "attempt/log.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "client/connection.hpp"
 #include "client/job_input.hpp"
-#include "client/overview.hpp"
+#include "client/job_list.hpp"
 #include "client/top/log_tail.hpp"
 #include "client/views.hpp"
-#include "model/error.hpp"
-#include "model/text.hpp"
-#include "platform/free_memory.hpp"
-#include "platform/system.hpp"
+#include "os/free_memory.hpp"
+#include "os/system.hpp"
 #include "workspace/code.hpp"
 
 namespace trainctl::client {
@@ -31,13 +31,13 @@ struct Feed::Shared {
   Focus focus;
   bool is_stale = false;     ///< The snapshot is wanted before its time.
   std::deque<Order> orders;  ///< The first is being carried out.
-  platform::Pipe news = platform::make_pipe();
+  os::Pipe news = os::make_pipe();
 
   template <typename Change>
   void publish(Change change) {
     const std::lock_guard lock(mutex);
     change(snapshot);
-    platform::write_all(news.write.get(), "n");
+    os::write_all(news.write.get(), "n");
   }
 };
 
@@ -61,10 +61,10 @@ std::chrono::nanoseconds thread_time() {
   return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
-void put_in_order(std::vector<Brief>& briefs) {
-  std::ranges::sort(briefs, {}, [](const Brief& brief) {
-    if (has_ended(brief.state)) return std::pair(3, -brief.id);
-    return std::pair(brief.state == State::running ? 0 : 1 + int{brief.state == State::held}, brief.id);
+void put_in_order(std::vector<JobRow>& job_rows) {
+  std::ranges::sort(job_rows, {}, [](const JobRow& job_row) {
+    if (has_ended(job_row.state)) return std::pair(3, -job_row.id);
+    return std::pair(job_row.state == State::running ? 0 : 1 + int{job_row.state == State::held}, job_row.id);
   });
 }
 
@@ -82,18 +82,18 @@ void read_memory(const Attempt& attempt, Chosen& chosen) {
 /// Reads the queue, and the files of the jobs in view.
 class QueueReader {
  public:
-  explicit QueueReader(const platform::Paths& paths) : daemon_(paths) {}
+  explicit QueueReader(const os::Paths& paths) : daemon_(paths) {}
 
   void refresh(const Focus& focus, Feed::Shared& shared) {
-    const bool changed = refresh_briefs(focus.all);
+    const bool changed = refresh_rows(focus.all);
     refresh_jobs(focus, changed);
-    refresh_glances(focus.chosen);
+    refresh_live_statuses(focus.chosen);
     auto chosen = read_chosen(focus.chosen);
-    const auto available = platform::available_memory();
+    const auto available = os::available_memory();
     shared.publish([&](Snapshot& snapshot) {
-      snapshot.briefs = briefs_;
-      snapshot.glances.clear();
-      for (const auto& [id, known] : known_) snapshot.glances.emplace(id, known.glance);
+      snapshot.job_rows = job_rows_;
+      snapshot.live_statuses.clear();
+      for (const auto& [id, known] : known_) snapshot.live_statuses.emplace(id, known.live);
       snapshot.chosen = std::move(chosen);
       snapshot.available_memory = available;
       snapshot.heard = current_time();
@@ -104,27 +104,27 @@ class QueueReader {
   /// Forgets the connection, whose next answer may belong to the request that failed.
   void start_over() {
     daemon_ = Connection(daemon_.paths());
-    overview_.generation.clear();
+    job_list_.generation.clear();
   }
 
  private:
   struct Known {
     Job job;
-    Glance glance;
+    LiveStatus live;
     std::optional<Progress> progress;
     std::optional<Clock::time_point> read;
   };
 
-  bool refresh_briefs(bool all) {
+  bool refresh_rows(bool all) {
     const bool is_due = all != all_ || (has_queued_ && Clock::now() - listed_ > reasons_time);
-    auto overview = fetch_overview_since(daemon_, all, is_due ? "" : overview_.generation);
-    if (!overview) return false;
-    overview_ = std::move(*overview);
+    auto job_list = fetch_job_list_since(daemon_, all, is_due ? "" : job_list_.generation);
+    if (!job_list) return false;
+    job_list_ = std::move(*job_list);
     all_ = all;
     listed_ = Clock::now();
-    has_queued_ = std::ranges::count(overview_.briefs, State::queued, &Brief::state) > 0;
-    put_in_order(overview_.briefs);
-    briefs_ = std::make_shared<const std::vector<Brief>>(std::move(overview_.briefs));
+    has_queued_ = std::ranges::count(job_list_.job_rows, State::queued, &JobRow::state) > 0;
+    put_in_order(job_list_.job_rows);
+    job_rows_ = std::make_shared<const std::vector<JobRow>>(std::move(job_list_.job_rows));
     return true;
   }
 
@@ -133,26 +133,27 @@ class QueueReader {
     if (known.job.attempts.size() != job.attempts.size()) known.progress.reset();
     if (known.job.revision != job.revision) known.read.reset();
     known.job = job;
-    known.glance = glance_at(job, known.progress);
+    known.live = live_status_of(job, known.progress);
   }
 
   /// Has in full the jobs in view of which there may be more to tell than their briefs do.
   void refresh_jobs(const Focus& focus, bool changed) {
     std::vector<JobId> wanted;
     std::vector<JobId> missing;
-    for (const auto& brief : *briefs_) {
-      const bool is_plain = brief.warnings == 0 && brief.state != State::running && brief.state != State::succeeded;
-      if (brief.id != focus.chosen && (is_plain || std::ranges::count(focus.in_view, brief.id) == 0)) continue;
-      wanted.push_back(brief.id);
-      const auto known = known_.find(brief.id);
+    for (const auto& job_row : *job_rows_) {
+      const bool is_plain =
+          job_row.warnings == 0 && job_row.state != State::running && job_row.state != State::succeeded;
+      if (job_row.id != focus.chosen && (is_plain || std::ranges::count(focus.in_view, job_row.id) == 0)) continue;
+      wanted.push_back(job_row.id);
+      const auto known = known_.find(job_row.id);
       const bool may_differ =
           known == known_.end() || (changed && (!has_ended(known->second.job.state) ||
-                                                std::ssize(known->second.job.warnings) != brief.warnings));
+                                                std::ssize(known->second.job.warnings) != job_row.warnings));
       if (!may_differ) continue;
-      if (const auto running = overview_.running.find(brief.id); running != overview_.running.end()) {
+      if (const auto running = job_list_.running.find(job_row.id); running != job_list_.running.end()) {
         learn(running->second);
       } else {
-        missing.push_back(brief.id);
+        missing.push_back(job_row.id);
       }
     }
     std::erase_if(known_, [&](const auto& entry) { return std::ranges::count(wanted, entry.first) == 0; });
@@ -165,7 +166,7 @@ class QueueReader {
     }
   }
 
-  void refresh_glances(JobId chosen) {
+  void refresh_live_statuses(JobId chosen) {
     std::vector<Known*> due;
     for (auto& [id, known] : known_) {
       const bool grows = known.job.state == State::running;
@@ -179,7 +180,7 @@ class QueueReader {
     for (std::size_t i = 0; i < due.size() && (i < 2 || thread_time() < deadline); ++i) {
       auto& known = *due[i];
       known.progress = read_progress(known.job, current_time());
-      known.glance = glance_at(known.job, known.progress);
+      known.live = live_status_of(known.job, known.progress);
       known.read = Clock::now();
     }
   }
@@ -210,8 +211,8 @@ class QueueReader {
   }
 
   Connection daemon_;
-  Overview overview_;  ///< Without its briefs.
-  std::shared_ptr<const std::vector<Brief>> briefs_ = std::make_shared<const std::vector<Brief>>();
+  JobList job_list_;  ///< Without its briefs.
+  std::shared_ptr<const std::vector<JobRow>> job_rows_ = std::make_shared<const std::vector<JobRow>>();
   bool all_ = false;
   bool has_queued_ = false;
   Clock::time_point listed_;
@@ -221,7 +222,7 @@ class QueueReader {
   LogTail tail_;
 };
 
-void watch_queue(const std::shared_ptr<Feed::Shared>& shared, const platform::Paths& paths) {
+void watch_queue(const std::shared_ptr<Feed::Shared>& shared, const os::Paths& paths) {
   QueueReader reader(paths);
   for (Focus focus;;) {
     const auto began = thread_time();
@@ -240,7 +241,7 @@ void watch_queue(const std::shared_ptr<Feed::Shared>& shared, const platform::Pa
   }
 }
 
-Gpus read_gpus(const platform::Paths& paths) {
+Gpus read_gpus(const os::Paths& paths) {
   Connection daemon(paths);
   const auto text_of = [](const Json& value) { return value.is_string() ? value.get<std::string>() : ""; };
   const auto result = daemon.call("gpu.list");
@@ -260,7 +261,7 @@ Gpus read_gpus(const platform::Paths& paths) {
   return gpus;
 }
 
-void watch_gpus(const std::shared_ptr<Feed::Shared>& shared, const platform::Paths& paths) {
+void watch_gpus(const std::shared_ptr<Feed::Shared>& shared, const os::Paths& paths) {
   for (;;) {
     Gpus gpus;
     try {
@@ -292,7 +293,7 @@ std::string carry_out(const Order& order, Connection daemon) {
                                                       : " is held until u releases it");
 }
 
-void serve_orders(const std::shared_ptr<Feed::Shared>& shared, const platform::Paths& paths) {
+void serve_orders(const std::shared_ptr<Feed::Shared>& shared, const os::Paths& paths) {
   for (;;) {
     std::unique_lock lock(shared->mutex);
     shared->changed.wait(lock, [&] { return !shared->orders.empty(); });
@@ -316,10 +317,10 @@ void serve_orders(const std::shared_ptr<Feed::Shared>& shared, const platform::P
 
 }  // namespace
 
-Feed::Feed(platform::Paths paths) : paths_(std::move(paths)), shared_(std::make_shared<Shared>()) {
-  platform::set_nonblocking(shared_->news.read.get());
-  platform::set_nonblocking(shared_->news.write.get());
-  shared_->snapshot.memory = platform::host_memory();
+Feed::Feed(os::Paths paths) : paths_(std::move(paths)), shared_(std::make_shared<Shared>()) {
+  os::set_nonblocking(shared_->news.read.get());
+  os::set_nonblocking(shared_->news.write.get());
+  shared_->snapshot.memory = os::host_memory();
   shared_->snapshot.heard = current_time();
 }
 

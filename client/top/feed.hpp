@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "client/top/snapshot.hpp"
-#include "platform/paths.hpp"
+#include "os/paths.hpp"
 
 namespace trainctl::client {
 
@@ -13,7 +13,7 @@ class Feed {
  public:
   struct Shared;
 
-  explicit Feed(platform::Paths paths);
+  explicit Feed(os::Paths paths);
   /// Once the locale has been set, which is not safe beside other threads.
   void start();
 
@@ -27,7 +27,7 @@ class Feed {
   bool finish_orders(Millis patience);
 
  private:
-  platform::Paths paths_;
+  os::Paths paths_;
   std::shared_ptr<Shared> shared_;
 };
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "model/text.hpp"
-#include "output/clean.hpp"
+#include "base/text.hpp"
+#include "logs/clean.hpp"
 
 namespace trainctl::client {
 namespace {
@@ -12,7 +12,7 @@ constexpr std::size_t longest_piece = 2000;
 /// As tqdm goes back to an outer bar.
 constexpr std::string_view cursor_up = "\x1b[A";
 
-std::string cleaned(std::string_view piece) { return join(output::split_and_clean(piece), " "); }
+std::string cleaned(std::string_view piece) { return join(logs::split_and_clean(piece), " "); }
 
 }  // namespace
 

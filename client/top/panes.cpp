@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <iterator>
 
+#include "base/text.hpp"
 #include "client/explanation.hpp"
 #include "client/terminal.hpp"
 #include "client/views.hpp"
-#include "model/text.hpp"
 
 namespace trainctl::client {
 namespace {
@@ -66,7 +66,7 @@ Line summary_line(const Snapshot& snapshot, std::size_t width) {
   Line line(width);
   line.add("trainctl", Style::strong);
   for (const State state : {State::running, State::queued, State::held, State::failed}) {
-    const auto count = snapshot.briefs ? std::ranges::count(*snapshot.briefs, state, &Brief::state) : 0;
+    const auto count = snapshot.job_rows ? std::ranges::count(*snapshot.job_rows, state, &JobRow::state) : 0;
     if (count > 0) line.gap().add(strf("{} {}", count, name_of(state)), style_of(state));
   }
   if (!snapshot.available_memory) return line;
@@ -101,7 +101,7 @@ std::vector<Line> gpu_lines(const Gpus& gpus, std::size_t rows, std::size_t widt
   return lines;
 }
 
-std::vector<Line> job_lines(const Chosen& chosen, const Glance& glance, std::size_t width) {
+std::vector<Line> job_lines(const Chosen& chosen, const LiveStatus& live, std::size_t width) {
   const auto& job = chosen.job;
   std::vector<Line> lines;
   auto& rule = lines.emplace_back(width).add("──", Style::faint).gap(1).add(title_of(job), Style::strong, width / 2);
@@ -109,9 +109,9 @@ std::vector<Line> job_lines(const Chosen& chosen, const Glance& glance, std::siz
   if (chosen.memory) rule.gap().add("memory " + format_size(*chosen.memory));
   if (chosen.peak_memory > 0) rule.gap().add("peak " + format_size(chosen.peak_memory));
   for (rule.gap(1); rule.room() > 0;) rule.add("─", Style::faint);
-  if (glance.progress) lines.push_back(progress_line(*glance.progress, width));
+  if (live.progress) lines.push_back(progress_line(*live.progress, width));
   if (job.reason != "running") append(lines, wrapped(job.reason, style_of(job.state), 0, width));
-  for (const auto& warning : glance.warnings) {
+  for (const auto& warning : live.warnings) {
     append(lines, wrapped("warning: " + warning.text, style_of(warning), 0, width));
   }
   return lines;
@@ -130,9 +130,9 @@ std::vector<Line> log_lines(const Chosen& chosen, std::size_t rows, std::size_t 
   return lines;
 }
 
-std::vector<Line> explanation_lines(const Chosen& chosen, const Glance& glance, std::size_t width) {
+std::vector<Line> explanation_lines(const Chosen& chosen, const LiveStatus& live, std::size_t width) {
   auto job = chosen.job;
-  job.warnings = glance.warnings;
+  job.warnings = live.warnings;
   return paragraphs(trim(explanation(job)), width);
 }
 

@@ -9,11 +9,11 @@
 #include <array>
 #include <csignal>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "client/characters.hpp"
 #include "client/terminal.hpp"
-#include "model/error.hpp"
-#include "model/text.hpp"
-#include "platform/variables.hpp"
+#include "os/variables.hpp"
 
 #define NCURSES_NOMACROS
 #include <curses.h>
@@ -56,7 +56,7 @@ void guard_against_crashes() {
 
 /// A terminal that is newer than this machine's terminfo, as is usual over ssh, speaks xterm's codes.
 void open_terminal() {
-  const auto own = platform::variable("TERM");
+  const auto own = os::variable("TERM");
   for (std::string name : {own.c_str(), "xterm-256color", "xterm", "vt100"}) {
     if (name.empty() || ::newterm(name.data(), stdout, stdin) == nullptr) continue;
     if (!capability("cup").empty()) return;

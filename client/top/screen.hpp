@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/units.hpp"
 #include "client/line.hpp"
-#include "model/units.hpp"
-#include "platform/signal_pipe.hpp"
+#include "os/signal_pipe.hpp"
 
 namespace trainctl::client {
 
@@ -55,7 +55,7 @@ class Screen {
   Input wait(int other, Millis timeout);
 
  private:
-  platform::SignalPipe signals_;
+  os::SignalPipe signals_;
   bool has_colour_ = false;
 };
 

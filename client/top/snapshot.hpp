@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "client/glance.hpp"
-#include "model/brief.hpp"
+#include "client/live_status.hpp"
+#include "job/job_row.hpp"
 
 namespace trainctl::client {
 
@@ -42,8 +42,8 @@ struct Notice {
 
 struct Snapshot {
   /// Running jobs, then those that wait, then the ended ones from the newest. Null until the daemon has answered.
-  std::shared_ptr<const std::vector<Brief>> briefs;
-  Glances glances;  ///< Of the jobs in view.
+  std::shared_ptr<const std::vector<JobRow>> job_rows;
+  LiveStatuses live_statuses;  ///< Of the jobs in view.
   std::shared_ptr<const Chosen> chosen;
   Gpus gpus;
   Bytes memory = 0;

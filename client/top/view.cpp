@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.hpp"
 #include "client/job_table.hpp"
 #include "client/terminal.hpp"
 #include "client/top/panes.hpp"
 #include "client/views.hpp"
-#include "model/text.hpp"
 
 namespace trainctl::client {
 namespace {
@@ -34,31 +34,32 @@ Line key_line(std::initializer_list<std::pair<std::string_view, std::string_view
 
 }  // namespace
 
-const std::vector<Brief>& View::briefs() const {
-  static const std::vector<Brief> none;
-  return snapshot_.briefs ? *snapshot_.briefs : none;
+const std::vector<JobRow>& View::job_rows() const {
+  static const std::vector<JobRow> none;
+  return snapshot_.job_rows ? *snapshot_.job_rows : none;
 }
 
 const Chosen* View::chosen() const {
   return snapshot_.chosen && snapshot_.chosen->job.id == focus_.chosen ? snapshot_.chosen.get() : nullptr;
 }
 
-Glance View::chosen_glance() const {
-  const auto found = snapshot_.glances.find(focus_.chosen);
-  return found == snapshot_.glances.end() ? Glance{} : found->second;
+LiveStatus View::chosen_live() const {
+  const auto found = snapshot_.live_statuses.find(focus_.chosen);
+  return found == snapshot_.live_statuses.end() ? LiveStatus{} : found->second;
 }
 
 void View::update(Snapshot snapshot, Time now) {
   snapshot_ = std::move(snapshot);
   now_ = now;
   if (std::exchange(last_answer_, snapshot_.notice.since) != snapshot_.notice.since) notice_ = snapshot_.notice;
-  const auto found = std::ranges::find(briefs(), focus_.chosen, &Brief::id);
-  choose(found == briefs().end() || !has_had_key_ ? first_row_ : static_cast<std::size_t>(found - briefs().begin()));
+  const auto found = std::ranges::find(job_rows(), focus_.chosen, &JobRow::id);
+  choose(found == job_rows().end() || !has_had_key_ ? first_row_
+                                                    : static_cast<std::size_t>(found - job_rows().begin()));
 }
 
 void View::choose(std::size_t row) {
-  row_ = std::min(row, minus(briefs().size(), 1));
-  focus_.chosen = briefs().empty() ? 0 : briefs()[row_].id;
+  row_ = std::min(row, minus(job_rows().size(), 1));
+  focus_.chosen = job_rows().empty() ? 0 : job_rows()[row_].id;
 }
 
 void View::move(std::int64_t rows) {
@@ -73,22 +74,22 @@ void View::move(std::int64_t rows) {
 }
 
 void View::turn_to(Page page) {
-  if (page != Page::help && briefs().empty()) page = Page::queue;
+  if (page != Page::help && job_rows().empty()) page = Page::queue;
   page_ = page_ == page ? Page::queue : page;
   scroll_ = 0;
 }
 
 std::optional<Order> View::order(Verb verb) {
-  if (briefs().empty() || page_ == Page::help) return std::nullopt;
-  const auto& brief = briefs()[row_];
-  if (has_ended(brief.state) != (verb == Verb::retry)) {
-    notice_ = {verb == Verb::retry ? why_no_retry(brief.id, brief.state)
-                                   : strf("job {} has ended; r queues it again", brief.id),
+  if (job_rows().empty() || page_ == Page::help) return std::nullopt;
+  const auto& job_row = job_rows()[row_];
+  if (has_ended(job_row.state) != (verb == Verb::retry)) {
+    notice_ = {verb == Verb::retry ? why_no_retry(job_row.id, job_row.state)
+                                   : strf("job {} has ended; r queues it again", job_row.id),
                Style::warning, now_};
     return std::nullopt;
   }
-  if (verb != Verb::cancel && verb != Verb::kill) return Order{verb, brief.id};
-  question_ = {verb, brief.id};
+  if (verb != Verb::cancel && verb != Verb::kill) return Order{verb, job_row.id};
+  question_ = {verb, job_row.id};
   return std::nullopt;
 }
 
@@ -151,25 +152,25 @@ void View::add_overview(Frame& frame, Size size) {
   if (rows >= 4) frame.lines.push_back(summary_line(snapshot_, width));
   append(frame, gpu_lines(snapshot_.gpus, rows >= 8 ? rows / 4 : 0, width), 0, rows);
   if (rows >= 18) frame.lines.emplace_back();
-  if (briefs().empty()) {
-    if (!snapshot_.briefs) return;
+  if (job_rows().empty()) {
+    if (!snapshot_.job_rows) return;
     append(frame,
            wrapped("There are no jobs. `trainctl run -- COMMAND` or `trainctl submit FILE` starts one.", Style::plain,
                    0, width),
            0, rows);
     return;
   }
-  add_queue(frame, {left() >= 8 ? std::min(left() / 2, briefs().size() + 1) : left(), width});
+  add_queue(frame, {left() >= 8 ? std::min(left() / 2, job_rows().size() + 1) : left(), width});
   const auto* job = chosen();
   if (job == nullptr || left() < 2) return;
-  const auto details = job_lines(*job, chosen_glance(), width);
+  const auto details = job_lines(*job, chosen_live(), width);
   append(frame, details, 0, (left() + 1) / 2);
   if (details.size() > 1 && left() > 4) frame.lines.emplace_back();
   append(frame, log_lines(*job, left(), width), 0, rows);
 }
 
 void View::add_queue(Frame& frame, Size size) {
-  const auto& all = briefs();
+  const auto& all = job_rows();
   const bool has_header = size.rows > 1;
   page_rows_ = std::clamp<std::size_t>(minus(size.rows, 1), 1, all.size());
   first_row_ = std::min(std::clamp(first_row_, minus(row_ + 1, page_rows_), row_), all.size() - page_rows_);
@@ -177,7 +178,7 @@ void View::add_queue(Frame& frame, Size size) {
   rows.reserve(page_rows_);
   focus_.in_view.clear();
   for (auto i = first_row_; i < first_row_ + page_rows_; ++i) {
-    rows.emplace_back(all[i], snapshot_.glances, now_);
+    rows.emplace_back(all[i], snapshot_.live_statuses, now_);
     focus_.in_view.push_back(all[i].id);
   }
   const Columns columns(rows, size.columns);
@@ -202,9 +203,9 @@ void View::add_page(Frame& frame, Size size) {
   if (page_ == Page::help) {
     lines = help_lines(size.columns);
   } else if (const auto* job = chosen()) {
-    append(frame, job_lines(*job, chosen_glance(), size.columns), 0, size.rows > 2 ? 1 : 0);
+    append(frame, job_lines(*job, chosen_live(), size.columns), 0, size.rows > 2 ? 1 : 0);
     lines = page_ == Page::log ? log_lines(*job, scroll_ + size.rows, size.columns)
-                               : explanation_lines(*job, chosen_glance(), size.columns);
+                               : explanation_lines(*job, chosen_live(), size.columns);
   }
   page_rows_ = minus(size.rows, frame.lines.size());
   const auto hidden = minus(lines.size(), page_rows_);
@@ -215,8 +216,8 @@ void View::add_page(Frame& frame, Size size) {
 Line View::footer(std::size_t width) const {
   Line line(width);
   if (question_) {
-    const auto brief = std::ranges::find(briefs(), question_->job, &Brief::id);
-    const auto name = brief == briefs().end() ? "" : strf(" ({})", trim(brief->name + ' ' + brief->values));
+    const auto job_row = std::ranges::find(job_rows(), question_->job, &JobRow::id);
+    const auto name = job_row == job_rows().end() ? "" : strf(" ({})", trim(job_row->name + ' ' + job_row->values));
     const std::string_view answers = "? y/n";
     line.add(strf("{} job {}{}", question_->verb == Verb::kill ? "Kill" : "Cancel", question_->job, name),
              Style::warning, minus(width, answers.size()));

@@ -22,10 +22,10 @@ class View {
  private:
   enum class Page : std::uint8_t { queue, explanation, log, help };
 
-  [[nodiscard]] const std::vector<Brief>& briefs() const;
+  [[nodiscard]] const std::vector<JobRow>& job_rows() const;
   /// Null until the feed has caught up with the cursor.
   [[nodiscard]] const Chosen* chosen() const;
-  [[nodiscard]] Glance chosen_glance() const;
+  [[nodiscard]] LiveStatus chosen_live() const;
   void choose(std::size_t row);
   void move(std::int64_t rows);
   void turn_to(Page page);

@@ -1,1 +1,1 @@
-trainctl_layer(notify USES model HIDES output platform progress)
+trainctl_layer(notify USES job HIDES logs os)

@@ -8,22 +8,22 @@
 
 #include <nlohmann/json.hpp>
 
-#include "model/clock.hpp"
-#include "model/job_json.hpp"
-#include "model/quoting.hpp"
-#include "model/text.hpp"
+#include "base/clock.hpp"
+#include "base/quoting.hpp"
+#include "base/text.hpp"
+#include "job/job_json.hpp"
+#include "logs/job_progress.hpp"
 #include "notify/message.hpp"
-#include "platform/file.hpp"
-#include "platform/paths.hpp"
-#include "platform/process.hpp"
-#include "platform/run.hpp"
-#include "progress/reader.hpp"
+#include "os/file.hpp"
+#include "os/paths.hpp"
+#include "os/process.hpp"
+#include "os/subprocess.hpp"
 
 namespace trainctl::notify {
 namespace {
 
-using platform::Errand;
-using platform::ErrandResult;
+using os::Subprocess;
+using os::SubprocessResult;
 using Problem = std::optional<std::string>;
 
 constexpr std::size_t longest_complaint = 200;
@@ -42,8 +42,8 @@ Secrets secrets_of(const Notice& notice) {
   return {notice.spec.notify.webhook, std::move(named), notice.job.command};
 }
 
-Problem run(const Errand& errand, const Notice& notice) {
-  const auto result = platform::run_program(errand);
+Problem run(const Subprocess& subprocess, const Notice& notice) {
+  const auto result = os::run_program(subprocess);
   if (result.succeeded()) return std::nullopt;
   const auto said = trim(trim(result.errors).empty() ? result.output : result.errors);
   const auto last_line = presentable(said.substr(said.rfind('\n') + 1), secrets_of(notice), longest_complaint);
@@ -51,48 +51,48 @@ Problem run(const Errand& errand, const Notice& notice) {
   return strf("it exited with status {}{}{}", *result.status, last_line.empty() ? "" : ": ", last_line);
 }
 
-Problem run_command(const Notice& notice, const Message& message, const std::optional<progress::Progress>& reached,
-                    Errand errand) {
+Problem run_command(const Notice& notice, const Message& message, const std::optional<logs::Progress>& reached,
+                    Subprocess subprocess) {
   const auto command = notice.spec.notify.command.value_or(Command{});
-  errand.arguments = command.words;
+  subprocess.arguments = command.words;
   if (command.shell) {
-    const auto* bash = platform::exists("/bin/bash") ? "/bin/bash" : "bash";
-    errand.arguments = {bash, "--norc", "-e", "-o", "pipefail", "-c", "--", command.words.at(0), "bash"};
+    const auto* bash = os::exists("/bin/bash") ? "/bin/bash" : "bash";
+    subprocess.arguments = {bash, "--norc", "-e", "-o", "pipefail", "-c", "--", command.words.at(0), "bash"};
   }
-  errand.folder = errand.environment["PWD"] = notice.job.workdir;
-  errand.environment["TRAINCTL_EVENT"] = name_of(notice.event);
-  errand.environment["TRAINCTL_JOB_ID"] = std::to_string(notice.job.id);
-  errand.environment["TRAINCTL_JOB_NAME"] = notice.job.name;
-  errand.environment["TRAINCTL_MESSAGE"] = message.whole();
+  subprocess.folder = subprocess.environment["PWD"] = notice.job.workdir;
+  subprocess.environment["TRAINCTL_EVENT"] = name_of(notice.event);
+  subprocess.environment["TRAINCTL_JOB_ID"] = std::to_string(notice.job.id);
+  subprocess.environment["TRAINCTL_JOB_NAME"] = notice.job.name;
+  subprocess.environment["TRAINCTL_MESSAGE"] = message.whole();
   auto json = job_to_json(notice.job);
-  if (reached) progress::add_to_json(json, notice.job, *reached);
-  errand.input = to_display_json(json) + '\n';
-  return run(errand, notice);
+  if (reached) logs::add_to_json(json, notice.job, *reached);
+  subprocess.input = to_display_json(json) + '\n';
+  return run(subprocess, notice);
 }
 
-Problem show_on_desktop(const Notice& notice, const Message& message, Errand errand) {
-  const auto has = [path = value_in(errand.environment, "PATH")](const std::string& program) {
-    return platform::find_program(program, path, "/").has_value();
+Problem show_on_desktop(const Notice& notice, const Message& message, Subprocess subprocess) {
+  const auto has = [path = value_in(subprocess.environment, "PATH")](const std::string& program) {
+    return os::find_program(program, path, "/").has_value();
   };
   if (has("osascript")) {
-    errand.arguments = {"osascript",
-                        "-e",
-                        "on run argv",
-                        "-e",
-                        "display notification (item 2 of argv) with title (item 1 of argv)",
-                        "-e",
-                        "end run",
-                        message.title,
-                        message.body};
+    subprocess.arguments = {"osascript",
+                            "-e",
+                            "on run argv",
+                            "-e",
+                            "display notification (item 2 of argv) with title (item 1 of argv)",
+                            "-e",
+                            "end run",
+                            message.title,
+                            message.body};
   } else if (has("notify-send")) {
     // It reads escapes in the body, where the desktop then reads markup; and in the C locale it takes only ASCII.
-    errand.arguments = {"notify-send", "--app-name=trainctl", "--", message.title,
-                        replace_all(with_entities(message.body), "\\", "\\\\")};
-    errand.environment["LC_ALL"] = "C.UTF-8";
+    subprocess.arguments = {"notify-send", "--app-name=trainctl", "--", message.title,
+                            replace_all(with_entities(message.body), "\\", "\\\\")};
+    subprocess.environment["LC_ALL"] = "C.UTF-8";
   } else {
     return "neither notify-send nor osascript is on the submitter's PATH; on Linux, install libnotify-bin or libnotify";
   }
-  const auto problem = run(errand, notice);
+  const auto problem = run(subprocess, notice);
   if (!problem) return std::nullopt;
   return *problem + "; submit from a desktop session, or use a `webhook` or `command` instead";
 }
@@ -122,7 +122,7 @@ Answer curl_failure(int status) {
 }
 
 /// The output is the response's headers, and then its status on a line of its own.
-Answer answer_in(const ErrandResult& result) {
+Answer answer_in(const SubprocessResult& result) {
   if (!result.status) return {result.errors, result.timed_out};
   const auto lines = split(lower(result.output), '\n');
   const auto code = parse_integer(lines.empty() ? "" : lines.back()).value_or(0);
@@ -141,13 +141,13 @@ std::string quoted_for_curl(std::string_view text) {
   return strf("\"{}\"", replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\""));
 }
 
-Problem post(const Notice& notice, const Message& message, Errand errand, const Patience& patience) {
-  if (!platform::find_program("curl", value_in(errand.environment, "PATH"), "/")) {
+Problem post(const Notice& notice, const Message& message, Subprocess subprocess, const Patience& patience) {
+  if (!os::find_program("curl", value_in(subprocess.environment, "PATH"), "/")) {
     return "the program `curl` was not found on the submitter's PATH; install curl";
   }
   // On stdin, since anyone can read a command line.
-  errand.arguments = {"curl", "--config", "-"};
-  errand.input = strf(R"(url = {}
+  subprocess.arguments = {"curl", "--config", "-"};
+  subprocess.input = strf(R"(url = {}
 data-binary = {}
 max-time = {}
 header = "Content-Type: application/json"
@@ -159,11 +159,11 @@ output = "/dev/null"
 dump-header = "-"
 write-out = "\n%{{http_code}}"
 )",
-                      quoted_for_curl(notice.spec.notify.webhook),
-                      quoted_for_curl(webhook_body(message, notice.event, notice.job.id)),
-                      std::chrono::ceil<std::chrono::seconds>(patience.request).count());
+                          quoted_for_curl(notice.spec.notify.webhook),
+                          quoted_for_curl(webhook_body(message, notice.event, notice.job.id)),
+                          std::chrono::ceil<std::chrono::seconds>(patience.request).count());
   for (std::size_t tries = 1;; ++tries) {
-    auto [problem, may_pass, pause] = answer_in(platform::run_program(errand));
+    auto [problem, may_pass, pause] = answer_in(os::run_program(subprocess));
     if (!problem || !may_pass) return std::move(problem);
     if (tries > patience.pauses.size()) return strf("{} (tried {} times)", *problem, tries);
     std::this_thread::sleep_for(std::max(patience.pauses[tries - 1], std::min(pause, patience.longest_pause)));
@@ -181,21 +181,21 @@ std::vector<Channel> channels_of(const NotifyPolicy& policy) {
 }
 
 std::string receiver_of(Channel channel, const Spec& spec) {
-  if (channel == Channel::webhook) return platform::fingerprint(spec.notify.webhook);
+  if (channel == Channel::webhook) return os::fingerprint(spec.notify.webhook);
   if (channel == Channel::desktop || !spec.notify.command) return "desktop";
-  return platform::fingerprint(strf("{}\n{}", spec.workdir, display(*spec.notify.command)));
+  return os::fingerprint(strf("{}\n{}", spec.workdir, display(*spec.notify.command)));
 }
 
 std::optional<std::string> deliver(const Notice& notice, const Patience& patience) {
   // Only the log tells of a loss that turned NaN, which a success must not hide.
-  const auto reached = progress::Reader().read(notice.job, current_time());
+  const auto reached = logs::Reader().read(notice.job, current_time());
   auto job = notice.job;
-  job.warnings = progress::warnings_of(job, reached);
+  job.warnings = logs::warnings_of(job, reached);
   const auto message = message_for(notice.event, job, secrets_of(notice), host_name());
-  Errand errand{.environment = notice.submitter.environment, .limit = patience.program};
-  if (notice.channel == Channel::command) return run_command(notice, message, reached, std::move(errand));
-  if (notice.channel == Channel::desktop) return show_on_desktop(notice, message, std::move(errand));
-  return post(notice, message, std::move(errand), patience);
+  Subprocess subprocess{.environment = notice.submitter.environment, .limit = patience.program};
+  if (notice.channel == Channel::command) return run_command(notice, message, reached, std::move(subprocess));
+  if (notice.channel == Channel::desktop) return show_on_desktop(notice, message, std::move(subprocess));
+  return post(notice, message, std::move(subprocess), patience);
 }
 
 }  // namespace trainctl::notify

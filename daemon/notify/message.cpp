@@ -4,12 +4,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include "model/brief.hpp"
-#include "model/json.hpp"
-#include "model/quoting.hpp"
-#include "model/text.hpp"
-#include "output/clean.hpp"
-#include "output/mask.hpp"
+#include "base/json.hpp"
+#include "base/quoting.hpp"
+#include "base/text.hpp"
+#include "job/job_row.hpp"
+#include "logs/clean.hpp"
+#include "logs/mask.hpp"
 
 namespace trainctl::notify {
 namespace {
@@ -81,22 +81,22 @@ std::vector<Event> events_between(const Job& before, const Job& after) {
 
 // Masked before it is cut, since a part of a secret would no longer be known as one. Evidence has been cut already.
 std::string presentable(std::string_view text, const Secrets& secrets, std::size_t limit) {
-  auto line = as_utf8(join(output::split_and_clean(text), " "));
+  auto line = as_utf8(join(logs::split_and_clean(text), " "));
   if (!secrets.webhook.empty()) line = replace_all(line, secrets.webhook, "(the webhook)");
-  std::vector<output::Assignment> variables;
-  output::mask_secrets(secrets.command, variables);
-  std::vector<output::Assignment> assigned;
-  output::mask_assignments(secrets.command, assigned);
+  std::vector<logs::Assignment> variables;
+  logs::mask_secrets(secrets.command, variables);
+  std::vector<logs::Assignment> assigned;
+  logs::mask_assignments(secrets.command, assigned);
   for (const auto& [name, value] : secrets.environment) assigned.push_back({name, value});
   for (const auto& [name, value] : assigned)
-    std::ranges::move(output::secrets_in_variable(name, value), std::back_inserter(variables));
-  output::add_parts_shown(line, variables);
-  line = output::mask_cut_words(output::mask_secrets(output::mask_values(line, std::move(variables))));
+    std::ranges::move(logs::secrets_in_variable(name, value), std::back_inserter(variables));
+  logs::add_parts_shown(line, variables);
+  line = logs::mask_cut_words(logs::mask_secrets(logs::mask_values(line, std::move(variables))));
   return shorten(trim(line), limit);
 }
 
 Message message_for(Event event, const Job& job, const Secrets& secrets, const std::string& host) {
-  const auto name = presentable(strf("{} {}", job.name, brief_of(job).values), secrets, longest_name);
+  const auto name = presentable(strf("{} {}", job.name, row_of(job).values), secrets, longest_name);
   std::vector<std::string> lines;
   for (const auto& line : lines_for(event, job)) {
     if (!line.empty()) lines.push_back(presentable(line, secrets, longest_line));

@@ -1,1 +1,1 @@
-trainctl_layer(runtime USES model platform HIDES dep::asio dep::spdlog)
+trainctl_layer(runtime USES job os HIDES dep::asio dep::spdlog)

@@ -13,8 +13,8 @@
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
 
-#include "model/clock.hpp"
-#include "model/text.hpp"
+#include "base/clock.hpp"
+#include "base/text.hpp"
 #include "runtime/log.hpp"
 
 namespace trainctl::runtime {
@@ -122,7 +122,7 @@ void Loop::in_background(const std::function<Task()>& work) {
   }
 }
 
-void Loop::on_bytes(platform::Fd fd, std::function<bool(std::optional<char>)> take) {
+void Loop::on_bytes(os::Fd fd, std::function<bool(std::optional<char>)> take) {
   const auto reading = std::make_shared<Reading>(Reading{{context(), fd.get()}, std::move(take)});
   fd.release();
   await_byte(reading);

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "model/units.hpp"
-#include "platform/file.hpp"
+#include "base/units.hpp"
+#include "os/file.hpp"
 
 namespace boost::asio {
 class io_context;
@@ -40,29 +40,29 @@ class Loop {
   void offload(Work work, Done done) {
     using Result = std::invoke_result_t<Work>;
     // Shared, so that what `work` holds and returns is never copied on its way between the threads.
-    struct Errand {
+    struct Subprocess {
       Work work;
       Done done;
       std::optional<Result> result;
       std::exception_ptr error;
     };
-    in_background([errand = std::make_shared<Errand>(Errand{std::move(work), std::move(done)})]() -> Task {
+    in_background([subprocess = std::make_shared<Subprocess>(Subprocess{std::move(work), std::move(done)})]() -> Task {
       try {
-        errand->result.emplace(errand->work());
+        subprocess->result.emplace(subprocess->work());
       } catch (...) {
-        errand->error = std::current_exception();
+        subprocess->error = std::current_exception();
       }
-      return [errand] {
-        errand->done([&]() -> Result {
-          if (!errand->result) std::rethrow_exception(errand->error);
-          return std::move(*errand->result);
+      return [subprocess] {
+        subprocess->done([&]() -> Result {
+          if (!subprocess->result) std::rethrow_exception(subprocess->error);
+          return std::move(*subprocess->result);
         });
       };
     });
   }
 
   /// Hands `take` each byte that arrives, and nothing for the end of file, for as long as it returns true.
-  void on_bytes(platform::Fd fd, std::function<bool(std::optional<char>)> take);
+  void on_bytes(os::Fd fd, std::function<bool(std::optional<char>)> take);
   void on_signals(const std::vector<int>& signals, std::function<void(int)> handler);
 
   boost::asio::io_context& context();

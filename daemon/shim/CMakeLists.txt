@@ -1,2 +1,2 @@
-trainctl_layer(shim USES attempt platform Threads::Threads)
+trainctl_layer(shim USES attempt os Threads::Threads)
 trainctl_program(trainctl-shim main.cpp shim)

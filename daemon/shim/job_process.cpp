@@ -6,9 +6,9 @@
 #include <cerrno>
 #include <cstring>
 
-#include "platform/process.hpp"
-#include "platform/session.hpp"
-#include "platform/traits.hpp"
+#include "os/process.hpp"
+#include "os/session.hpp"
+#include "os/traits.hpp"
 
 namespace trainctl::shim {
 namespace {
@@ -28,19 +28,19 @@ std::string search_path(const attempt::LaunchRecord& launch) {
 std::string quoted(const std::string& path) { return "'" + path.substr(0, longest_path_shown) + "'"; }
 
 bool is_text(const std::string& path) {
-  const auto file = platform::try_open(path, O_RDONLY);
-  return file && platform::read_at(file.get(), 0, 80).find('\0') == std::string::npos;
+  const auto file = os::try_open(path, O_RDONLY);
+  return file && os::read_at(file.get(), 0, 80).find('\0') == std::string::npos;
 }
 
 /// Reports are separated by NUL bytes, and each begins with a letter that tells its kind.
-void tell(int report, char kind, const std::string& text) { platform::write_all(report, kind + text + '\0'); }
+void tell(int report, char kind, const std::string& text) { os::write_all(report, kind + text + '\0'); }
 
 [[noreturn]] void give_up(int report, int status, const std::string& error) {
   tell(report, 'e', error);
   ::_exit(status);
 }
 
-[[noreturn]] void become_job(attempt::LaunchRecord& launch, const std::optional<platform::Cgroup>& cgroup, int output,
+[[noreturn]] void become_job(attempt::LaunchRecord& launch, const std::optional<os::Cgroup>& cgroup, int output,
                              int report) {
   ::dup2(output, STDOUT_FILENO);
   ::dup2(output, STDERR_FILENO);
@@ -50,18 +50,18 @@ void tell(int report, char kind, const std::string& text) { platform::write_all(
     give_up(report, cannot_execute, "cannot enter the work folder " + quoted(launch.workdir) + ": " + why);
   }
   const std::string name = launch.arguments[0];
-  const auto program = platform::find_program(name, search_path(launch), launch.workdir);
+  const auto program = os::find_program(name, search_path(launch), launch.workdir);
   if (!program) give_up(report, not_found, "the program " + quoted(name) + " was not found");
 
-  auto arguments = platform::c_strings(launch.arguments);
-  const auto environment = platform::c_strings(launch.environment);
-  for (const auto& trait : platform::apply_traits(launch.traits)) tell(report, 't', trait);
+  auto arguments = os::c_strings(launch.arguments);
+  const auto environment = os::c_strings(launch.environment);
+  for (const auto& trait : os::apply_traits(launch.traits)) tell(report, 't', trait);
   ::execve(program->c_str(), arguments.data(), environment.data());
   if (errno == ENOEXEC && is_text(*program)) {
     // A script without a #! line, which a shell would run too.
     launch.arguments[0] = *program;
     launch.arguments.insert(launch.arguments.begin(), "sh");
-    arguments = platform::c_strings(launch.arguments);
+    arguments = os::c_strings(launch.arguments);
     ::execve("/bin/sh", arguments.data(), environment.data());
   }
   const std::string why = errno == ENOENT ? "the interpreter on its #! line does not exist" : std::strerror(errno);
@@ -72,7 +72,7 @@ void tell(int report, char kind, const std::string& text) { platform::write_all(
 
 StartReport StartReport::parse(std::string_view text) {
   StartReport report;
-  for (const auto item : platform::pieces(text, std::string_view("\0", 1))) {
+  for (const auto item : os::pieces(text, std::string_view("\0", 1))) {
     if (item[0] == 'e') report.error = item.substr(1);
     if (item[0] == 'c') report.outside_cgroup = true;
     if (item[0] == 't') report.unmatched_traits.emplace_back(item.substr(1));
@@ -81,30 +81,30 @@ StartReport StartReport::parse(std::string_view text) {
 }
 
 JobProcess start_job(attempt::LaunchRecord launch, const attempt::Folder& folder,
-                     const std::optional<platform::Cgroup>& cgroup) {
+                     const std::optional<os::Cgroup>& cgroup) {
   const auto tag = attempt::process_tag(launch.token);
   launch.environment.push_back(tag);
-  auto output = platform::make_pipe();
-  auto report = platform::make_pipe();
-  auto go = platform::make_pipe();
+  auto output = os::make_pipe();
+  auto report = os::make_pipe();
+  auto go = os::make_pipe();
 
   const pid_t pid = ::fork();
-  if (pid < 0) platform::throw_errno("start a process");
+  if (pid < 0) os::throw_errno("start a process");
   if (pid == 0) {
-    platform::reset_signals();
+    os::reset_signals();
     ::setsid();
     go.write.reset();
     if (char byte = 0; ::read(go.read.get(), &byte, 1) != 1) ::_exit(cannot_execute);
     become_job(launch, cgroup, output.write.get(), report.write.get());
   }
 
-  const platform::JobMarks marks{pid, platform::find_process(pid).value_or(platform::Process{}).start, tag};
+  const os::JobMarks marks{pid, os::find_process(pid).value_or(os::Process{}).start, tag};
   const attempt::StartRecord record{marks, cgroup ? cgroup->path() : ""};
-  platform::replace_file(folder.start_record(), record.serialize());
-  platform::write_all(go.write.get(), "g");
-  platform::stay_awake();
-  platform::set_nonblocking(output.read.get());
-  platform::set_nonblocking(report.read.get());
+  os::replace_file(folder.start_record(), record.serialize());
+  os::write_all(go.write.get(), "g");
+  os::stay_awake();
+  os::set_nonblocking(output.read.get());
+  os::set_nonblocking(report.read.get());
   return {marks, std::move(output.read), std::move(report.read)};
 }
 

@@ -8,19 +8,19 @@
 
 #include "attempt/folder.hpp"
 #include "attempt/records.hpp"
-#include "platform/cgroup.hpp"
-#include "platform/file.hpp"
+#include "os/cgroup.hpp"
+#include "os/file.hpp"
 
 namespace trainctl::shim {
 
 /// A job's first process, in a session of its own.
 struct JobProcess {
-  platform::JobMarks marks;
-  platform::Fd output;  ///< Its stdout and stderr.
+  os::JobMarks marks;
+  os::Fd output;  ///< Its stdout and stderr.
 
   /// The child says here how its start went, and the end of file means that it has said all. Read it without
   /// waiting for that: a work folder on a stuck mount must not keep the shim from obeying a cancellation.
-  platform::Fd report;
+  os::Fd report;
 };
 
 /// What the child said through JobProcess::report.
@@ -34,6 +34,6 @@ struct StartReport {
 
 /// Forks the job. Its program runs only once the start record is written, so no job ever runs unrecorded.
 JobProcess start_job(attempt::LaunchRecord launch, const attempt::Folder& folder,
-                     const std::optional<platform::Cgroup>& cgroup);
+                     const std::optional<os::Cgroup>& cgroup);
 
 }  // namespace trainctl::shim

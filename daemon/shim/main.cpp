@@ -19,11 +19,11 @@
 #include "attempt/folder.hpp"
 #include "attempt/log.hpp"
 #include "attempt/records.hpp"
-#include "platform/file.hpp"
-#include "platform/signal_pipe.hpp"
-#include "platform/system.hpp"
-#include "platform/traits.hpp"
-#include "platform/variables.hpp"
+#include "os/file.hpp"
+#include "os/signal_pipe.hpp"
+#include "os/system.hpp"
+#include "os/traits.hpp"
+#include "os/variables.hpp"
 #include "shim/monitor.hpp"
 
 namespace trainctl::shim {
@@ -34,37 +34,35 @@ struct Orders {
   std::string launch;  ///< Empty if it is in the folder.
   int alive = -1;
   int control = -1;
-  platform::OomWatch oom_watch{"/proc"};  ///< Made early, since a spare has time for that.
+  os::OomWatch oom_watch{"/proc"};  ///< Made early, since a spare has time for that.
 };
 
 /// The exit record, whose space is taken before the job starts so that a full disk cannot lose the job's status.
 class ReservedRecord {
  public:
   explicit ReservedRecord(const attempt::Folder& folder)
-      : folder_(folder),
-        draft_(folder.exit_record() + ".draft"),
-        file_(platform::open_file(draft_, O_WRONLY | O_CREAT)) {
+      : folder_(folder), draft_(folder.exit_record() + ".draft"), file_(os::open_file(draft_, O_WRONLY | O_CREAT)) {
     const std::string room(4096, '\n');
-    if (platform::write_all(file_.get(), room) != room.size()) platform::throw_errno("write", draft_);
+    if (os::write_all(file_.get(), room) != room.size()) os::throw_errno("write", draft_);
   }
 
   /// Makes it readable, without waiting for the disk.
   bool show(const std::string& text) {
-    return platform::write_at(file_.get(), 0, text) == text.size() &&
+    return os::write_at(file_.get(), 0, text) == text.size() &&
            ::rename(draft_.c_str(), folder_.exit_record().c_str()) == 0;
   }
 
   /// Returns once the record is on disk, or its folder is gone.
   void commit(const std::string& text) {
-    while (!try_commit(text) && platform::exists(folder_.path)) ::sleep(1);
+    while (!try_commit(text) && os::exists(folder_.path)) ::sleep(1);
   }
 
  private:
   bool try_commit(const std::string& text) {
-    if (platform::write_at(file_.get(), 0, text) != text.size() || ::fsync(file_.get()) != 0) return false;
+    if (os::write_at(file_.get(), 0, text) != text.size() || ::fsync(file_.get()) != 0) return false;
     if (::rename(draft_.c_str(), folder_.exit_record().c_str()) != 0 && errno != ENOENT) return false;
     try {
-      platform::sync_path(folder_.path);
+      os::sync_path(folder_.path);
     } catch (const std::system_error&) {
       return true;  // The record is readable, and the daemon stores it durably next.
     }
@@ -73,22 +71,21 @@ class ReservedRecord {
 
   attempt::Folder folder_;
   std::string draft_;
-  platform::Fd file_;
+  os::Fd file_;
 };
 
-attempt::ExitRecord run_attempt(Orders& orders, platform::SignalPipe& signals) {
+attempt::ExitRecord run_attempt(Orders& orders, os::SignalPipe& signals) {
   auto& [folder, text, alive, control, oom_watch] = orders;
   if (text.empty()) {
-    text = platform::read_all(platform::open_file(folder.launch(), O_RDONLY).get());
+    text = os::read_all(os::open_file(folder.launch(), O_RDONLY).get());
     ::unlink(folder.launch().c_str());
   }
   auto launch = attempt::LaunchRecord::parse(text);
   if (control < 0) {
-    const auto requests = platform::try_read_file(folder.control()).value_or("");
+    const auto requests = os::try_read_file(folder.control()).value_or("");
     if (!requests.empty())
       return {std::string(requests[0] == attempt::lost_request ? attempt::ended_by::lost : attempt::ended_by::cancel)};
-    for (char** entry = platform::environment_entries(); *entry != nullptr; ++entry)
-      launch.environment.emplace_back(*entry);
+    for (char** entry = os::environment_entries(); *entry != nullptr; ++entry) launch.environment.emplace_back(*entry);
   }
   auto record = Monitor(folder, std::move(launch), alive, control, signals, std::move(oom_watch)).run();
   record.omitted_output = attempt::finish_log(folder.log());
@@ -106,7 +103,7 @@ bool is_stored_by_daemon(int control) {
 
 attempt::ExitRecord supervise(Orders orders) {
   const auto& [folder, launch, alive, control, oom_watch] = orders;
-  platform::SignalPipe signals({SIGCHLD, SIGTERM, SIGINT});
+  os::SignalPipe signals({SIGCHLD, SIGTERM, SIGINT});
 
   ReservedRecord reserved(folder);
   attempt::ExitRecord record;
@@ -114,7 +111,7 @@ attempt::ExitRecord supervise(Orders orders) {
     record = run_attempt(orders, signals);
   } catch (const std::exception& error) {
     // With no start record the job never ran. With one, the daemon must look for what is left of it.
-    if (platform::exists(folder.start_record()) || (control >= 0 && platform::is_shortage(error))) throw;
+    if (os::exists(folder.start_record()) || (control >= 0 && os::is_shortage(error))) throw;
     record.ended_by = attempt::ended_by::start_error;
     record.start_error = error.what();
   }
@@ -122,28 +119,27 @@ attempt::ExitRecord supervise(Orders orders) {
   record.ended_ms = std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
   const auto text = record.serialize();
   // The daemon syncs once for this end and the next start, which spares the disk two syncs of its journal.
-  if (control >= 0 && reserved.show(text) && platform::write_all(alive, "x") == 1 && is_stored_by_daemon(control))
+  if (control >= 0 && reserved.show(text) && os::write_all(alive, "x") == 1 && is_stored_by_daemon(control))
     return record;
   // A failure whose record outlives a power cut must keep its evidence too.
-  if (record.code != 0) ::fsync(platform::try_open(folder.log(), O_RDONLY).get());
+  if (record.code != 0) ::fsync(os::try_open(folder.log(), O_RDONLY).get());
   reserved.commit(text);
-  platform::write_all(alive, "x");
+  os::write_all(alive, "x");
   return record;
 }
 
 /// Exits as the job did, so that Slurm's records show it.
 int run_on_node(const attempt::Folder& folder) {
-  if (platform::try_read_file(folder.slurm_id()) != platform::variable("SLURM_JOB_ID") + "\n")
+  if (os::try_read_file(folder.slurm_id()) != os::variable("SLURM_JOB_ID") + "\n")
     throw std::runtime_error("this is not the Slurm job that may run " + folder.path);
-  platform::write_all(platform::open_file(folder.claim(), O_WRONLY | O_CREAT | O_EXCL).get(),
-                      platform::variable("SLURM_JOB_NODELIST"));
+  os::write_all(os::open_file(folder.claim(), O_WRONLY | O_CREAT | O_EXCL).get(), os::variable("SLURM_JOB_NODELIST"));
   const auto record = supervise({folder});
   const int status = record.signal ? 128 + *record.signal : record.code.value_or(1);
   return status == 0 && record.ended_by != attempt::ended_by::job ? 1 : status;
 }
 
 int run(const std::vector<std::string>& arguments) {
-  platform::reset_signals();
+  os::reset_signals();
   for (const int signal : {SIGPIPE, SIGHUP, SIGXFSZ}) std::signal(signal, SIG_IGN);
   if (arguments.size() == 2 && arguments[0] == "--node") return run_on_node({arguments[1]});
   constexpr int lock = 3;
@@ -155,11 +151,11 @@ int run(const std::vector<std::string>& arguments) {
                stderr);
     return 2;
   }
-  for (const int fd : {lock, alive, control}) platform::set_close_on_exec(fd);
+  for (const int fd : {lock, alive, control}) os::set_close_on_exec(fd);
   Orders orders{.folder = {arguments[0]}, .alive = alive, .control = control};
   if (arguments[0] == "--spare") {
-    const auto text = platform::read_all(platform::Fd(from_daemon).get());
-    const auto parts = platform::pieces(text, std::string_view("\0", 1));
+    const auto text = os::read_all(os::Fd(from_daemon).get());
+    const auto parts = os::pieces(text, std::string_view("\0", 1));
     if (parts.size() != 2 || !text.ends_with('\0')) return 0;
     orders.folder.path = parts[0];
     orders.launch = parts[1];
@@ -167,7 +163,7 @@ int run(const std::vector<std::string>& arguments) {
   try {
     supervise(std::move(orders));
   } catch (const std::exception& error) {
-    if (platform::is_shortage(error)) platform::write_all(alive, {&attempt::shortage_news, 1});
+    if (os::is_shortage(error)) os::write_all(alive, {&attempt::shortage_news, 1});
     throw;
   }
   return 0;

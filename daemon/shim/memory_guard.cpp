@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "platform/process.hpp"
+#include "os/process.hpp"
 
 namespace trainctl::shim {
 namespace {
@@ -26,12 +26,12 @@ std::int64_t total(const std::vector<pid_t>& processes, std::int64_t (*memory_of
 
 }  // namespace
 
-MemoryGuard::MemoryGuard(const attempt::LaunchRecord& launch, platform::OomWatch oom_watch)
+MemoryGuard::MemoryGuard(const attempt::LaunchRecord& launch, os::OomWatch oom_watch)
     : limit_(launch.memory_limit),
       oom_watch_(std::move(oom_watch)),
       interval_(first_interval),
       due_(Clock::now() + first_interval) {
-  if (limit_ && launch.use_cgroups) cgroup_ = platform::CgroupTree().create_limited(launch.token, *limit_);
+  if (limit_ && launch.use_cgroups) cgroup_ = os::CgroupTree().create_limited(launch.token, *limit_);
 }
 
 void MemoryGuard::drop_cgroup() {
@@ -45,12 +45,12 @@ void MemoryGuard::measure(const std::vector<pid_t>& processes) {
   const auto is_over = [&](std::int64_t bytes) { return watched_limit && bytes > *watched_limit; };
 
   oom_watch_.observe(processes, began);
-  const auto at_most = total(processes, platform::resident_memory);
+  const auto at_most = total(processes, os::resident_memory);
   if (processes.size() <= 1) {
     current_ = at_most;
   } else if (is_over(at_most) || began >= exact_due_ || at_most > measured_at_size_ + (measured_at_size_ / 4)) {
     measured_at_size_ = at_most;
-    current_ = total(processes, platform::proportional_memory);
+    current_ = total(processes, os::proportional_memory);
     exact_due_ = began + (Clock::now() - began) * pause_per_exact_cost;
   } else {
     current_ = std::min(current_, at_most);

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "attempt/records.hpp"
-#include "platform/cgroup.hpp"
-#include "platform/oom_watch.hpp"
+#include "os/cgroup.hpp"
+#include "os/oom_watch.hpp"
 
 namespace trainctl::shim {
 
@@ -18,12 +18,12 @@ using Clock = std::chrono::steady_clock;
 /// Measures a job's memory and enforces its limit: by a cgroup where one can be made, else by watching.
 class MemoryGuard {
  public:
-  MemoryGuard(const attempt::LaunchRecord& launch, platform::OomWatch oom_watch);
+  MemoryGuard(const attempt::LaunchRecord& launch, os::OomWatch oom_watch);
   MemoryGuard(const MemoryGuard&) = delete;
   MemoryGuard& operator=(const MemoryGuard&) = delete;
   ~MemoryGuard() { drop_cgroup(); }
 
-  [[nodiscard]] const std::optional<platform::Cgroup>& cgroup() const { return cgroup_; }
+  [[nodiscard]] const std::optional<os::Cgroup>& cgroup() const { return cgroup_; }
   /// Removes the cgroup. A limit is enforced by watching from then on.
   void drop_cgroup();
 
@@ -43,8 +43,8 @@ class MemoryGuard {
 
  private:
   std::optional<std::int64_t> limit_;
-  std::optional<platform::Cgroup> cgroup_;
-  platform::OomWatch oom_watch_;
+  std::optional<os::Cgroup> cgroup_;
+  os::OomWatch oom_watch_;
   Clock::duration interval_;
   Clock::time_point due_;
   Clock::time_point exact_due_;

@@ -12,8 +12,8 @@
 #include <span>
 #include <utility>
 
-#include "platform/process.hpp"
-#include "platform/run.hpp"
+#include "os/process.hpp"
+#include "os/subprocess.hpp"
 
 namespace trainctl::shim {
 namespace {
@@ -37,7 +37,7 @@ constexpr int final_reads = 64;
 std::int64_t in_ms(Clock::duration duration) { return std::chrono::ceil<milliseconds>(duration).count(); }
 
 /// One read from a non-blocking pipe, which is closed at its end of file.
-std::string_view read_ready(platform::Fd& pipe, std::span<char> buffer) {
+std::string_view read_ready(os::Fd& pipe, std::span<char> buffer) {
   if (!pipe) return {};
   const auto count = ::read(pipe.get(), buffer.data(), buffer.size());
   if (count == 0) pipe.reset();
@@ -46,23 +46,23 @@ std::string_view read_ready(platform::Fd& pipe, std::span<char> buffer) {
 
 /// srun answers SIGTERM by killing its tasks, so they are signalled past it. Returns whether they were.
 bool signal_steps(int signal, const std::vector<std::string>& environment) {
-  platform::Errand scancel{.limit = 5s};
+  os::Subprocess scancel{.limit = 5s};
   for (const auto& entry : environment)
     scancel.environment[entry.substr(0, entry.find('='))] = entry.substr(entry.find('=') + 1);
   scancel.arguments = {"scancel", "--signal=" + std::to_string(signal), scancel.environment["SLURM_JOB_ID"]};
-  return platform::run_program(scancel).succeeded();
+  return os::run_program(scancel).succeeded();
 }
 
 }  // namespace
 
-Monitor::Monitor(attempt::Folder folder, attempt::LaunchRecord launch, int alive, int control,
-                 platform::SignalPipe& signals, platform::OomWatch oom_watch)
+Monitor::Monitor(attempt::Folder folder, attempt::LaunchRecord launch, int alive, int control, os::SignalPipe& signals,
+                 os::OomWatch oom_watch)
     : folder_(std::move(folder)),
       launch_(std::move(launch)),
       alive_(alive),
       control_(control),
       signals_(&signals),
-      subreaper_(platform::become_subreaper()),
+      subreaper_(os::become_subreaper()),
       log_(folder_.log(), launch_.log_limit),
       memory_(launch_, std::move(oom_watch)),
       silence_(launch_),
@@ -137,7 +137,7 @@ std::string Monitor::take_requests() {
     return requests;
   }
   // Opened anew each time, which is when NFS looks for changes.
-  requests = platform::try_read_file(folder_.control()).value_or("");
+  requests = os::try_read_file(folder_.control()).value_or("");
   requests.erase(0, requests_taken_);
   requests_taken_ += requests.size();
   return requests;
@@ -199,8 +199,8 @@ void Monitor::report_silence() {
   const auto level = silence_.level();
   if (std::exchange(reported_silence_, level) == level) return;
   // In place and unchecked: on a full disk, the worst is a warning that is not shown.
-  platform::write_all(platform::try_open(folder_.silence(), O_WRONLY | O_CREAT | O_TRUNC).get(), level);
-  platform::write_all(alive_, {&attempt::silence_news, 1});
+  os::write_all(os::try_open(folder_.silence(), O_WRONLY | O_CREAT | O_TRUNC).get(), level);
+  os::write_all(alive_, {&attempt::silence_news, 1});
 }
 
 void Monitor::end_as_stalled() {
@@ -235,9 +235,9 @@ void Monitor::take_sample() {
   const auto now = Clock::now();
   if (now < next_sample_) return;
   next_sample_ = now + std::max<Clock::duration>(1s, (now - started_) / 400);
-  if (!samples_) samples_ = platform::try_open(folder_.samples(), O_WRONLY | O_CREAT | O_APPEND);
-  platform::write_all(samples_.get(), std::to_string(in_ms(now - started_)) + " " + std::to_string(log_.written()) +
-                                          " " + std::to_string(memory_.current()) + "\n");
+  if (!samples_) samples_ = os::try_open(folder_.samples(), O_WRONLY | O_CREAT | O_APPEND);
+  os::write_all(samples_.get(), std::to_string(in_ms(now - started_)) + " " + std::to_string(log_.written()) + " " +
+                                    std::to_string(memory_.current()) + "\n");
 }
 
 void Monitor::on_deadline() {
@@ -286,7 +286,7 @@ void Monitor::begin_stopping(int signal, Clock::duration grace) {
 }
 
 std::vector<pid_t> Monitor::processes() const {
-  return subreaper_ ? platform::own_descendants() : platform::marked_processes(job_.marks);
+  return subreaper_ ? os::own_descendants() : os::marked_processes(job_.marks);
 }
 
 bool Monitor::signal_all(int signal) {

@@ -10,7 +10,7 @@
 #include "attempt/folder.hpp"
 #include "attempt/log.hpp"
 #include "attempt/records.hpp"
-#include "platform/signal_pipe.hpp"
+#include "os/signal_pipe.hpp"
 #include "shim/job_process.hpp"
 #include "shim/memory_guard.hpp"
 #include "shim/pace.hpp"
@@ -22,8 +22,8 @@ namespace trainctl::shim {
 class Monitor {
  public:
   /// On a Slurm node, `alive` and `control` are -1.
-  Monitor(attempt::Folder folder, attempt::LaunchRecord launch, int alive, int control, platform::SignalPipe& signals,
-          platform::OomWatch oom_watch);
+  Monitor(attempt::Folder folder, attempt::LaunchRecord launch, int alive, int control, os::SignalPipe& signals,
+          os::OomWatch oom_watch);
 
   /// Returns when no process of the job is left. Throws only if the job could not be started.
   attempt::ExitRecord run();
@@ -65,7 +65,7 @@ class Monitor {
   int alive_;
   int control_;
   std::size_t requests_taken_ = 0;
-  platform::SignalPipe* signals_;
+  os::SignalPipe* signals_;
   bool subreaper_;
   attempt::LogWriter log_;
   MemoryGuard memory_;
@@ -86,7 +86,7 @@ class Monitor {
   std::string_view reported_silence_;
   std::vector<pid_t> to_dump_;
 
-  platform::Fd samples_;
+  os::Fd samples_;
   Clock::time_point next_sample_;
 };
 

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "attempt/folder.hpp"
-#include "platform/glob.hpp"
-#include "platform/process.hpp"
+#include "os/glob.hpp"
+#include "os/process.hpp"
 
 namespace trainctl::shim {
 namespace {
@@ -24,8 +24,7 @@ constexpr int idle_share = 20;
 std::int64_t newest_write(const std::vector<std::string>& globs) {
   std::int64_t newest = 0;
   for (const auto& glob : globs) {
-    for (const auto& path : platform::expand("", glob))
-      newest = std::max(newest, platform::last_write(path).value_or(0));
+    for (const auto& path : os::expand("", glob)) newest = std::max(newest, os::last_write(path).value_or(0));
   }
   return newest;
 }
@@ -83,7 +82,7 @@ void SilenceWatch::look_for_checkpoints() {
 
 void SilenceWatch::measure_work(const std::vector<pid_t>& processes) {
   nanoseconds total{0};
-  for (const pid_t pid : processes) total += nanoseconds(platform::processor_time(pid));
+  for (const pid_t pid : processes) total += nanoseconds(os::processor_time(pid));
   if (std::chrono::abs(total - processor_time_) * idle_share > now_ - measured_at_) last_work_ = now_;
   processor_time_ = total;
   measured_at_ = now_;

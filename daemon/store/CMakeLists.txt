@@ -1,1 +1,1 @@
-trainctl_layer(store USES model HIDES platform dep::sqlite)
+trainctl_layer(store USES job HIDES os dep::sqlite)

@@ -6,8 +6,8 @@
 
 #include <sqlite3.h>
 
-#include "model/text.hpp"
-#include "platform/file.hpp"
+#include "base/text.hpp"
+#include "os/file.hpp"
 
 namespace trainctl::store {
 namespace {
@@ -96,7 +96,7 @@ void Database::check(int code) const {
   const std::string problem = sqlite3_errmsg(handle_.get());
   if (code == SQLITE_NOTADB || code == SQLITE_CORRUPT || problem == "unsupported file format") {
     leave_untouched();
-    platform::try_open(damage_mark_of(path_), O_WRONLY | O_CREAT);
+    os::try_open(damage_mark_of(path_), O_WRONLY | O_CREAT);
     throw Damage(
         strf("the database {} is damaged ({}); run `trainctl daemon stop`: jobs go on running, and the next command "
              "sets the file aside and keeps all that can be read",

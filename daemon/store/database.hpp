@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include "model/error.hpp"
+#include "base/error.hpp"
 
 struct sqlite3;
 struct sqlite3_stmt;

@@ -8,8 +8,8 @@
 #include <functional>
 #include <optional>
 
-#include "model/text.hpp"
-#include "platform/file.hpp"
+#include "base/text.hpp"
+#include "os/file.hpp"
 #include "store/migrations.hpp"
 #include "store/salvage.hpp"
 
@@ -19,11 +19,11 @@ namespace {
 constexpr std::string_view aside_infix = ".damaged-";
 constexpr std::uintmax_t smallest_page = 512;
 
-std::string jobs_beside(const std::string& path) { return platform::parent_of(path) + "/jobs"; }
+std::string jobs_beside(const std::string& path) { return os::parent_of(path) + "/jobs"; }
 
 JobId highest_folder(const std::string& path) {
   JobId highest = 0;
-  for (const auto& name : platform::list_folder(jobs_beside(path)))
+  for (const auto& name : os::list_folder(jobs_beside(path)))
     highest = std::max(highest, parse_integer(name).value_or(0));
   return highest;
 }
@@ -62,15 +62,15 @@ Database open_sound(const std::string& path) {
   database.grow_log_ahead();
   // The database, or its log, may have been deleted. Listing all folders at every start would be too slow.
   const JobId last = last_id_given(database);
-  if (last == 0 || platform::exists(strf("{}/{}", jobs_beside(path), last + 1)))
+  if (last == 0 || os::exists(strf("{}/{}", jobs_beside(path), last + 1)))
     give_ids_above(database, highest_folder(path));
   return database;
 }
 
 std::optional<Database> open_unless_damaged(const std::string& path) {
-  if (!platform::exists(path)) {
+  if (!os::exists(path)) {
     ::unlink(damage_mark_of(path).c_str());
-  } else if (platform::exists(damage_mark_of(path)) || is_cut_short(path)) {
+  } else if (os::exists(damage_mark_of(path)) || is_cut_short(path)) {
     return std::nullopt;
   }
   try {
@@ -81,21 +81,21 @@ std::optional<Database> open_unless_damaged(const std::string& path) {
 }
 
 void move_if_there(const std::string& from, const std::string& to) {
-  if (std::rename(from.c_str(), to.c_str()) != 0 && errno != ENOENT) platform::throw_errno("move", from);
+  if (std::rename(from.c_str(), to.c_str()) != 0 && errno != ENOENT) os::throw_errno("move", from);
 }
 
 /// Can be done again after a crash at any point, and comes to the same name, which it returns.
 std::string swap_in(const std::string& salvaged, const std::string& path) {
-  const auto made = std::chrono::nanoseconds(platform::change_time(salvaged).value_or(0));
+  const auto made = std::chrono::nanoseconds(os::change_time(salvaged).value_or(0));
   const auto time = format_time(Time(std::chrono::floor<Millis>(made)));
   auto aside = strf("{}{}{}Z", path, aside_infix, replace_all(time.substr(0, time.find('.')), ":", ""));
-  while (platform::exists(path) && platform::exists(aside)) aside += '+';
+  while (os::exists(path) && os::exists(aside)) aside += '+';
   move_if_there(path + "-wal", aside + "-wal");
   move_if_there(path, aside);
   ::unlink(damage_mark_of(path).c_str());
-  platform::sync_path(platform::parent_of(path));
+  os::sync_path(os::parent_of(path));
   move_if_there(salvaged, path);
-  platform::sync_path(platform::parent_of(path));
+  os::sync_path(os::parent_of(path));
   return aside;
 }
 
@@ -104,7 +104,7 @@ std::string swap_in(const std::string& salvaged, const std::string& path) {
 Database open_database(const std::string& path, std::string& repair) {
   const auto salvaged = path + ".salvaged";
   std::string outcome;
-  if (!platform::exists(salvaged)) {
+  if (!os::exists(salvaged)) {
     if (auto database = open_unless_damaged(path)) return std::move(*database);
     const auto [kept, lost] = salvage(path, salvaged, highest_folder(path));
     outcome = strf("; {} could be read from it", count_of(kept, "job"));
@@ -118,9 +118,9 @@ Database open_database(const std::string& path, std::string& repair) {
 std::vector<std::string> set_aside_beside(const std::string& path) {
   std::vector<std::string> found;
   const auto prefix = strf("{}{}", base_name(path), aside_infix);
-  for (const auto& name : platform::list_folder(platform::parent_of(path))) {
+  for (const auto& name : os::list_folder(os::parent_of(path))) {
     if (name.starts_with(prefix) && !name.ends_with("-wal") && !name.ends_with("-shm"))
-      found.push_back(path_from(platform::parent_of(path), name));
+      found.push_back(path_from(os::parent_of(path), name));
   }
   std::ranges::sort(found, std::greater());
   return found;

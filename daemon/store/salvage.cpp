@@ -8,10 +8,10 @@
 #include <map>
 #include <utility>
 
-#include "model/clock.hpp"
-#include "model/job_json.hpp"
-#include "model/text.hpp"
-#include "platform/file.hpp"
+#include "base/clock.hpp"
+#include "base/text.hpp"
+#include "job/job_json.hpp"
+#include "os/file.hpp"
 #include "store/migrations.hpp"
 
 namespace trainctl::store {
@@ -41,17 +41,17 @@ class Scratch {
 };
 
 void copy_file(const std::string& from, const std::string& to) {
-  const auto source = platform::open_file(from, O_RDONLY);
-  const auto copy = platform::open_file(to, O_WRONLY | O_CREAT | O_TRUNC);
-  for (std::string block; platform::read_some(source.get(), block, 1 << 20); block.clear()) {
-    if (platform::write_all(copy.get(), block) < block.size()) platform::throw_errno("write", to);
+  const auto source = os::open_file(from, O_RDONLY);
+  const auto copy = os::open_file(to, O_WRONLY | O_CREAT | O_TRUNC);
+  for (std::string block; os::read_some(source.get(), block, 1 << 20); block.clear()) {
+    if (os::write_all(copy.get(), block) < block.size()) os::throw_errno("write", to);
   }
 }
 
 void copy_database(const std::string& from, const Scratch& to) {
   to.clear();
   copy_file(from, to.path());
-  if (platform::exists(from + "-wal")) copy_file(from + "-wal", to.path() + "-wal");
+  if (os::exists(from + "-wal")) copy_file(from + "-wal", to.path() + "-wal");
 }
 
 /// With `writable_schema`, SQLite reads a file that is shorter than its header says.
@@ -80,10 +80,10 @@ void replace_first_page(const std::string& path) {
     migrate(database, {migrations().at(0)});
     page_size = static_cast<std::size_t>(database.number("PRAGMA page_size"));
   }
-  auto page = platform::read_all(platform::open_file(model.path(), O_RDONLY).get(), page_size);
+  auto page = os::read_all(os::open_file(model.path(), O_RDONLY).get(), page_size);
   page.replace(28, 4, 4, '\0');  // The number of pages; with 0, the file's size tells.
-  const auto file = platform::open_file(path, O_WRONLY);
-  if (platform::write_at(file.get(), 0, page) < page.size()) platform::throw_errno("write", path);
+  const auto file = os::open_file(path, O_WRONLY);
+  if (os::write_at(file.get(), 0, page) < page.size()) os::throw_errno("write", path);
 }
 
 /// Returns whether it came to the end without meeting damage.
@@ -150,7 +150,7 @@ void add_lost_job(Database& target, JobId id, const std::string& name) {
   const Job job{.name = name.empty() ? "unknown" : name,
                 .state = State::failed,
                 .reason = "its record was lost with a damaged database; it may have finished, or still be running",
-                .hint = strf("If it had started, its logs are in {}/jobs/{}.", platform::parent_of(target.path()), id),
+                .hint = strf("If it had started, its logs are in {}/jobs/{}.", os::parent_of(target.path()), id),
                 .cause = Cause::unknown,
                 .submitted = now,
                 .ended = now};
@@ -206,7 +206,7 @@ Salvage salvage(const std::string& damaged, const std::string& target, JobId hig
   try {
     const Scratch fresh(damaged + ".new");
     const auto result = rebuild(damaged, fresh.path(), highest);
-    if (std::rename(fresh.path().c_str(), target.c_str()) != 0) platform::throw_errno("create", target);
+    if (std::rename(fresh.path().c_str(), target.c_str()) != 0) os::throw_errno("create", target);
     return result;
   } catch (const std::exception& error) {
     throw Error(Fault::store, strf("the database {} is damaged, and was left as it is, since it cannot be rebuilt: {}",

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "model/job.hpp"
+#include "job/job.hpp"
 #include "store/database.hpp"
 
 namespace trainctl::store {

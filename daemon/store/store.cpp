@@ -5,11 +5,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include "model/brief.hpp"
-#include "model/error.hpp"
-#include "model/job_json.hpp"
-#include "model/text.hpp"
-#include "platform/file.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "job/job_json.hpp"
+#include "job/job_row.hpp"
+#include "os/file.hpp"
 #include "store/opening.hpp"
 #include "store/salvage.hpp"
 
@@ -33,7 +33,7 @@ Store::Store(const std::string& path) : database_(open_database(path, repair_)),
 }
 
 std::optional<std::string> Store::set_aside() const {
-  const auto found = std::ranges::find_if(set_aside_, platform::exists);
+  const auto found = std::ranges::find_if(set_aside_, os::exists);
   return found == set_aside_.end() ? std::nullopt : std::optional(*found);
 }
 
@@ -101,9 +101,9 @@ void Store::pass_on_submitter(JobId holder) {
 }
 
 void Store::update(const Job& job) {
-  const auto brief = job.ended ? brief_line(brief_of(job)) : "";
+  const auto job_row = job.ended ? row_line(row_of(job)) : "";
   database_.run("UPDATE jobs SET ended = ?, record = ?, brief = ? WHERE id = ?",
-                {end_of(job), encode_job(job), brief, job.id});
+                {end_of(job), encode_job(job), job_row, job.id});
 }
 
 void Store::remove(const std::vector<JobId>& ids) {
@@ -178,7 +178,7 @@ std::vector<JobId> Store::last_ended(std::int64_t count) {
   return ids("SELECT id FROM jobs WHERE ended IS NOT NULL ORDER BY ended DESC, id DESC LIMIT ?", {count});
 }
 
-std::string Store::briefs_of_last_ended(std::int64_t count) {
+std::string Store::rows_of_last_ended(std::int64_t count) {
   std::string lines;
   std::vector<JobId> without;
   // Oldest first where that is free, which spares the reader most of its sorting.
@@ -189,7 +189,7 @@ std::string Store::briefs_of_last_ended(std::int64_t count) {
                   if (line.empty()) without.push_back(row.integer(0));
                   lines += line;
                 });
-  for (const JobId id : without) lines += brief_line(brief_of(find(id).value_or(Job{})));
+  for (const JobId id : without) lines += row_line(row_of(find(id).value_or(Job{})));
   return lines;
 }
 

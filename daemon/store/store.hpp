@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "model/job.hpp"
+#include "job/job.hpp"
 #include "store/database.hpp"
 
 namespace trainctl::store {
@@ -77,7 +77,7 @@ class Store {
   std::vector<JobId> named_after(const std::string& name, JobId after);
 
   /// As model/brief.hpp has them.
-  std::string briefs_of_last_ended(std::int64_t count);
+  std::string rows_of_last_ended(std::int64_t count);
 
   /// Only the newest 10,000 are kept.
   void learn(const std::string& command, const Lesson& lesson);

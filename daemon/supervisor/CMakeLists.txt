@@ -1,1 +1,1 @@
-trainctl_layer(supervisor USES model config execution notify platform recovery runtime scheduling store HIDES attempt diagnosis knobs workspace)
+trainctl_layer(supervisor USES job jobfile executors notify os remedies runtime scheduler store HIDES attempt diagnose settings workspace)

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "model/text.hpp"
-#include "recovery/lesson.hpp"
-#include "recovery/remedies.hpp"
+#include "base/text.hpp"
+#include "remedies/lesson.hpp"
+#include "remedies/remedies.hpp"
 #include "supervisor/transitions.hpp"
 #include "workspace/identity.hpp"
 
@@ -13,7 +13,7 @@ namespace trainctl::supervisor {
 void learn_from(const Job& job, store::Store& store) {
   if (job.state != State::succeeded) return;
   const auto command = workspace::command_key(job.command, job.workdir);
-  if (const auto settings = recovery::lesson_of(job); settings && !job.identity.empty()) {
+  if (const auto settings = remedies::lesson_of(job); settings && !job.identity.empty()) {
     for (const auto& machine : job.machines)
       store.learn(command, {job.id, job.identity, machine, job.first, *settings});
   } else if (job.fresh && job.attempts.size() == 1) {
@@ -25,7 +25,7 @@ std::vector<JobId> hold_hopeless_sweep(const Job& job, Jobs& jobs) {
   constexpr std::int64_t trial = 3;
   if (job.state != State::failed || job.retry_of || job.sweep_size <= trial || job.sweep_place >= trial) return {};
   const auto cause = job.cause.value_or(Cause::unknown);
-  if (!recovery::remedies_for(cause).empty()) return {};
+  if (!remedies::remedies_for(cause).empty()) return {};
   auto rest = jobs.with_its_sweep(job.id);
   const auto failed_so = std::ranges::count_if(rest, [&](JobId id) {
     if (id >= sweep_of(job).first + trial) return false;

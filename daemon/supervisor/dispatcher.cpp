@@ -4,9 +4,9 @@
 #include <thread>
 #include <utility>
 
-#include "model/error.hpp"
-#include "model/text.hpp"
-#include "platform/system.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "os/system.hpp"
 #include "runtime/log.hpp"
 #include "supervisor/launching.hpp"
 #include "supervisor/transitions.hpp"
@@ -27,10 +27,10 @@ Dispatcher::Dispatcher(runtime::Loop& loop, Jobs& jobs, GpuWatch& gpus, LiveSett
                        std::function<void(JobId)> begun)
     : loop_(&loop), jobs_(&jobs), gpus_(&gpus), settings_(&settings), begun_(std::move(begun)) {}
 
-scheduling::Host Dispatcher::host() {
+scheduler::Host Dispatcher::host() {
   static const std::int64_t cpus = std::max(std::thread::hardware_concurrency(), 1U);
   const auto& settings = settings_->current();
-  return {gpus_->inventory(), platform::host_memory(), cpus, settings.max_parallel, settings.gpus};
+  return {gpus_->inventory(), os::host_memory(), cpus, settings.max_parallel, settings.gpus};
 }
 
 Millis Dispatcher::clock_shift_of(const Job& job, Time time) {
@@ -48,10 +48,10 @@ Millis Dispatcher::clock_shift_of(const Job& job, Time time) {
   return std::chrono::abs(shift) < least_clock_shift ? Millis(0) : shift;
 }
 
-scheduling::Pass Dispatcher::look() {
+scheduler::Pass Dispatcher::look() {
   const Time time = now();
   std::erase_if(anchors_, [&](const auto& anchor) { return !jobs_->unfinished().contains(anchor.first); });
-  std::vector<scheduling::Member> members;
+  std::vector<scheduler::Member> members;
   members.reserve(jobs_->unfinished().size());
   for (const auto& [id, entry] : jobs_->unfinished()) {
     const auto clock_shift = clock_shift_of(entry.job, time);
@@ -100,7 +100,7 @@ void Dispatcher::skip_the_doomed() {
   }
 }
 
-void Dispatcher::begin(const scheduling::Pass& pass) {
+void Dispatcher::begin(const scheduler::Pass& pass) {
   const auto starts = pass.starts();
   if (const auto time = pass.wake()) wake_at(*time);
   if (const auto time = gpus_->next_end_of_rest(); time && pass.wants_cards()) wake_at(*time);
@@ -113,7 +113,7 @@ void Dispatcher::begin(const scheduling::Pass& pass) {
   for (const auto& placement : starts) {
     try {
       jobs_->change(placement.job, [&](Job& job) {
-        begin_attempt(job, inventory.with_ids(placement.gpus), new_token(), platform::boot_id(), now());
+        begin_attempt(job, inventory.with_ids(placement.gpus), new_token(), os::boot_id(), now());
         if (jobs_->unfinished().at(job.id).spec.on_slurm()) {
           note_slurm(job, {.waiting = "being submitted"}, std::nullopt);
         } else {

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "runtime/loop.hpp"
-#include "scheduling/queue.hpp"
+#include "scheduler/queue.hpp"
 #include "supervisor/gpu_watch.hpp"
 #include "supervisor/jobs.hpp"
 #include "supervisor/live_settings.hpp"
@@ -26,9 +26,9 @@ class Dispatcher {
   void dispatch();
   void dispatch_soon();
 
-  scheduling::Host host();
+  scheduler::Host host();
   /// By the last reading of the GPUs. It is valid until a job changes.
-  scheduling::Pass look();
+  scheduler::Pass look();
 
  private:
   /// The time of day at which a job began to wait for its next attempt, on a clock that nobody sets.
@@ -40,7 +40,7 @@ class Dispatcher {
 
   Millis clock_shift_of(const Job& job, Time time);
   void skip_the_doomed();
-  void begin(const scheduling::Pass& pass);
+  void begin(const scheduler::Pass& pass);
   void wake_at(Time time);
 
   runtime::Loop* loop_;

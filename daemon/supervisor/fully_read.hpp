@@ -3,15 +3,15 @@
 #include <cerrno>
 #include <system_error>
 
-#include "platform/file.hpp"
+#include "os/file.hpp"
 
 namespace trainctl::supervisor {
 
 /// What `work` returns or throws, unless it ran out of descriptors on its way. It will then have taken a config file or
 /// a checkpoint for missing, so the shortage is thrown instead.
 auto fully_read(const auto& work) {
-  const auto check = [before = platform::opens_short_of_descriptors()] {
-    if (platform::opens_short_of_descriptors() != before)
+  const auto check = [before = os::opens_short_of_descriptors()] {
+    if (os::opens_short_of_descriptors() != before)
       throw std::system_error(EMFILE, std::generic_category(), "cannot read the job's files");
   };
   try {

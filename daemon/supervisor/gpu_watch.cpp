@@ -4,7 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "runtime/log.hpp"
 
 namespace trainctl::supervisor {
@@ -61,7 +61,7 @@ void GpuWatch::read() {
   } catch (const std::exception& error) {
     log::error(error.what());
   }
-  loop_->offload([program] { return platform::probe_gpus(program, longest_reading); },
+  loop_->offload([program] { return os::probe_gpus(program, longest_reading); },
                  [this, began = Clock::now()](const auto& result) {
                    is_reading_ = false;
                    read_at_ = began;
@@ -73,7 +73,7 @@ void GpuWatch::read() {
                  });
 }
 
-void GpuWatch::take(platform::GpuReport report) {
+void GpuWatch::take(os::GpuReport report) {
   if (!report.problem.empty() && report.problem != report_.problem) log::error(report.problem);
   if (!report.gpus.empty() || report.problem.empty()) {
     report_ = std::move(report);

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "model/gpu.hpp"
-#include "platform/gpus.hpp"
+#include "job/gpu.hpp"
+#include "os/gpus.hpp"
 #include "runtime/loop.hpp"
 #include "store/store.hpp"
 
@@ -35,7 +35,7 @@ class GpuWatch {
   void when_read_since(Clock::time_point moment, Millis patience, std::function<void()> then);
   [[nodiscard]] bool was_ever_read() const { return read_at_.has_value(); }
 
-  [[nodiscard]] const platform::GpuReport& report() const { return report_; }
+  [[nodiscard]] const os::GpuReport& report() const { return report_; }
   [[nodiscard]] Inventory inventory() const;
 
   /// Keeps jobs off a card for an hour.
@@ -45,12 +45,12 @@ class GpuWatch {
 
  private:
   void read();
-  void take(platform::GpuReport report);
+  void take(os::GpuReport report);
 
   runtime::Loop* loop_;
   store::Store* store_;
   std::function<std::string()> prober_;
-  platform::GpuReport report_;
+  os::GpuReport report_;
   std::optional<Clock::time_point> read_at_;
   Clock::time_point answered_at_;
   Clock::time_point left_alone_until_;

@@ -7,13 +7,13 @@
 
 #include <nlohmann/json.hpp>
 
-#include "config/job_file.hpp"
-#include "knobs/code_places.hpp"
-#include "knobs/gpu_need.hpp"
-#include "knobs/sweep.hpp"
-#include "model/error.hpp"
-#include "model/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "jobfile/job_file.hpp"
 #include "runtime/log.hpp"
+#include "settings/code_places.hpp"
+#include "settings/gpu_need.hpp"
+#include "settings/sweep.hpp"
 #include "supervisor/fully_read.hpp"
 #include "supervisor/launching.hpp"
 #include "supervisor/transitions.hpp"
@@ -34,15 +34,15 @@ constexpr auto oldest_inventory = 60s;
 
 std::vector<Jobs::Entry> entries_for(const Spec& spec, const Job& model, const Submitter& submitter,
                                      const std::string& knobs) {
-  const auto all = knobs::combinations(spec);
+  const auto all = settings::combinations(spec);
   std::vector<Jobs::Entry> entries;
   entries.reserve(all.size());
-  std::optional<knobs::Survey> survey;
+  std::optional<settings::Survey> survey;
   for (const auto& values : all) {
-    auto& [job, member, obstacle] = entries.emplace_back(Jobs::Entry{model, knobs::member_of(spec, values)});
+    auto& [job, member, obstacle] = entries.emplace_back(Jobs::Entry{model, settings::member_of(spec, values)});
     describe_job(job, member);
     if (!survey || !spec.notebook) survey = workspace::inspect(member, submitter, knobs);
-    job.need = knobs::gpu_need(member, *survey, job.warnings);
+    job.need = settings::gpu_need(member, *survey, job.warnings);
     if (spec.sweep.empty()) continue;
     job.sweep = values;
     job.sweep_place = std::ssize(entries) - 1;
@@ -53,7 +53,7 @@ std::vector<Jobs::Entry> entries_for(const Spec& spec, const Job& model, const S
   return entries;
 }
 
-std::string drafts_in(const platform::Paths& paths) { return paths.state + "/incoming"; }
+std::string drafts_in(const os::Paths& paths) { return paths.state + "/incoming"; }
 
 [[noreturn]] void refuse_uncopied(const std::system_error& error) {
   throw Error(Fault::store, strf("the notebook could not be copied, so nothing was queued: {}", error.what()));
@@ -77,7 +77,7 @@ std::optional<std::string_view> change_of_training(const Spec& old, const Spec& 
   if (before.parameters != after.parameters) return "parameters";
   if (old.workdir != now.workdir) return "workdir";
   if (old.checkpoint != now.checkpoint) return "checkpoint";
-  if (old.name != now.name && knobs::placeholders_used(now).contains("name")) return "name";
+  if (old.name != now.name && settings::placeholders_used(now).contains("name")) return "name";
   return std::nullopt;
 }
 
@@ -96,7 +96,7 @@ struct Intake::Batch {
 };
 
 Intake::Intake(runtime::Loop& loop, store::Store& store, Jobs& jobs, GpuWatch& gpus, Dispatcher& dispatcher,
-               LiveSettings& settings, platform::Paths paths)
+               LiveSettings& settings, os::Paths paths)
     : loop_(&loop),
       store_(&store),
       jobs_(&jobs),
@@ -124,7 +124,7 @@ bool Intake::answer_again(const Request& request, const Done& done) {
 
 void Intake::submit(const Json& document, Submitter submitter, const Request& request, const Done& done) {
   if (answer_again(request, done)) return;
-  const auto spec = config::spec_from_json(document, settings_->current().defaults);
+  const auto spec = jobfile::spec_from_json(document, settings_->current().defaults);
   Job model;
   for (const auto& reference : spec.after) add_ranges(jobs_named(*jobs_, reference), model.after);
   admit(spec, model, std::move(submitter), request, done);
@@ -134,14 +134,14 @@ void Intake::retry(JobId old, const std::optional<Json>& document, Start start, 
                    const Done& done) {
   if (answer_again(request, done)) return;
   const auto old_spec = decode(store_->spec_of(old));
-  const auto spec = config::spec_from_json(document.value_or(old_spec), {});
+  const auto spec = jobfile::spec_from_json(document.value_or(old_spec), {});
   if (!spec.sweep.empty())
     throw Error(Fault::usage, "a retry is one job, and cannot have a `sweep`; submit the sweep instead");
   const auto before = jobs_->get(old);
   auto submitter = *store_->submitter_of(old);
   if (spec.workdir != before.workdir) submitter.environment["PWD"] = spec.workdir;
   Job model{.retry_of = old, .sweep = before.sweep};
-  const auto change = change_of_training(config::spec_from_json(old_spec, {}), spec);
+  const auto change = change_of_training(jobfile::spec_from_json(old_spec, {}), spec);
   if (start == Start::checkpoint || (start == Start::as_fits && !change)) model.inherited = writes_of(before);
   std::vector<Warning> notes;
   if (start == Start::as_fits && change && !writes_of(before).empty()) {
@@ -191,8 +191,8 @@ void Intake::admit(const Spec& spec, const Job& model, Submitter submitter, cons
   gpus_->when_read_since(GpuWatch::Clock::now() - oldest_inventory, longest_wait_for_gpus, go_on);
 }
 
-Intake::Batch Intake::prepare(Spec spec, const Job& model, const Submitter& submitter, const platform::Paths& paths) {
-  knobs::check_values_stay_text(spec);
+Intake::Batch Intake::prepare(Spec spec, const Job& model, const Submitter& submitter, const os::Paths& paths) {
+  settings::check_values_stay_text(spec);
   Batch batch;
   if (spec.notebook) {
     workspace::settle_paths(*spec.notebook);
@@ -244,7 +244,7 @@ Intake::Receipt Intake::store_all(Batch batch, const Submitter& submitter, const
                         problem.empty() ? "none was found here" : strf("none could be found ({})", problem))});
   }
   for (auto& [job, spec, obstacle] : entries) {
-    if (const auto why = scheduling::refusal(job, spec, host))
+    if (const auto why = scheduler::refusal(job, spec, host))
       throw Error(Fault::impossible, strf("this machine can never run the job: {}", *why));
     job.submitted = runtime::now();
     job.warnings = receipt.warnings;

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "model/json.hpp"
-#include "platform/paths.hpp"
+#include "base/json.hpp"
+#include "os/paths.hpp"
 #include "supervisor/dispatcher.hpp"
 
 namespace trainctl::supervisor {
@@ -30,7 +30,7 @@ class Intake {
   using Done = std::function<void(const std::function<Receipt()>&)>;
 
   Intake(runtime::Loop& loop, store::Store& store, Jobs& jobs, GpuWatch& gpus, Dispatcher& dispatcher,
-         LiveSettings& settings, platform::Paths paths);
+         LiveSettings& settings, os::Paths paths);
 
   /// `document` has the shape of a job file. These throw Error where they can tell at once that it is wrong.
   void submit(const Json& document, Submitter submitter, const Request& request, const Done& done);
@@ -48,7 +48,7 @@ class Intake {
 
   void admit(const Spec& spec, const Job& model, Submitter submitter, const Request& request, const Done& done);
   /// May block on a slow disk.
-  static Batch prepare(Spec spec, const Job& model, const Submitter& submitter, const platform::Paths& paths);
+  static Batch prepare(Spec spec, const Job& model, const Submitter& submitter, const os::Paths& paths);
   void hand_out_notebook(Batch& batch);
   Receipt store_all(Batch batch, const Submitter& submitter, const Request& request);
   /// Returns whether the request had been seen before.
@@ -61,7 +61,7 @@ class Intake {
   GpuWatch* gpus_;
   Dispatcher* dispatcher_;
   LiveSettings* settings_;
-  platform::Paths paths_;
+  os::Paths paths_;
   bool draining_;
 };
 

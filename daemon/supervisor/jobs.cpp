@@ -4,10 +4,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "config/job_file.hpp"
-#include "config/job_schema.hpp"
-#include "model/error.hpp"
-#include "model/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "jobfile/job_file.hpp"
+#include "jobfile/job_schema.hpp"
 #include "runtime/log.hpp"
 #include "supervisor/transitions.hpp"
 
@@ -27,7 +27,7 @@ Jobs::Jobs(store::Store& store) : store_(&store) {
   for (const JobId id : store.unfinished()) {
     Entry entry{get(id)};
     try {
-      entry.spec = config::spec_from_json(decode(store.spec_of(id)), {});
+      entry.spec = jobfile::spec_from_json(decode(store.spec_of(id)), {});
     } catch (const Error& error) {
       set_aside(entry.job, strf("its stored job file cannot be read ({})", error.what()));
     }
@@ -112,7 +112,7 @@ std::vector<JobId> Jobs::add(std::vector<Entry> entries, const Submitter& submit
   std::vector<JobId> ids;
   store_->together([&] {
     for (auto& entry : entries) {
-      store_->insert(entry.job, encode(config::job_document(entry.spec)), submitter, ids.empty() ? key : "",
+      store_->insert(entry.job, encode(jobfile::job_document(entry.spec)), submitter, ids.empty() ? key : "",
                      ids.empty() ? same_submitter_as : ids[0]);
       ids.push_back(entry.job.id);
     }

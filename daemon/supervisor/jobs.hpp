@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "model/job.hpp"
+#include "job/job.hpp"
 #include "store/store.hpp"
 
 namespace trainctl::supervisor {

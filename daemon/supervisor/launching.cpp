@@ -4,9 +4,9 @@
 #include <random>
 
 #include "attempt/folder.hpp"
-#include "model/text.hpp"
-#include "platform/system.hpp"
-#include "recovery/resumption.hpp"
+#include "base/text.hpp"
+#include "os/system.hpp"
+#include "remedies/resumption.hpp"
 #include "supervisor/slurm_request.hpp"
 #include "workspace/checkpoints.hpp"
 #include "workspace/code.hpp"
@@ -29,7 +29,7 @@ Submitter as_on_a_node(Submitter submitter) {
 }  // namespace
 
 std::string default_device_for(const Spec& spec) {
-  if (!spec.on_slurm()) return platform::default_device();
+  if (!spec.on_slurm()) return os::default_device();
   return spec.gpus > 0 || spec.gpu_memory || asks_for_gpus(spec.slurm.args) ? "cuda" : "cpu";
 }
 
@@ -38,26 +38,26 @@ std::string new_token() {
   return strf("{:08x}{:08x}", random(), random());
 }
 
-std::string folder_of(const platform::Paths& paths, JobId job) { return strf("{}/{}", paths.jobs(), job); }
+std::string folder_of(const os::Paths& paths, JobId job) { return strf("{}/{}", paths.jobs(), job); }
 
-execution::Handle handle_of(const platform::Paths& paths, JobId job, const Attempt& attempt) {
+executors::Handle handle_of(const os::Paths& paths, JobId job, const Attempt& attempt) {
   return {strf("{}/{}-{}", folder_of(paths, job), attempt.number, attempt.token), attempt.token, attempt.boot,
           attempt.slurm.has_value()};
 }
 
-std::string log_of(const platform::Paths& paths, JobId job, const Attempt& attempt) {
+std::string log_of(const os::Paths& paths, JobId job, const Attempt& attempt) {
   return attempt::Folder{handle_of(paths, job, attempt).folder}.log();
 }
 
-Preparation prepare_attempt(const platform::Paths& paths, const Knowledge& knowledge, const Job& job, const Spec& spec,
+Preparation prepare_attempt(const os::Paths& paths, const DaemonFacts& daemon_facts, const Job& job, const Spec& spec,
                             const Submitter& original) {
   const auto on_a_node = spec.on_slurm() ? as_on_a_node(original) : Submitter{};
   const auto& submitter = spec.on_slurm() ? on_a_node : original;
   const auto& attempt = job.attempts.back();
   const attempt::Folder folder{handle_of(paths, job.id, attempt).folder};
   workspace::withdraw_files(folder.path);  // Those of an earlier preparation of this attempt.
-  auto survey = workspace::inspect(spec, submitter, paths.knobs(), recovery::refused_keys(job.attempts));
-  const auto& [settings, inventory, lessons, running] = knowledge;
+  auto survey = workspace::inspect(spec, submitter, paths.knobs(), remedies::refused_keys(job.attempts));
+  const auto& [settings, inventory, lessons, running] = daemon_facts;
   auto cards = inventory.with_ids(attempt.settings.gpus);
   const auto machine = workspace::machine_key(cards, inventory.driver);
   const auto identity =
@@ -67,50 +67,49 @@ Preparation prepare_attempt(const platform::Paths& paths, const Knowledge& knowl
   }
 
   const bool is_as_submitted = attempt.number == 1 && !job.learned_from;
-  workspace::Occasion occasion{.job = job.id,
-                               .attempt = attempt.number,
-                               .default_device = default_device_for(spec),
-                               .first = is_as_submitted ? first_settings(spec, survey.knobs) : job.first,
-                               .install_hook = [&] { return workspace::install_hook(paths.hooks()); },
-                               .hook_notes = folder.hook_notes(),
-                               .vendor = inventory.vendor,
-                               .cards = std::move(cards),
-                               .job_folder = folder_of(paths, job.id),
-                               .attempt_folder = folder.path,
-                               .record = &job};
-  occasion.settings = is_as_submitted ? occasion.first : attempt.settings;
-  occasion.settings.gpus = attempt.settings.gpus;
-  if (occasion.first.batch_size) workspace::complete_hook_knobs(spec, occasion.first, survey.knobs);
+  workspace::AttemptPlan plan{.job = job.id,
+                              .attempt = attempt.number,
+                              .default_device = default_device_for(spec),
+                              .first = is_as_submitted ? first_settings(spec, survey.knobs) : job.first,
+                              .install_hook = [&] { return workspace::install_hook(paths.hooks()); },
+                              .hook_notes = folder.hook_notes(),
+                              .vendor = inventory.vendor,
+                              .cards = std::move(cards),
+                              .job_folder = folder_of(paths, job.id),
+                              .attempt_folder = folder.path,
+                              .record = &job};
+  plan.settings = is_as_submitted ? plan.first : attempt.settings;
+  plan.settings.gpus = attempt.settings.gpus;
+  if (plan.first.batch_size) workspace::complete_hook_knobs(spec, plan.first, survey.knobs);
 
-  const auto& globs = occasion.checkpoint_globs = workspace::checkpoint_globs(spec, submitter, survey, occasion);
+  const auto& globs = plan.checkpoint_globs = workspace::checkpoint_globs(spec, submitter, survey, plan);
   if (!globs.empty()) {
     const auto found = workspace::find_checkpoints(writes_of(job), survey.checkpoint_marker);
-    occasion.checkpoint = recovery::checkpoint_to_use(job.attempts, found.complete);
+    plan.checkpoint = remedies::checkpoint_to_use(job.attempts, found.complete);
   }
-  occasion.settings.checkpoint = occasion.checkpoint ? std::optional(occasion.checkpoint->path) : std::nullopt;
+  plan.settings.checkpoint = plan.checkpoint ? std::optional(plan.checkpoint->path) : std::nullopt;
 
   if (spec.notebook) {
-    occasion.notebook_output = attempt.number == 1
-                                   ? workspace::claim_executed_copy(spec, submitter, job.id, folder.path)
-                                   : job.output.value_or("");
+    plan.notebook_output = attempt.number == 1 ? workspace::claim_executed_copy(spec, submitter, job.id, folder.path)
+                                               : job.output.value_or("");
   }
 
-  auto invocation = workspace::compose(spec, submitter, survey, occasion);
+  auto invocation = workspace::compose(spec, submitter, survey, plan);
   workspace::stage_files(folder.path, invocation.files, running);
 
-  const bool lost_processes = occasion.settings.under(Remedy::cpu_mode) &&
-                              std::ranges::any_of(survey.programs, &knobs::Program::loses_processes_on_cpu);
+  const bool lost_processes = plan.settings.under(Remedy::cpu_mode) &&
+                              std::ranges::any_of(survey.programs, &settings::Program::loses_processes_on_cpu);
   const bool checks_code = !job.code.empty() && std::ranges::count(job.altered, "code") == 0;
-  return {.setup = {.first = std::move(occasion.first),
-                    .settings = std::move(occasion.settings),
+  return {.setup = {.first = std::move(plan.first),
+                    .settings = std::move(plan.settings),
                     .added = std::move(invocation.added),
                     .checkpoint_globs = globs,
-                    .earlier_failure = occasion.checkpoint.value_or(Checkpoint{}).failure,
+                    .earlier_failure = plan.checkpoint.value_or(Checkpoint{}).failure,
                     .code_changed = checks_code && workspace::fingerprint_code(spec) != job.code,
                     .lost_processes = lost_processes,
                     .identity = identity,
                     .machine = machine,
-                    .notebook_output = occasion.notebook_output,
+                    .notebook_output = plan.notebook_output,
                     .warnings = std::move(survey.doubts)},
           .launch = {.arguments = std::move(invocation.arguments),
                      .environment = std::move(invocation.environment),

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "config/settings_file.hpp"
+#include "jobfile/settings_file.hpp"
 
 namespace trainctl::supervisor {
 
@@ -12,13 +12,13 @@ class LiveSettings {
   explicit LiveSettings(std::string path) : path_(std::move(path)) {}
 
   /// While the file is broken, the last good settings. Clients read it too, and tell the user.
-  const config::SettingsFile& current();
+  const jobfile::SettingsFile& current();
 
  private:
   std::string path_;
   std::string text_;
   std::string problem_;
-  config::SettingsFile settings_;
+  jobfile::SettingsFile settings_;
 };
 
 }  // namespace trainctl::supervisor

@@ -6,9 +6,9 @@
 #include <nlohmann/json.hpp>
 
 #include "attempt/folder.hpp"
-#include "config/job_file.hpp"
-#include "model/error.hpp"
-#include "model/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "jobfile/job_file.hpp"
 #include "notify/delivery.hpp"
 #include "notify/message.hpp"
 #include "runtime/log.hpp"
@@ -23,14 +23,14 @@ constexpr std::size_t most_shared = 16;
 constexpr std::size_t most_at_once = 48;
 constexpr Millis pause_after_store_error(2000);
 
-notify::Notice notice_from(const store::DueNotice& due, store::NoticeContent content, const platform::Paths& paths) {
+notify::Notice notice_from(const store::DueNotice& due, store::NoticeContent content, const os::Paths& paths) {
   const auto channel = named<notify::Channel>(due.channel);
   const auto event = named<Event>(content.event);
   if (!channel || !event) throw std::runtime_error("its record cannot be read");
   for (auto& attempt : content.job.attempts) attempt.log = log_of(paths, due.job, attempt);
   // With it, the notifier would be killed as a process of the job that submitted this one.
   content.submitter.environment.erase(std::string(attempt::token_variable));
-  return {*channel, *event, std::move(content.job), config::spec_from_json(decode(content.spec), {}),
+  return {*channel, *event, std::move(content.job), jobfile::spec_from_json(decode(content.spec), {}),
           std::move(content.submitter)};
 }
 
@@ -38,7 +38,7 @@ std::string warning_start(const store::DueNotice& due) { return strf("its {} not
 
 }  // namespace
 
-Notices::Notices(runtime::Loop& loop, store::Store& store, Jobs& jobs, const platform::Paths& paths)
+Notices::Notices(runtime::Loop& loop, store::Store& store, Jobs& jobs, const os::Paths& paths)
     : loop_(&loop), store_(&store), jobs_(&jobs), paths_(paths) {
   jobs.record_with([this](const Jobs::Entry& before, const Job& after) { record(before, after); });
   look_soon();

@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-#include "platform/paths.hpp"
+#include "os/paths.hpp"
 #include "runtime/loop.hpp"
 #include "supervisor/jobs.hpp"
 
@@ -20,7 +20,7 @@ namespace trainctl::supervisor {
 /// reach a receiver in order.
 class Notices {
  public:
-  Notices(runtime::Loop& loop, store::Store& store, Jobs& jobs, const platform::Paths& paths);
+  Notices(runtime::Loop& loop, store::Store& store, Jobs& jobs, const os::Paths& paths);
 
   /// Whether none is due, being sent, or waiting to be sent again.
   [[nodiscard]] bool is_idle() const { return lanes_.empty() && !will_look_; }
@@ -42,7 +42,7 @@ class Notices {
   runtime::Loop* loop_;
   store::Store* store_;
   Jobs* jobs_;
-  platform::Paths paths_;
+  os::Paths paths_;
   std::map<std::string, Lane> lanes_;  ///< By receiver.
   std::int64_t last_seen_ = 0;
   std::int64_t turns_ = 0;

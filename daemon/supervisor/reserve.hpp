@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "platform/file.hpp"
+#include "os/file.hpp"
 
 namespace trainctl::supervisor {
 
@@ -19,8 +19,8 @@ class Reserve {
   [[nodiscard]] bool spend() const { return ::unlink(path_.c_str()) == 0; }
 
   void restore() const {
-    const auto file = platform::try_open(path_, O_WRONLY | O_CREAT | O_EXCL);
-    if (file && platform::write_all(file.get(), std::string(size, 'r')) < size) ::unlink(path_.c_str());
+    const auto file = os::try_open(path_, O_WRONLY | O_CREAT | O_EXCL);
+    if (file && os::write_all(file.get(), std::string(size, 'r')) < size) ::unlink(path_.c_str());
   }
 
  private:

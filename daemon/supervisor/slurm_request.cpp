@@ -2,31 +2,31 @@
 
 #include <algorithm>
 
-#include "config/shell_commands.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "jobfile/shell_commands.hpp"
 
 namespace trainctl::supervisor {
 namespace {
 
-bool spreads_itself(const knobs::Survey& survey) {
+bool spreads_itself(const settings::Survey& survey) {
   constexpr std::array launchers{"srun", "mpirun", "mpiexec", "horovodrun"};
-  const auto has_launcher = [&](const knobs::Call& call) {
+  const auto has_launcher = [&](const settings::Call& call) {
     return std::ranges::any_of(
         call.words, [&](const auto& word) { return std::ranges::count(launchers, base_name(word.text)) > 0; });
   };
-  return std::ranges::any_of(survey.programs, [&](const knobs::Program& program) {
+  return std::ranges::any_of(survey.programs, [&](const settings::Program& program) {
     const auto& words = program.call.words;
     const auto script = std::ranges::find_if(words, [](const auto& word) { return word.text.ends_with(".sh"); });
     const auto file =
-        script == words.end() ? std::nullopt : survey.surroundings.read(path_from(program.call.folder, script->text));
+        script == words.end() ? std::nullopt : survey.inputs.read(path_from(program.call.folder, script->text));
     const auto text = file ? file->text : "";
     // In a script, also where it begins a quoted word, as in `LAUNCH="srun --label"`.
-    const auto starts_launcher = [&](const config::Span& word) {
-      const auto plain = config::without_quotes(text.substr(word.offset, word.length));
+    const auto starts_launcher = [&](const jobfile::Span& word) {
+      const auto plain = jobfile::without_quotes(text.substr(word.offset, word.length));
       const auto first = plain.substr(0, plain.find(' '));
       return std::ranges::count(launchers, base_name(first.substr(first.find('=') + 1))) > 0;
     };
-    return has_launcher(program.call) || std::ranges::any_of(config::commands_in(text), [&](const auto& command) {
+    return has_launcher(program.call) || std::ranges::any_of(jobfile::commands_in(text), [&](const auto& command) {
              return text.compare(command.words.empty() ? 0 : command.words[0].offset, 5, "echo ") != 0 &&
                     std::ranges::any_of(command.words, starts_launcher);
            });
@@ -53,9 +53,9 @@ bool asks_for_gpus(const std::vector<std::string>& arguments) {
   return false;
 }
 
-execution::SlurmRequest slurm_request(const Job& job, const Spec& spec, const knobs::Survey& survey) {
+executors::SlurmRequest slurm_request(const Job& job, const Spec& spec, const settings::Survey& survey) {
   const bool cpu_mode = job.attempts.back().settings.cpu_mode;
-  execution::SlurmRequest request{.name = spec.name,
+  executors::SlurmRequest request{.name = spec.name,
                                   .nodes = spec.nodes,
                                   .gpus = spec.gpus.value_or(spec.gpu_memory ? 1 : 0),
                                   .cpus = spec.cpus,

@@ -4,13 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "execution/executor.hpp"
-#include "knobs/survey.hpp"
+#include "executors/executor.hpp"
+#include "settings/survey.hpp"
 
 namespace trainctl::supervisor {
 
 /// For the job's last attempt.
-execution::SlurmRequest slurm_request(const Job& job, const Spec& spec, const knobs::Survey& survey);
+executors::SlurmRequest slurm_request(const Job& job, const Spec& spec, const settings::Survey& survey);
 
 /// Whether these options of sbatch ask for a GPU. A node or a partition with `gpu` in its name does not.
 bool asks_for_gpus(const std::vector<std::string>& arguments);

@@ -3,21 +3,21 @@
 #include <algorithm>
 
 #include "attempt/folder.hpp"
-#include "model/error.hpp"
-#include "model/text.hpp"
-#include "platform/system.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "os/system.hpp"
 #include "runtime/log.hpp"
 #include "supervisor/aftermath.hpp"
-#include "supervisor/examination.hpp"
 #include "supervisor/fully_read.hpp"
 #include "supervisor/neighbours.hpp"
+#include "supervisor/post_mortem.hpp"
 #include "workspace/identity.hpp"
 #include "workspace/job_folder.hpp"
 
 namespace trainctl::supervisor {
 namespace {
 
-using execution::Outcome;
+using executors::Outcome;
 using runtime::now;
 
 /// One job's stuck disk or unkillable process must not keep a new daemon from its clients.
@@ -26,7 +26,7 @@ constexpr Millis longest_catching_up(2000);
 /// A shortage on the machine, which is no fault of the job's and may pass.
 bool may_pass(const std::exception& error) {
   if (const auto* ours = dynamic_cast<const Error*>(&error)) return ours->fault() == Fault::store;
-  return platform::is_shortage(error);
+  return os::is_shortage(error);
 }
 
 Outcome could_not_start(const std::string& problem) {
@@ -35,7 +35,7 @@ Outcome could_not_start(const std::string& problem) {
 
 }  // namespace
 
-Supervisor::Supervisor(runtime::Loop& loop, store::Store& store, execution::Executor& executor, platform::Paths paths,
+Supervisor::Supervisor(runtime::Loop& loop, store::Store& store, executors::Executor& executor, os::Paths paths,
                        std::function<std::string()> gpu_prober)
     : loop_(&loop),
       store_(&store),
@@ -83,7 +83,7 @@ void Supervisor::cancel(const std::vector<JobId>& ids, Urgency urgency) {
     const auto is_running = [&](JobId id) {
       if (!jobs_.unfinished().contains(id) || entry(id).job.state != State::running) return false;
       const attempt::Folder folder{handle(id).folder};
-      return platform::exists(folder.start_record()) && !platform::exists(folder.exit_record());
+      return os::exists(folder.start_record()) && !os::exists(folder.exit_record());
     };
     for (const JobId id : ids) {
       if (is_running(id)) executor_->stop(handle(id), urgency);
@@ -148,7 +148,7 @@ void Supervisor::clean(const std::vector<JobId>& ids,
 
 std::vector<Job> Supervisor::view(const std::vector<JobId>& ids) {
   std::vector<Job> result;
-  std::optional<scheduling::Pass> pass;
+  std::optional<scheduler::Pass> pass;
   for (const JobId id : ids) {
     Job& job = result.emplace_back(jobs_.get(id));
     for (auto& attempt : job.attempts) attempt.log = log_of(paths_, id, attempt);
@@ -194,13 +194,13 @@ Inventory Supervisor::inventory_for(const Spec& spec) const {
   return spec.on_slurm() ? Inventory{} : gpus_.inventory();
 }
 
-execution::Handle Supervisor::handle(JobId id) const {
+executors::Handle Supervisor::handle(JobId id) const {
   auto handle = handle_of(paths_, id, entry(id).job.attempts.back());
   handle.grace = entry(id).spec.stop.grace;
   return handle;
 }
 
-execution::Executor::Listener Supervisor::listener(JobId id, execution::Executor::Done done) {
+executors::Executor::Listener Supervisor::listener(JobId id, executors::Executor::Done done) {
   const auto on_slurm = [this, id](const SlurmJob& slurm, std::optional<Time> started) {
     step(id, [this, id, slurm, started] {
       const auto& attempt = entry(id).job.attempts.back();
@@ -234,19 +234,20 @@ void Supervisor::prepare(JobId id) {
     gpus_.when_read_since({}, [this, id] { step(id, [this, id] { prepare(id); }); });
     return;
   }
-  Knowledge knowledge{settings_.current(), inventory_for(current.spec)};
+  DaemonFacts daemon_facts{settings_.current(), inventory_for(current.spec)};
   for (const auto& [other, rival] : jobs_.unfinished()) {
-    if (other != id && rival.job.state == State::running) knowledge.running.push_back(handle(other).folder);
+    if (other != id && rival.job.state == State::running) daemon_facts.running.push_back(handle(other).folder);
   }
   if (const auto& job = current.job; job.attempts.size() == 1 && !job.fresh && !job.learned_from) {
-    knowledge.lessons = store_->lessons(workspace::command_key(job.command, job.workdir));
-    std::erase_if(knowledge.lessons, [&](const Lesson& lesson) {
-      return lesson.settings.least_gpu_memory > scheduling::largest_card(job, dispatcher_.host());
+    daemon_facts.lessons = store_->lessons(workspace::command_key(job.command, job.workdir));
+    std::erase_if(daemon_facts.lessons, [&](const Lesson& lesson) {
+      return lesson.settings.least_gpu_memory > scheduler::largest_card(job, dispatcher_.host());
     });
   }
   loop_->offload(
-      [current = current, knowledge = std::move(knowledge), paths = paths_, submitter = store_->submitter_of(id)] {
-        return fully_read([&] { return prepare_attempt(paths, knowledge, current.job, current.spec, *submitter); });
+      [current = current, daemon_facts = std::move(daemon_facts), paths = paths_,
+       submitter = store_->submitter_of(id)] {
+        return fully_read([&] { return prepare_attempt(paths, daemon_facts, current.job, current.spec, *submitter); });
       },
       [this, id, spec = current.spec, folder = handle(id).folder](const auto& result) {
         if (preparing_.erase(id) == 0) {
@@ -301,18 +302,18 @@ void Supervisor::launch(JobId id, const Preparation& preparation) {
   log::info(strf("job {}: started attempt {}", id, entry(id).job.attempts.size()));
 }
 
-void Supervisor::on_silence(JobId id, execution::Silence silence) {
+void Supervisor::on_silence(JobId id, executors::Silence silence) {
   step(id, [this, id, silence] {
     const auto& [job, spec, obstacle] = entry(id);
     if (job.attempts.back().exit) return;
-    if (silence == execution::Silence::idle && !spec.retry.stall_timeout) {
+    if (silence == executors::Silence::idle && !spec.retry.stall_timeout) {
       loop_->offload(
           [paths = paths_, log = log_of(paths_, id, job.attempts.back())] { return ends_in_fatal_error(paths, log); },
           [this, handle = handle(id)](const auto& is_fatal) {
             if (is_fatal()) executor_->end_if_idle(handle);
           });
     }
-    const bool is_silent = silence != execution::Silence::none;
+    const bool is_silent = silence != executors::Silence::none;
     if (is_silent == (std::ranges::count(job.warnings, "silent", &Warning::code) > 0)) return;
     const auto length = is_silent ? std::optional(settings_.current().silence_limit) : std::nullopt;
     jobs_.change(id, [&](Job& changed) { note_silence(changed, length); });
@@ -361,24 +362,24 @@ void Supervisor::examine_now(JobId id) {
       },
       [this, id](const auto& result) {
         try {
-          step(id, [this, id, findings = result()] { conclude(id, findings); });
+          step(id, [this, id, post_mortem = result()] { conclude(id, post_mortem); });
         } catch (const std::exception& error) {
           on_trouble(id, error, [this, id] { examine_now(id); });
         }
       });
 }
 
-void Supervisor::conclude(JobId id, const Findings& findings) {
+void Supervisor::conclude(JobId id, const PostMortem& post_mortem) {
   // With several cards, only the driver can tell which is at fault.
   if (const auto& cards = entry(id).job.attempts.back().settings.gpus;
-      cards.size() == 1 && findings.diagnosis.is_hardware_fault()) {
-    gpus_.rest(cards[0], strf("job {} failed on it with: {}", id, shorten(findings.diagnosis.evidence, 120)));
+      cards.size() == 1 && post_mortem.diagnosis.is_hardware_fault()) {
+    gpus_.rest(cards[0], strf("job {} failed on it with: {}", id, shorten(post_mortem.diagnosis.evidence, 120)));
   }
   Job concluded;
   const auto ended = handle(id);
   store_->lazily([&] {
     jobs_.change(id, [&](Job& job) {
-      conclude_attempt(job, findings, now());
+      conclude_attempt(job, post_mortem, now());
       concluded = job;
     });
   });
@@ -388,13 +389,13 @@ void Supervisor::conclude(JobId id, const Findings& findings) {
   } catch (const Error& error) {
     log::error(strf("job {}: {}", id, error.what()));
   }
-  log::info(strf("job {}: attempt ended with cause {}{}", id, name_of(findings.diagnosis.cause),
-                 findings.decision ? strf(", remedy {}", name_of(findings.decision->remedy)) : ""));
+  log::info(strf("job {}: attempt ended with cause {}{}", id, name_of(post_mortem.diagnosis.cause),
+                 post_mortem.decision ? strf(", remedy {}", name_of(post_mortem.decision->remedy)) : ""));
   // At once, so that no client sees a job as queued between two attempts that follow directly.
   store_->lazily([this] { dispatcher_.dispatch(); });
   caught_up_with(id);
   // After a failure too, since a spare shim would count this job's out-of-memory kill as the next one's.
-  if (preparing_.empty() || findings.diagnosis.cause != Cause::none) executor_->rest();
+  if (preparing_.empty() || post_mortem.diagnosis.cause != Cause::none) executor_->rest();
   // One sync for this end and the next beginning. It runs while that is prepared, and before it is launched or any
   // client is answered.
   try {
@@ -404,7 +405,7 @@ void Supervisor::conclude(JobId id, const Findings& findings) {
     log::error(error.what());
   }
   // The next job would pay for it in page faults, so it is done only after a diagnosis, and now and then.
-  if (findings.decision || id % 256 == 0) loop_->post(platform::release_free_memory);
+  if (post_mortem.decision || id % 256 == 0) loop_->post(os::release_free_memory);
 }
 
 }  // namespace trainctl::supervisor

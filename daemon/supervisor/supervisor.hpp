@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "execution/executor.hpp"
-#include "platform/paths.hpp"
+#include "executors/executor.hpp"
+#include "os/paths.hpp"
 #include "runtime/loop.hpp"
 #include "store/store.hpp"
 #include "supervisor/intake.hpp"
@@ -26,7 +26,7 @@ namespace trainctl::supervisor {
 /// stored is tried again later; any other exception ends that one job. Requests throw Error.
 class Supervisor {
  public:
-  Supervisor(runtime::Loop& loop, store::Store& store, execution::Executor& executor, platform::Paths paths,
+  Supervisor(runtime::Loop& loop, store::Store& store, executors::Executor& executor, os::Paths paths,
              std::function<std::string()> gpu_prober);
 
   /// Picks up where the last daemon left off. Calls `ready` once the attempts that ended meanwhile have been dealt
@@ -64,21 +64,21 @@ class Supervisor {
   /// A cancellation does not wait for the preparation, which may so outlast the job.
   void discard_preparation(JobId id, const Spec& spec, const std::string& attempt_folder);
   void launch(JobId id, const Preparation& preparation);
-  void on_silence(JobId id, execution::Silence silence);
-  void on_outcome(JobId id, const execution::Outcome& outcome);
+  void on_silence(JobId id, executors::Silence silence);
+  void on_outcome(JobId id, const executors::Outcome& outcome);
   void examine_soon(JobId id);
   void examine_now(JobId id);
-  void conclude(JobId id, const Findings& findings);
+  void conclude(JobId id, const PostMortem& post_mortem);
 
   [[nodiscard]] const Jobs::Entry& entry(JobId id) const { return jobs_.unfinished().at(id); }
   [[nodiscard]] Inventory inventory_for(const Spec& spec) const;
-  [[nodiscard]] execution::Handle handle(JobId id) const;
-  execution::Executor::Listener listener(JobId id, execution::Executor::Done done);
+  [[nodiscard]] executors::Handle handle(JobId id) const;
+  executors::Executor::Listener listener(JobId id, executors::Executor::Done done);
 
   runtime::Loop* loop_;
   store::Store* store_;
-  execution::Executor* executor_;
-  platform::Paths paths_;
+  executors::Executor* executor_;
+  os::Paths paths_;
   Reserve reserve_;
   LiveSettings settings_;
   Jobs jobs_;

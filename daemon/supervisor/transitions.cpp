@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "execution/slurm/answers.hpp"
-#include "model/text.hpp"
-#include "recovery/remedies.hpp"
+#include "base/text.hpp"
+#include "executors/slurm/answers.hpp"
+#include "remedies/remedies.hpp"
 
 namespace trainctl::supervisor {
 namespace {
@@ -24,7 +24,7 @@ void alter(Job& job, const std::string& what, std::string warning) {
 }
 
 /// "on the CPU after a Metal assertion"; "" for a first attempt.
-std::string circumstances(const Job& job) {
+std::string context(const Job& job) {
   if (job.attempts.size() < 2 && !job.learned_from) return "";
   const auto& settings = job.attempts.back().settings;
   std::vector<std::string> changes;
@@ -99,10 +99,10 @@ void begin_attempt(Job& job, const std::vector<Gpu>& cards, std::string token, s
     job.attempts.back().unaccounted += card.unaccounted;
   }
   job.state = State::running;
-  job.reason = "running" + circumstances(job);
+  job.reason = "running" + context(job);
   job.not_before.reset();
   const bool code_changed = std::ranges::count(job.altered, "code") > 0;
-  job.altered = recovery::alterations(job.first, job.next);
+  job.altered = remedies::alterations(job.first, job.next);
   if (code_changed) job.altered.emplace_back("code");
 
   unwarn(job, "effective_batch");
@@ -178,7 +178,7 @@ void note_slurm(Job& job, const SlurmJob& slurm, std::optional<Time> started) {
   if (!slurm.id) {
     job.reason = "waiting for Slurm to take it: " + slurm.waiting;
   } else if (slurm.waiting.empty()) {
-    const auto how = circumstances(job);
+    const auto how = context(job);
     job.reason = strf("running{}{} as Slurm job {} on {}", how, how.empty() ? "" : ",", *slurm.id, slurm.nodes);
   } else {
     job.reason = strf("waiting as Slurm job {} ({})", *slurm.id, slurm.waiting);
@@ -193,7 +193,7 @@ void note_silence(Job& job, std::optional<Millis> length) {
             format_duration(*length)));
 }
 
-void record_exit(Job& job, const execution::Outcome& outcome) {
+void record_exit(Job& job, const executors::Outcome& outcome) {
   auto& attempt = job.attempts.back();
   attempt.exit = outcome.exit;
   if (attempt.slurm) attempt.slurm->waiting.clear();
@@ -206,55 +206,56 @@ void record_exit(Job& job, const execution::Outcome& outcome) {
   for (const auto& warning : outcome.warnings) warn(job, warning.code, warning.text);
 }
 
-void note_findings(Job& job, const Findings& findings) {
+void note_post_mortem(Job& job, const PostMortem& post_mortem) {
   auto& attempt = job.attempts.back();
-  attempt.diagnosis = findings.diagnosis;
-  fill_in(job.first, findings.seen);
-  fill_in(attempt.settings, findings.seen);
-  attempt.configs = findings.configs;
+  attempt.diagnosis = post_mortem.diagnosis;
+  fill_in(job.first, post_mortem.seen);
+  fill_in(attempt.settings, post_mortem.seen);
+  attempt.configs = post_mortem.configs;
   attempt.cleaned_neighbours.clear();
-  attempt.writes = findings.writes;
+  attempt.writes = post_mortem.writes;
   attempt.writes.batch_size = attempt.settings.batch_size;
-  attempt.writes.failure = findings.diagnosis.evidence;
-  attempt.checkpointed = findings.checkpointed;
-  if (attempt.slurm && findings.diagnosis.is_hardware_fault() && !execution::slurm::has_several(attempt.slurm->nodes))
+  attempt.writes.failure = post_mortem.diagnosis.evidence;
+  attempt.checkpointed = post_mortem.checkpointed;
+  if (attempt.slurm && post_mortem.diagnosis.is_hardware_fault() &&
+      !executors::slurm::has_several(attempt.slurm->nodes))
     attempt.slurm->faulty_nodes = attempt.slurm->nodes;
 }
 
-void conclude_attempt(Job& job, const Findings& findings, Time now) {
-  note_findings(job, findings);
+void conclude_attempt(Job& job, const PostMortem& post_mortem, Time now) {
+  note_post_mortem(job, post_mortem);
   auto& attempt = job.attempts.back();
-  for (const auto& warning : findings.warnings) warn(job, warning.code, warning.text);
+  for (const auto& warning : post_mortem.warnings) warn(job, warning.code, warning.text);
   const auto ended = attempt.ended.value_or(now);
-  if (findings.diagnosis.cause == Cause::none) {
+  if (post_mortem.diagnosis.cause == Cause::none) {
     if (const auto& missed = attempt.configs.missed; !missed.empty()) {
       alter(job, "effective_batch",
             strf("the changed text of {} did not reach every program that reads it, so it may have run with that "
                  "file's own values; with `hook: false` it gets a copy of the file instead",
                  missed[0]));
     }
-    end(job, State::succeeded, Cause::none, "finished" + circumstances(job), ended);
+    end(job, State::succeeded, Cause::none, "finished" + context(job), ended);
     return;
   }
-  if (job.cancel || !findings.decision) {
+  if (job.cancel || !post_mortem.decision) {
     end_cancelled(job, ended);
     return;
   }
 
-  const auto& decision = *findings.decision;
+  const auto& decision = *post_mortem.decision;
   attempt.remedy = decision.remedy;
   attempt.decision = decision.text;
   attempt.skipped = decision.skipped;
   if (decision.remedy == Remedy::stop) {
     auto reason = as_clause(decision.failure.summary);
-    if (!recovery::remedies_for(decision.failure.cause).empty() || attempt.exit.value_or(Exit{}).met_slurm_limit())
+    if (!remedies::remedies_for(decision.failure.cause).empty() || attempt.exit.value_or(Exit{}).met_slurm_limit())
       reason += strf("; stopped because {}", decision.text);
     job.hint = decision.failure.hint;
     end(job, State::failed, decision.failure.cause, std::move(reason), ended);
     return;
   }
   enqueue(job);
-  const auto cause = findings.diagnosis.cause;
+  const auto cause = post_mortem.diagnosis.cause;
   const bool lacked_room = cause == Cause::gpu_oom || cause == Cause::gpu_reservation;
   if (decision.remedy == Remedy::other_gpu) job.avoided_gpus = attempt.settings.gpus;
   // What the job comes to elsewhere says nothing about a card that was only busy or faulty.

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "execution/executor.hpp"
-#include "model/job.hpp"
-#include "recovery/planner.hpp"
+#include "executors/executor.hpp"
+#include "job/job.hpp"
+#include "remedies/planner.hpp"
 
 namespace trainctl::supervisor {
 
@@ -26,9 +26,9 @@ struct Setup {
 };
 
 /// What was learned from an attempt that has ended.
-struct Findings {
+struct PostMortem {
   Diagnosis diagnosis;
-  std::optional<recovery::Decision> decision;  ///< For a failure.
+  std::optional<remedies::Decision> decision;  ///< For a failure.
   std::vector<Warning> warnings;
   Settings seen;  ///< Values that the job turned out to have.
   Writes writes;
@@ -53,11 +53,11 @@ void show_as_waiting(Job& job);
 void note_slurm(Job& job, const SlurmJob& slurm, std::optional<Time> started);
 /// `length` is empty once the job is heard from again.
 void note_silence(Job& job, std::optional<Millis> length);
-void record_exit(Job& job, const execution::Outcome& outcome);
+void record_exit(Job& job, const executors::Outcome& outcome);
 /// The part of `conclude_attempt` that only records.
-void note_findings(Job& job, const Findings& findings);
+void note_post_mortem(Job& job, const PostMortem& post_mortem);
 /// Ends the job, or queues it again with the decision's settings.
-void conclude_attempt(Job& job, const Findings& findings, Time now);
+void conclude_attempt(Job& job, const PostMortem& post_mortem, Time now);
 
 /// Ends a job that is not running; marks one that is.
 void request_cancel(Job& job, Urgency urgency, Time now);

@@ -3,9 +3,9 @@
 #include <cstdio>
 #include <stdexcept>
 
+#include "base/text.hpp"
 #include "client/completion/outline.hpp"
-#include "model/text.hpp"
-#include "platform/file.hpp"
+#include "os/file.hpp"
 #include "protocol/version.hpp"
 #include "roff.hpp"
 
@@ -71,10 +71,10 @@ std::string commands_of(const CommandOutline& parent, const std::string& path) {
 
 void write_pages(const std::string& source, const std::string& folder) {
   const auto write = [&](const std::string& name, int section, std::string_view purpose, const std::string& body) {
-    platform::replace_file(strf("{}/{}.{}", folder, name, section), page(name, section, purpose, body), 0644);
+    os::replace_file(strf("{}/{}.{}", folder, name, section), page(name, section, purpose, body), 0644);
   };
   const auto read = [&](const char* path) {
-    const auto text = platform::try_read_file(path_from(source, path));
+    const auto text = os::try_read_file(path_from(source, path));
     if (!text) throw std::runtime_error(strf("cannot read {}", path));
     return *text;
   };

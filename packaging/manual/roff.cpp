@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/text.hpp"
 #include "client/characters.hpp"
-#include "model/text.hpp"
 
 namespace trainctl::manual {
 namespace {

@@ -46,7 +46,7 @@ TEST_CASE("output within the limit is kept byte for byte") {
     CHECK(write_and_follow(folder / "log", 100'000, output) == output);
     CHECK(attempt::finish_log(folder / "log") == 0);
     CHECK(folder.read("log") == output);
-    CHECK(platform::list_folder(folder.path()).size() == 1);
+    CHECK(os::list_folder(folder.path()).size() == 1);
   }
 }
 

@@ -4,13 +4,13 @@
 #include <cstdio>
 #include <random>
 
-#include "model/text.hpp"
-#include "scheduling/queue.hpp"
+#include "base/text.hpp"
+#include "scheduler/queue.hpp"
 
 int main() {
   using namespace trainctl;
   constexpr std::size_t count = 10'000;
-  scheduling::Host host{.inventory = {"nvidia"}, .memory = 512 * gib, .cpus = 64};
+  scheduler::Host host{.inventory = {"nvidia"}, .memory = 512 * gib, .cpus = 64};
   for (int i = 0; i < 8; ++i) {
     host.inventory.gpus.push_back(
         {.id = strf("GPU-{}", i), .index = i, .total = 80 * gib, .foreign = i % 3 * 10 * gib});
@@ -28,10 +28,10 @@ int main() {
   std::vector<double> times;
   for (int round = 0; round < 51; ++round) {
     const auto began = std::chrono::steady_clock::now();
-    std::vector<scheduling::Member> members;
+    std::vector<scheduler::Member> members;
     members.reserve(count);
     for (std::size_t i = 0; i < count; ++i) members.push_back({&jobs[i], &specs[i]});
-    if (scheduling::Pass(std::move(members), host, {}).starts().empty()) return 1;
+    if (scheduler::Pass(std::move(members), host, {}).starts().empty()) return 1;
     times.push_back(std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - began).count());
   }
   std::ranges::sort(times);

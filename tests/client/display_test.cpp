@@ -48,9 +48,9 @@ TEST_CASE("a log's tail keeps the last drawing of each bar, however it is read")
 
 TEST_CASE("a narrow table keeps what Slurm says of a job") {
   for (const State state : {State::queued, State::running}) {
-    const std::vector<Brief> briefs{
+    const std::vector<JobRow> job_rows{
         {.id = 7, .name = "a-rather-long-name", .state = state, .reason = "waiting as Slurm job 48151623 (Resources)"}};
-    CHECK_CONTAINS(status_table(rows_of(briefs, {}, {}, true), {.width = 60}), "Slurm job 48151623 (Resources)");
+    CHECK_CONTAINS(status_table(rows_of(job_rows, {}, {}, true), {.width = 60}), "Slurm job 48151623 (Resources)");
   }
 }
 

@@ -87,7 +87,7 @@ def releases():
     current = release(clone, folder / "current")
 
     count_up(clone / "CMakeLists.txt", r"project\(trainctl VERSION ")
-    versions = clone / "daemon/protocol/version.cpp"
+    versions = clone / "core/protocol/version.cpp"
     count_up(versions, "const int version = ")
     versions.write_text(re.sub(r"version_of_job_keys = \d+", "version_of_job_keys = version", versions.read_text()))
     run("./dev", "build", cwd=clone)

@@ -144,7 +144,7 @@ def test_the_man_page_has_every_command_with_its_flags(linux, ctl):
 def test_the_other_man_pages(linux):
     assert "SIGTERM" in manual("trainctld")
     page = manual("trainctl-job")
-    for key in json.loads((ROOT / "packaging/job.schema.json").read_text())["properties"]:
+    for key in json.loads((ROOT / "config/job.schema.json").read_text())["properties"]:
         assert re.search(f"\\b{key}\\b", page), key
     assert not re.search(r"```|\|---|\]\(|\*\*", page)
 

@@ -8,7 +8,7 @@ import pytest
 import yaml
 from harness import EXAMPLES, ROOT
 
-SCHEMA = json.loads((ROOT / "packaging/job.schema.json").read_text())
+SCHEMA = json.loads((ROOT / "config/job.schema.json").read_text())
 VALIDATOR = jsonschema.Draft7Validator(SCHEMA)
 SECTIONS = [key for key, value in SCHEMA["properties"].items() if "properties" in value]
 NO_SUCH = "zzzzzzzzzzzz"

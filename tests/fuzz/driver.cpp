@@ -7,8 +7,8 @@
 #include <random>
 #include <vector>
 
-#include "model/text.hpp"
-#include "platform/file.hpp"
+#include "base/text.hpp"
+#include "os/file.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size);  // NOLINT(readability-identifier-naming)
 
@@ -64,8 +64,7 @@ class Mutator {
 };
 
 void try_input(const std::string& input, int record) {
-  if (::ftruncate(record, static_cast<off_t>(platform::write_at(record, 0, input))) != 0)
-    platform::throw_errno("write", "input");
+  if (::ftruncate(record, static_cast<off_t>(os::write_at(record, 0, input))) != 0) os::throw_errno("write", "input");
   ::alarm(seconds_for_one);
   LLVMFuzzerTestOneInput(input.data(), input.size());
 }
@@ -82,11 +81,11 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): the run
   }
   std::vector<std::string> samples(arguments.begin() + 2, arguments.end());
   for (auto& sample : samples) {
-    auto text = platform::try_read_file(sample);
-    if (!text) platform::throw_errno("read", sample);
+    auto text = os::try_read_file(sample);
+    if (!text) os::throw_errno("read", sample);
     sample = std::move(*text);
   }
-  const auto record = platform::open_file("input", O_WRONLY | O_CREAT);
+  const auto record = os::open_file("input", O_WRONLY | O_CREAT);
   for (const auto& sample : samples) try_input(sample, record.get());
   Mutator mutator(std::move(samples), *seed);
   for (std::int64_t run = 0; run < *runs; ++run) try_input(mutator.next(), record.get());

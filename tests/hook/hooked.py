@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-HOOK = Path(__file__).resolve().parents[2] / "client" / "python" / "hook"
+HOOK = Path(__file__).resolve().parents[2] / "daemon" / "hook"
 SCRIPTS = Path(__file__).resolve().parent / "scripts"
 DEVICE_VARIABLES = ("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES")
 WARNING = "trainctl: warning"

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "model/json.hpp"
+#include "base/json.hpp"
 #include "notify/delivery.hpp"
 #include "notify/message.hpp"
 #include "support/test.hpp"

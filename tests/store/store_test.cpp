@@ -113,7 +113,7 @@ TEST_CASE("a locked database is refused, and not taken for damaged") {
   store::Store store(folder / "db");
   add(store, "first");
   CHECK_CONTAINS(test::error_of([&] { const store::Store second(folder / "db"); }), "locked");
-  CHECK(platform::list_folder(folder.path()).size() == 2);
+  CHECK(os::list_folder(folder.path()).size() == 2);
   CHECK_FALSE(store.set_aside());
 }
 
@@ -127,7 +127,7 @@ TEST_CASE("a damaged database is known as set aside until its file is removed") 
   CHECK(store.repair().empty());
   for (const char filling : {'y', 'x'}) {
     const auto path = store.set_aside().value_or("");
-    CHECK(platform::try_read_file(path) == std::string(5000, filling));
+    CHECK(os::try_read_file(path) == std::string(5000, filling));
     std::filesystem::remove(path);
   }
   CHECK_FALSE(store.set_aside());

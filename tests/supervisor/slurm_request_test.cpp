@@ -1,6 +1,6 @@
 #include "supervisor/slurm_request.hpp"
 
-#include "knobs/job.hpp"
+#include "settings/job.hpp"
 #include "supervisor/launching.hpp"
 
 using namespace trainctl;

@@ -15,8 +15,8 @@
 #include <catch2/catch.hpp>
 #endif
 
-#include "model/text.hpp"
-#include "platform/file.hpp"
+#include "base/text.hpp"
+#include "os/file.hpp"
 
 #define CHECK_CONTAINS(text, part)          \
   do {                                      \
@@ -41,7 +41,7 @@ std::string error_of(Action action) {
 class TempFolder {
  public:
   TempFolder() : path_((std::filesystem::temp_directory_path() / "trainctl-test-XXXXXX").string()) {
-    if (::mkdtemp(path_.data()) == nullptr) platform::throw_errno("create", path_);
+    if (::mkdtemp(path_.data()) == nullptr) os::throw_errno("create", path_);
   }
   TempFolder(const TempFolder&) = delete;
   TempFolder& operator=(const TempFolder&) = delete;
@@ -54,12 +54,10 @@ class TempFolder {
   [[nodiscard]] std::string operator/(std::string_view name) const { return strf("{}/{}", path_, name); }
 
   void write(std::string_view name, std::string_view content, unsigned mode = 0600) const {
-    platform::make_folders(platform::parent_of(*this / name));
-    platform::replace_file(*this / name, content, mode);
+    os::make_folders(os::parent_of(*this / name));
+    os::replace_file(*this / name, content, mode);
   }
-  [[nodiscard]] std::string read(std::string_view name) const {
-    return platform::try_read_file(*this / name).value_or("");
-  }
+  [[nodiscard]] std::string read(std::string_view name) const { return os::try_read_file(*this / name).value_or(""); }
 
  private:
   std::string path_;

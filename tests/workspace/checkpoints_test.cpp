@@ -89,7 +89,7 @@ TEST_CASE("Trainer's saved batch size is corrected for the new one") {
   folder.write("c/trainer_state.json", "{\n  \"train_batch_size\": 32,\n  \"x\": 1\n}");
   const Checkpoint on_two_gpus{folder / "c", 0, 16};
   CHECK_FALSE(workspace::correction_for(on_two_gpus, {.batch_size = 16}));
-  CHECK(workspace::correction_for(on_two_gpus, {.batch_size = 4}).value_or(knobs::ChangedFile{}).text ==
+  CHECK(workspace::correction_for(on_two_gpus, {.batch_size = 4}).value_or(settings::ChangedFile{}).text ==
         "{\n  \"train_batch_size\": 8,\n  \"x\": 1\n}");
 }
 

@@ -4,10 +4,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "config/job_file.hpp"
-#include "knobs/job.hpp"
-#include "platform/gpus.hpp"
-#include "platform/paths.hpp"
+#include "jobfile/job_file.hpp"
+#include "os/paths.hpp"
+#include "os/system.hpp"
+#include "settings/job.hpp"
 
 using namespace trainctl;
 using namespace std::string_literals;
@@ -19,7 +19,7 @@ std::string identity(const std::string& keys, const test::Files& files = {}) {
   auto document = Json::parse(keys);
   document["workdir"] = "/w";
   document["env"].update({{"PATH", "/nowhere"}, {"HOME", "/nowhere"}});
-  const test::Surveyed job(config::spec_from_json(document, {}), files);
+  const test::Surveyed job(jobfile::spec_from_json(document, {}), files);
   return workspace::identity_of(job.spec, job.survey);
 }
 
@@ -45,10 +45,9 @@ TEST_CASE("a job has the identity that release 0.1 gave it") {
 
 TEST_CASE("a machine has the key that release 0.1 gave it") {
   std::string parts;
-  for (const std::string& part : {"A100 40"s, "H100 80"s, "550.54"s, platform::os_version()})
-    parts += platform::fingerprint(part);
+  for (const std::string& part : {"A100 40"s, "H100 80"s, "550.54"s, os::os_version()}) parts += os::fingerprint(part);
   CHECK(workspace::machine_key({{.model = "H100", .total = 80 * gib - mib}, {.model = "A100", .total = 40 * gib}},
-                               "550.54") == platform::fingerprint(parts));
+                               "550.54") == os::fingerprint(parts));
 }
 
 TEST_CASE("a job's variables and config files count as they did in release 0.1") {

@@ -1,4 +1,4 @@
-#include "knobs/job.hpp"
+#include "settings/job.hpp"
 #include "workspace/hook.hpp"
 #include "workspace/invocation.hpp"
 #include "workspace/library_search.hpp"
@@ -89,9 +89,9 @@ TEST_CASE("libraries are found where people have them") {
 TEST_CASE("a damaged hook is written again") {
   const test::TempFolder root;
   const auto file = workspace::install_hook(root.path()) + "/sitecustomize.py";
-  platform::replace_file(file, "");
+  os::replace_file(file, "");
   workspace::install_hook(root.path());
-  CHECK_CONTAINS(platform::try_read_file(file).value_or(""), "TRAINCTL_HOOK");
+  CHECK_CONTAINS(os::try_read_file(file).value_or(""), "TRAINCTL_HOOK");
 }
 
 TEST_CASE("a command that sets PYTHONPATH still gets the hook") {

@@ -1,0 +1,1 @@
+trainctl_layer(attempt USES os)

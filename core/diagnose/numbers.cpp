@@ -1,0 +1,77 @@
+#include "diagnose/numbers.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "diagnose/matcher.hpp"
+#include "diagnose/verdicts.hpp"
+
+namespace trainctl::diagnose {
+namespace {
+
+/// A CUDA context and its libraries, which a framework does not count as its own.
+constexpr Bytes context_overhead = 1536 * mib;
+
+constexpr const char* busy_hint =
+    "`trainctl gpus` or nvidia-smi shows who holds it. Wait for them, or use another card.";
+
+/// What other processes hold, where that is why the request failed.
+std::optional<Bytes> held_by_others(const Diagnosis& failure) {
+  const auto total = failure.number("total");
+  const auto free = failure.number("free");
+  const auto held = failure.number("held");
+  if (!total || !free || !held) return std::nullopt;
+  // Not by the processes that the message lists: in a container the job itself is among them, under another pid.
+  const auto pool = std::max(failure.number("reserved").value_or(0), *held + failure.number("unused").value_or(0));
+  const auto process = failure.number("process");
+  const auto others = *total - *free - process.value_or(pool);
+  const bool much = others > *total * 2 / 5 && (process || others > context_overhead);
+  const bool would_fit = failure.number("requested").value_or(0) <= *free + others;
+  return much && would_fit ? std::optional(others) : std::nullopt;
+}
+
+}  // namespace
+
+void read_numbers(const std::vector<Pattern>& patterns, std::string_view message, Diagnosis& diagnosis) {
+  Captures captures;
+  capture(patterns, message, captures);
+  for (const auto& [name, text] : captures) {
+    if (const auto size = parse_size(replace_all(text, ",", ""))) {
+      diagnosis.numbers.emplace(name, *size);
+    } else {
+      diagnosis.details.emplace(name, text);
+    }
+  }
+  const auto reserved = diagnosis.number("reserved");
+  const auto held = diagnosis.number("held");
+  if (reserved && held && *reserved >= *held) diagnosis.numbers.emplace("unused", *reserved - *held);
+}
+
+void blame_others(Diagnosis& diagnosis, Bytes held, Bytes total) {
+  diagnosis.cause = Cause::gpu_busy;
+  diagnosis.label = default_label(Cause::gpu_busy);
+  diagnosis.summary = strf("Other processes hold {} of the GPU's {}, which left too little for the job.",
+                           format_size(held), format_size(total));
+  diagnosis.hint = busy_hint;
+}
+
+void weigh_numbers(Diagnosis& diagnosis, std::optional<Bytes> cap) {
+  const auto total = diagnosis.number("total");
+  const auto pool = std::max(diagnosis.number("reserved").value_or(0),
+                             diagnosis.number("held").value_or(0) + diagnosis.number("unused").value_or(0));
+  const bool hit_cap = cap && pool + diagnosis.number("requested").value_or(0) > *cap - (*cap / 20);
+  if (hit_cap && diagnosis.cause == Cause::gpu_oom)
+    diagnosis.hint = "Use a smaller batch or a smaller model, or raise `resources.gpu_memory`.";
+  if (const auto others = diagnosis.cause == Cause::gpu_oom && !hit_cap ? held_by_others(diagnosis) : std::nullopt) {
+    blame_others(diagnosis, *others, total.value_or(0));
+    return;
+  }
+  const auto requested = diagnosis.number("requested");
+  if (!requested || !diagnosis.summary.ends_with('.')) return;
+  diagnosis.summary.pop_back();
+  const auto free = diagnosis.number("free");
+  diagnosis.summary += strf(" (a request for {}{}).", format_size(*requested),
+                            free && total ? strf(", with {} of {} free", format_size(*free), format_size(*total)) : "");
+}
+
+}  // namespace trainctl::diagnose

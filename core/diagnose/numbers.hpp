@@ -1,0 +1,23 @@
+// The sizes in an out-of-memory message, and what they tell.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "diagnose/rule_table.hpp"
+#include "job/diagnosis.hpp"
+
+namespace trainctl::diagnose {
+
+/// Fills in the diagnosis's numbers from `message`. A named group that is no size becomes one of its details.
+void read_numbers(const std::vector<Pattern>& patterns, std::string_view message, Diagnosis& diagnosis);
+
+/// Turns a `gpu_oom` into `gpu_busy` where the numbers show that others hold the card, and puts them in its summary.
+/// `cap` is the job's `gpu_memory`, which it can run into on a card of any size.
+void weigh_numbers(Diagnosis& diagnosis, std::optional<Bytes> cap);
+
+/// Makes it `gpu_busy`.
+void blame_others(Diagnosis& diagnosis, Bytes held, Bytes total);
+
+}  // namespace trainctl::diagnose

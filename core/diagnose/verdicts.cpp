@@ -1,0 +1,190 @@
+#include "diagnose/verdicts.hpp"
+
+#include <csignal>
+
+#include "base/signals.hpp"
+#include "base/text.hpp"
+
+namespace trainctl::diagnose {
+namespace {
+
+constexpr const char* memory_hint = "Use a smaller batch, load less data at once, or give the job more memory.";
+
+Diagnosis verdict(Cause cause, std::string evidence, std::string summary, std::string hint) {
+  return {.cause = cause,
+          .evidence = std::move(evidence),
+          .label = default_label(cause),
+          .summary = std::move(summary),
+          .hint = std::move(hint)};
+}
+
+std::string status_text(const Exit& exit) {
+  if (exit.signal) return "ended by " + signal_name(*exit.signal);
+  const auto signal = signal_of(exit);
+  return strf("exit status {}{}", exit.code.value_or(0), signal ? strf(" ({})", signal_name(*signal)) : "");
+}
+
+Diagnosis verdict_of_slurm(const Exit& exit) {
+  const auto& state = exit.slurm_state;
+  const auto evidence = exit.start_error.empty() ? "Slurm ended the job as " + state : exit.start_error;
+  const auto labelled = [](Diagnosis diagnosis, const char* label) {
+    diagnosis.label = label;
+    return diagnosis;
+  };
+  if (state == "REFUSED") {
+    return verdict(Cause::environment, evidence, strf("The job was not accepted by Slurm: {}.", evidence),
+                   "Check `slurm:` and `resources:` against `sinfo`, and that sbatch is on your PATH.");
+  }
+  if (exit.by == EndedBy::start_error) {
+    return verdict(Cause::environment, evidence, strf("The job could not start: {}.", evidence),
+                   "Set TRAINCTL_HOME to a folder that the nodes see under the same path, and may run programs from.");
+  }
+  if (exit.by == EndedBy::memory) {
+    return verdict(Cause::host_oom, evidence, "The job used more memory than Slurm had given it.",
+                   "Use a smaller batch, load less data at once, or raise `resources.memory`.");
+  }
+  if (exit.by == EndedBy::timeout) {
+    return labelled(verdict(Cause::timeout, evidence, "The job reached Slurm's time limit.",
+                            "Raise `slurm.time`, or have the job write checkpoints and name them under `checkpoint`."),
+                    "reaching Slurm's time limit");
+  }
+  if (state == "CANCELLED") {
+    return verdict(Cause::killed, evidence, "The job was cancelled in Slurm, and not through trainctl.",
+                   "If that was not meant, retry it.");
+  }
+  if (state == "PREEMPTED") {
+    return labelled(
+        verdict(Cause::lost, evidence, "The job was preempted by another.",
+                "With checkpoints it loses less each time, and is retried for as long as it writes new ones."),
+        "being preempted");
+  }
+  return labelled(verdict(Cause::lost, evidence, "A node of the job failed.", "Tell the cluster's administrators."),
+                  "a node failed");
+}
+
+}  // namespace
+
+std::optional<int> signal_of(const Exit& exit) {
+  if (exit.signal) return exit.signal;
+  return exit.code > 128 && exit.code < 128 + 32 ? std::optional(exit.code.value_or(0) - 128) : std::nullopt;
+}
+
+Diagnosis verdict_of_supervisor(const Exit& exit) {
+  if (!exit.slurm_state.empty()) return verdict_of_slurm(exit);
+  switch (exit.by) {
+    case EndedBy::cancel: return verdict(Cause::cancelled, "", "The job was cancelled.", "");
+    case EndedBy::timeout:
+      return verdict(Cause::timeout, strf("stopped after {}", format_duration(exit.duration)),
+                     "The job used up its `timeout`.", "Raise `timeout`, which counts all attempts together.");
+    case EndedBy::memory:
+      return verdict(Cause::host_oom,
+                     exit.oom_kills > 0
+                         ? "killed by the kernel at the limit of resources.memory"
+                         : strf("killed for holding {}, over resources.memory", format_size(exit.peak_memory)),
+                     "The job used more memory than its `resources.memory`.",
+                     "Use a smaller batch, load less data at once, or raise `resources.memory`.");
+    case EndedBy::start_error:
+      return verdict(Cause::environment, exit.start_error, strf("The job could not start: {}.", exit.start_error),
+                     "Check `command` and `workdir`. A program is looked for on the PATH that the job was submitted "
+                     "with, and one in the work folder needs ./ in front. A command given as a list, or after --, runs "
+                     "without a shell.");
+    case EndedBy::stall:
+      return verdict(Cause::hang, strf("no output and no new checkpoint for {}", format_duration(exit.silence)),
+                     strf("The job went silent{}, and was ended at its `retry.stall_timeout`.",
+                          exit.idle ? " and idle" : ", though it kept computing"),
+                     "The end of its log shows where each Python process stood. If it was only slow, raise "
+                     "`retry.stall_timeout`.");
+    case EndedBy::lost:
+    case EndedBy::job: break;
+  }
+  return verdict(Cause::lost, "the process that supervised the attempt was stopped",
+                 "The attempt was cut off: the machine restarted, or its trainctl-shim process was killed.",
+                 "If logging out does this, the machine ends a user's processes at logout (KillUserProcesses in "
+                 "logind.conf).");
+}
+
+Diagnosis verdict_of_sigkill(const Exit& exit, std::optional<Bytes> memory) {
+  if (!exit.oom_kills) {
+    return verdict(Cause::host_oom, status_text(exit),
+                   "The job was killed with SIGKILL, probably by the system for using too much memory.", memory_hint);
+  }
+  if (*exit.oom_kills > 0) {
+    return verdict(Cause::host_oom, strf("{}, and the kernel counted an out-of-memory kill", status_text(exit)),
+                   "The kernel killed the job for using too much memory.", memory_hint);
+  }
+  // earlyoom and systemd-oomd kill before the kernel would, and it does not count theirs.
+  if (memory && exit.peak_memory > *memory / 10 * 9) {
+    return verdict(
+        Cause::host_oom,
+        strf("{}, having held {} of {}", status_text(exit), format_size(exit.peak_memory), format_size(*memory)),
+        "The job was killed with SIGKILL when its memory was nearly used up, probably for that reason.", memory_hint);
+  }
+  return verdict(Cause::killed, strf("{}, and the kernel counted no out-of-memory kill", status_text(exit)),
+                 "Someone or something killed the job with SIGKILL; it was not the kernel's out-of-memory killer.",
+                 "If that was not you, look for a watchdog such as earlyoom or systemd-oomd, or a CPU time limit.");
+}
+
+Diagnosis verdict_of_status(const Exit& exit) {
+  const auto signal = signal_of(exit);
+  if (!signal) {
+    if (exit.code.value_or(0) == 126 || exit.code.value_or(0) == 127) {
+      return verdict(Cause::environment, status_text(exit), "A program could not be found or started.",
+                     "Check the command's spelling, and the PATH that the job was submitted with.");
+    }
+    return verdict(Cause::unknown, status_text(exit),
+                   strf("The job failed with {}, and its output shows no known cause.", status_text(exit)),
+                   "Read the end of its log.");
+  }
+  const auto name = signal_name(*signal);
+  switch (*signal) {
+    case SIGILL:
+      return verdict(Cause::environment, status_text(exit), "The job ran an instruction that this CPU does not have.",
+                     "Install a build of the framework for this CPU (one without AVX, or for the right architecture).");
+    case SIGXCPU:
+      return verdict(Cause::timeout, status_text(exit), "The job used up its limit of CPU time.", "Raise `ulimit -t`.");
+    case SIGXFSZ:
+      return verdict(Cause::disk_full, status_text(exit), "A file grew past the job's limit on file size.",
+                     "Raise `ulimit -f`.");
+    case SIGSEGV:
+    case SIGABRT:
+    case SIGBUS:
+    case SIGFPE:
+    case SIGTRAP:
+      return verdict(Cause::crash, status_text(exit), strf("The job crashed with {}, and left no explanation.", name),
+                     "With PYTHONFAULTHANDLER=1 in `env`, the log shows the Python line.");
+    case SIGPIPE:
+      return verdict(Cause::unknown, status_text(exit),
+                     "A program in the job wrote to a pipe that nothing read any more.",
+                     "Commands run with pipefail, so `x | head` fails when head ends first; write `x | head || true`.");
+    default:
+      return verdict(Cause::killed, status_text(exit), strf("The job was ended from outside, with {}.", name),
+                     "If that was not meant, retry it.");
+  }
+}
+
+Diagnosis verdict_of_missing_output(const std::string& problem) {
+  return verdict(Cause::missing_output, problem, strf("The job exited with 0, but {}.", problem),
+                 "Look in the log for an error that the script hid, and check that `expect` is relative to `workdir`.");
+}
+
+std::string default_label(Cause cause) {
+  switch (cause) {
+    case Cause::gpu_reservation: return "the framework reserved the whole GPU";
+    case Cause::gpu_oom: return "running out of GPU memory";
+    case Cause::gpu_busy: return "finding the GPU busy";
+    case Cause::gpu_fault: return "a GPU fault";
+    case Cause::gpu_unavailable: return "finding no usable GPU";
+    case Cause::gpu_unsupported: return "an operation that the GPU lacks";
+    case Cause::precision_unsupported: return "a number format that the GPU lacks";
+    case Cause::host_oom: return "running out of memory";
+    case Cause::shm_exhausted: return "running out of shared memory";
+    case Cause::comm_failure: return "its processes lost contact";
+    case Cause::network: return "a network error";
+    case Cause::lost: return "being cut off";
+    case Cause::crash: return "a crash";
+    case Cause::hang: return "a hang";
+    default: return "a change that backfired";
+  }
+}
+
+}  // namespace trainctl::diagnose

@@ -1,0 +1,97 @@
+// How an attempt ended, why, and what can be done about it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/names.hpp"
+#include "base/units.hpp"
+
+namespace trainctl {
+
+// clang-format off
+enum class Cause : std::uint8_t {
+  gpu_reservation, gpu_oom, gpu_busy, gpu_fault, gpu_unavailable, gpu_unsupported, precision_unsupported,
+  host_oom, shm_exhausted, comm_failure, network, hang, lost, crash,
+  disk_full, environment, build, user_error, killed, timeout, missing_output, unknown, none, cancelled };
+template <>
+inline constexpr auto names<Cause> = spelled(
+  "gpu_reservation", "gpu_oom", "gpu_busy", "gpu_fault", "gpu_unavailable", "gpu_unsupported", "precision_unsupported",
+  "host_oom", "shm_exhausted", "comm_failure", "network", "hang", "lost", "crash",
+  "disk_full", "environment", "build", "user_error", "killed", "timeout", "missing_output", "unknown", "none", "cancelled");
+// clang-format on
+
+constexpr bool is_gpu_cause(Cause cause) { return cause <= Cause::gpu_unsupported; }
+
+enum class Remedy : std::uint8_t {
+  memory_growth,
+  allocator,
+  library_path,
+  op_fallback,
+  precision,
+  fewer_workers,
+  smaller_batch,
+  cpu_mode,
+  other_gpu,
+  wait,
+  retry,
+  stop
+};
+template <>
+inline constexpr auto names<Remedy> =
+    spelled("memory_growth", "allocator", "library_path", "op_fallback", "precision", "fewer_workers", "smaller_batch",
+            "cpu_mode", "other_gpu", "wait", "retry", "stop");
+
+/// What brought an attempt to its end: the job itself (or an outside signal), or trainctl for one of these reasons.
+enum class EndedBy : std::uint8_t { job, cancel, timeout, memory, lost, start_error, stall };
+template <>
+inline constexpr auto names<EndedBy> = spelled("job", "cancel", "timeout", "memory", "lost", "start_error", "stall");
+
+struct Exit {
+  std::optional<int> code;
+  std::optional<int> signal;
+  EndedBy by = EndedBy::job;
+  std::string start_error;
+  std::optional<std::int64_t> oom_kills;  ///< By the kernel's counters; empty where there are none to ask.
+  Bytes peak_memory = 0;
+  Millis duration{0};
+  Millis silence{0};        ///< For a stall: how long it had been silent.
+  bool idle = false;        ///< For a stall: whether it had stopped computing, too.
+  std::string slurm_state;  ///< Where it was Slurm that ended or refused it: TIMEOUT, NODE_FAIL, REFUSED and so on.
+
+  [[nodiscard]] bool succeeded() const { return by == EndedBy::job && code == 0; }
+  [[nodiscard]] bool met_slurm_limit() const { return slurm_state == "TIMEOUT"; }
+  /// As a shell reports it: 128+n for signal n.
+  [[nodiscard]] std::optional<int> status() const { return signal ? std::optional(128 + *signal) : code; }
+};
+
+struct Diagnosis {
+  Cause cause = Cause::unknown;
+  std::string rule;      ///< The id of the rule that matched; empty when the exit status decided.
+  std::string evidence;  ///< The line that shows it.
+  std::string label;     ///< A few words that follow "after": "a Metal assertion".
+  std::string summary;
+  std::string hint;
+  std::map<std::string, std::string> details;  ///< Named parts of the message: `library`, `symbol`.
+  std::map<std::string, Bytes> numbers;  ///< `requested`, `held`, `reserved`, `unused`, `process`, `free`, `total`.
+  std::vector<Remedy> useless;           ///< Remedies of the cause that cannot help this case.
+  std::vector<Remedy> blames;            ///< Remedies that can bring this failure about.
+  bool trained = false;                  ///< The output shows that training had got going.
+  bool loading = false;                  ///< Its last words are of loading or resuming.
+
+  // By the ids of the built-in rules, which a user's rule can share.
+  [[nodiscard]] bool is_metal_fault() const { return cause == Cause::gpu_fault && rule.starts_with("metal-"); }
+  [[nodiscard]] bool is_hardware_fault() const {
+    return cause == Cause::gpu_fault && rule.starts_with("gpu-hardware-");
+  }
+
+  [[nodiscard]] std::optional<Bytes> number(const std::string& name) const {
+    const auto found = numbers.find(name);
+    return found == numbers.end() ? std::nullopt : std::optional(found->second);
+  }
+};
+
+}  // namespace trainctl

@@ -1,0 +1,220 @@
+// A job's record, and its states:
+//
+//   held ◀──▶ queued ──▶ running ──▶ succeeded | failed | cancelled
+//               │ ▲         │
+//               │ └─────────┤  a remedy was chosen, and the next attempt has to wait
+//               │           └──▶ held: by `hold`, or because its records cannot be read
+//               └──▶ skipped: a job of its `after` did not succeed
+//
+// A running job's last attempt is in one of two steps: alive (no `exit`), or ended and awaiting its `diagnosis`.
+// `cancel` is the state the user wants, kept apart from the current one so that it beats a pending retry.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "job/diagnosis.hpp"
+#include "job/gpu.hpp"
+#include "job/spec.hpp"
+
+namespace trainctl {
+
+using JobId = std::int64_t;
+
+struct JobRange {
+  JobId first = 0;
+  JobId last = 0;
+};
+
+enum class State : std::uint8_t { queued, held, running, succeeded, failed, cancelled, skipped };
+template <>
+inline constexpr auto names<State> =
+    spelled("queued", "held", "running", "succeeded", "failed", "cancelled", "skipped");
+
+constexpr bool has_ended(State state) { return state >= State::succeeded; }
+
+/// How a cancellation ends an attempt: by the job's `stop` sequence, or by SIGKILL at once.
+enum class Urgency : std::uint8_t { graceful, now };
+template <>
+inline constexpr auto names<Urgency> = spelled("graceful", "now");
+
+/// What one attempt runs with.
+struct Settings {
+  bool cpu_mode = false;
+  bool memory_growth = false;
+  std::optional<std::int64_t> batch_size;
+  std::optional<std::int64_t> grad_accum;
+  std::optional<std::int64_t> workers;
+  std::optional<Precision> precision;
+  std::optional<std::string> checkpoint;  ///< Absolute.
+  std::vector<std::string> gpus;          ///< The cards that it was placed on.
+  std::optional<Bytes> least_gpu_memory;  ///< A card with less proved too small.
+  std::vector<std::string> library_path;
+  Environment variables;  ///< What `allocator` and `op_fallback` set.
+  std::vector<Remedy> in_force;
+
+  [[nodiscard]] bool under(Remedy remedy) const;
+  [[nodiscard]] std::int64_t effective_batch() const { return batch_size.value_or(1) * grad_accum.value_or(1); }
+  bool operator==(const Settings&) const = default;
+};
+
+/// The values that the job file states, or else those at its knobs.
+Settings first_settings(const Spec& spec, const Knobs& knobs = {});
+
+/// Gives `settings` the numbers and the precision of `seen`, where it has none.
+void fill_in(Settings& settings, const Settings& seen);
+
+/// What a framework that aims at the effective batch `nominal` accumulates.
+std::int64_t automatic_accumulation(std::int64_t nominal, std::int64_t batch_size);
+
+/// What Settings::memory_growth puts in a job's environment.
+Environment memory_growth_variables();
+
+/// The settings that a job came to, for the next one like it.
+struct Lesson {
+  JobId job = 0;
+  std::string identity;  ///< See workspace/identity.hpp, as for `machine`.
+  std::string machine;
+  Settings first;
+  Settings settings;
+};
+
+/// A remedy that the cause called for and that was not used.
+struct Skipped {
+  Remedy remedy = Remedy::stop;
+  std::string why;
+};
+
+/// Where and when an attempt may have written checkpoints.
+struct Writes {
+  std::vector<std::string> globs;   ///< Absolute.
+  std::vector<std::string> shared;  ///< Globs of the checkpoints that someone else may have written meanwhile.
+  std::int64_t from = 0;            ///< Nanoseconds since the epoch, as files are stamped. Known once it has ended.
+  std::int64_t to = 0;
+  std::optional<std::int64_t> batch_size;
+  bool by_framework = false;  ///< The globs are the framework's, and so cover everyone's runs in the project.
+  std::string failure;        ///< The evidence of the attempt's own failure.
+  bool operator==(const Writes&) const = default;
+};
+
+/// Another job's attempt that ran at the same time, and where it may have written.
+struct Neighbour {
+  std::vector<std::string> globs;   ///< Of its checkpoints, if it has any.
+  std::vector<std::string> places;  ///< Otherwise its work folder, and the paths outside it that its command names.
+  Time from;
+  std::optional<Time> to;  ///< Empty while it runs.
+};
+
+/// What the start-up hook saw of the job's config files in one attempt, by their paths.
+struct ConfigUse {
+  std::vector<std::string> opened;    ///< Python read these, so the hook can hand over a changed text.
+  std::vector<std::string> unopened;  ///< The hook watched these in vain, so a change needs a copy.
+  std::vector<std::string> missed;    ///< The hook had a changed text for these, and the job did not get it.
+};
+
+/// A complete checkpoint that the job wrote.
+struct Checkpoint {
+  std::string path;
+  std::int64_t written = 0;                ///< As in Writes.
+  std::optional<std::int64_t> batch_size;  ///< Of the attempt that wrote it, as is the next.
+  std::string failure;
+};
+
+/// An attempt, as Slurm knows it.
+struct SlurmJob {
+  std::optional<std::int64_t> id;
+  std::string waiting;  ///< Why it has not started, in Slurm's words; empty once it has.
+  std::string nodes;    ///< As a Slurm host list, as is the next.
+  std::string faulty_nodes;
+  bool operator==(const SlurmJob&) const = default;
+};
+
+struct Attempt {
+  int number = 0;
+  std::string token;  ///< Random: names the attempt's folder and marks its processes.
+  std::string boot;   ///< The boot of the machine in which it was started.
+  std::string log;    ///< Filled in for clients only, so that a state folder can move.
+  Settings settings;
+  Time started;
+  std::optional<Time> ended;
+  std::optional<Exit> exit;
+  std::optional<Diagnosis> diagnosis;
+  std::optional<Remedy> remedy;
+  std::string decision;  ///< The remedy in words, or the reason for stopping.
+  std::vector<Skipped> skipped;
+  std::vector<std::string> added;  ///< The flags and keys that trainctl gave it and that the job had not had.
+  Writes writes;
+  std::vector<Neighbour> cleaned_neighbours;  ///< Those whose own records `clean` removed while this attempt ran.
+  ConfigUse configs;
+  std::string earlier_failure;  ///< That of its checkpoint, which cannot be the checkpoint's fault if it comes again.
+  bool checkpointed = false;    ///< It left a new, complete checkpoint.
+  Bytes unaccounted = 0;        ///< What its cards held for no visible process when it began.
+  bool unplaced = false;        ///< No GPU was known when it began, so it may be using any that it can see.
+  std::optional<SlurmJob> slurm;
+};
+
+struct Warning {
+  std::string code;
+  std::string text;
+};
+
+struct Job {
+  JobId id = 0;
+  std::int64_t revision = 0;  ///< Grows with every stored change.
+  std::string name;
+  std::string workdir;
+  std::string command;
+  State state = State::queued;
+  std::string reason;
+  std::string hint;  ///< What the user should do about a failed job.
+  std::optional<Cause> cause;
+  std::optional<int> exit_code;
+  Time submitted;
+  std::optional<Time> ended;
+  std::optional<JobId> retry_of;
+  std::optional<JobId> learned_from;
+  std::int64_t priority = 0;
+  std::map<std::string, std::string> sweep;  ///< Its own values.
+  std::optional<std::string> output;         ///< Where the executed copy of its notebook goes.
+  std::vector<std::string> altered;
+  std::vector<Warning> warnings;
+  std::vector<Attempt> attempts;
+
+  std::string code;  ///< A fingerprint of its scripts and git commit at submission; empty if it has neither.
+  Settings first;    ///< As submitted, with what its knobs showed when it first started.
+  Settings next;     ///< For the attempt to come.
+  std::vector<Writes> inherited;   ///< Of the jobs that it is a retry of.
+  std::optional<Time> not_before;  ///< The end of a backoff.
+  std::optional<Urgency> cancel;
+  std::string hold;  ///< Why no further attempt may start, if the user or its sweep said so.
+
+  std::vector<JobRange> after;
+  JobId sweep_first = 0;  ///< For a retry, which takes the place of the job that it repeats. See sweep_of.
+  std::int64_t sweep_place = 0;
+  std::int64_t sweep_size = 0;
+
+  GpuNeed need;
+  std::vector<std::string> avoided_gpus;
+  std::optional<Time> crowds_from;  ///< When it stops waiting for outsiders to leave a card.
+
+  bool fresh = false;    ///< It ignores what earlier jobs have taught.
+  std::string identity;  ///< As in Lesson; known from its second attempt on.
+  std::vector<std::string> machines;
+};
+
+/// The ids that its sweep was given, which are consecutive.
+inline JobRange sweep_of(const Job& job) {
+  const JobId first = job.retry_of ? job.sweep_first : job.id - job.sweep_place;
+  return {first, first + job.sweep_size - 1};
+}
+
+/// Its own, and those that it inherited.
+std::vector<Writes> writes_of(const Job& job);
+
+/// The running time of all attempts that have ended.
+Millis time_used(const std::vector<Attempt>& attempts);
+
+}  // namespace trainctl

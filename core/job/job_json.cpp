@@ -1,0 +1,383 @@
+#include "job/job_json.hpp"
+
+#include <type_traits>
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.hpp"
+#include "base/json_text.hpp"
+#include "base/text.hpp"
+
+namespace trainctl {
+namespace {
+
+// Each record lists its fields once, in a `fields` function that a Writer (for clients), a Recorder (for
+// the store) and a Reader walk.
+
+template <typename Record, typename Wanted>
+concept Is = std::is_same_v<std::remove_const_t<Record>, Wanted>;
+
+void fields(auto& io, Is<Settings> auto& settings) {
+  io("cpu_mode", settings.cpu_mode);
+  io("memory_growth", settings.memory_growth);
+  io("batch_size", settings.batch_size);
+  io("grad_accum", settings.grad_accum);
+  io("workers", settings.workers);
+  io("precision", settings.precision);
+  io("library_path", settings.library_path);
+  io("variables", settings.variables);
+  io("in_force", settings.in_force);
+  io("checkpoint", settings.checkpoint);
+  io("gpus", settings.gpus);
+  io.internal("least_gpu_memory", settings.least_gpu_memory);
+}
+
+void fields(auto& io, Is<Exit> auto& exit) {
+  io("ended_by", exit.by);
+  io("exit_code", exit.code);
+  io("signal", exit.signal);
+  io("oom_kills", exit.oom_kills);
+  io("peak_memory", exit.peak_memory);
+  io("duration_ms", exit.duration);
+  io.internal("start_error", exit.start_error);
+  io.internal("silence_ms", exit.silence);
+  io.internal("idle", exit.idle);
+  io.internal("slurm_state", exit.slurm_state);
+}
+
+void fields(auto& io, Is<Diagnosis> auto& diagnosis) {
+  io("cause", diagnosis.cause);
+  io("rule", diagnosis.rule);
+  io("evidence", diagnosis.evidence);
+  io("summary", diagnosis.summary);
+  io("hint", diagnosis.hint);
+  io("numbers", diagnosis.numbers);
+  io.internal("label", diagnosis.label);
+  io.internal("details", diagnosis.details);
+  io.internal("useless", diagnosis.useless);
+  io.internal("blames", diagnosis.blames);
+  io.internal("trained", diagnosis.trained);
+  io.internal("loading", diagnosis.loading);
+}
+
+void fields(auto& io, Is<Skipped> auto& skipped) {
+  io("remedy", skipped.remedy);
+  io("why", skipped.why);
+}
+
+void fields(auto& io, Is<Warning> auto& warning) {
+  io("code", warning.code);
+  io("text", warning.text);
+}
+
+void fields(auto& io, Is<Writes> auto& writes) {
+  io("globs", writes.globs);
+  io("shared", writes.shared);
+  io("from", writes.from);
+  io("to", writes.to);
+  io("batch_size", writes.batch_size);
+  io("by_framework", writes.by_framework);
+  io("failure", writes.failure);
+}
+
+void fields(auto& io, Is<Neighbour> auto& neighbour) {
+  io("globs", neighbour.globs);
+  io("places", neighbour.places);
+  io("from", neighbour.from);
+  io("to", neighbour.to);
+}
+
+void fields(auto& io, Is<ConfigUse> auto& use) {
+  io("opened", use.opened);
+  io("unopened", use.unopened);
+  io("missed", use.missed);
+}
+
+void fields(auto& io, Is<SlurmJob> auto& job) {
+  io("id", job.id);
+  io("waiting", job.waiting);
+  io("nodes", job.nodes);
+  io("faulty_nodes", job.faulty_nodes);
+}
+
+void fields(auto& io, Is<Attempt> auto& attempt) {
+  io("number", attempt.number);
+  io("log", attempt.log);
+  io("settings", attempt.settings);
+  io("started", attempt.started);
+  io("ended", attempt.ended);
+  io.flattened("ended_by", attempt.exit);
+  io.flattened("cause", attempt.diagnosis);
+  io("remedy", attempt.remedy);
+  io("decision", attempt.decision);
+  io("skipped", attempt.skipped);
+  io("checkpointed", attempt.checkpointed);
+  io("slurm", attempt.slurm);
+  io.internal("added", attempt.added);
+  io.internal("writes", attempt.writes);
+  io.internal("cleaned_neighbours", attempt.cleaned_neighbours);
+  io.internal("configs", attempt.configs);
+  io.internal("unaccounted", attempt.unaccounted);
+  io.internal("earlier_failure", attempt.earlier_failure);
+  io.internal("unplaced", attempt.unplaced);
+  io.internal("token", attempt.token);
+  io.internal("boot", attempt.boot);
+}
+
+void fields(auto& io, Is<JobRange> auto& range) {
+  io("first", range.first);
+  io("last", range.last);
+}
+
+void fields(auto& io, Is<GpuNeed> auto& need) {
+  io("count", need.count);
+  io("names_cards", need.names_cards);
+  io("visible", need.visible);
+}
+
+void fields(auto& io, Is<Job> auto& job) {
+  io("id", job.id);
+  io("revision", job.revision);
+  io("name", job.name);
+  io("workdir", job.workdir);
+  io("command", job.command);
+  io("state", job.state);
+  io("reason", job.reason);
+  io("hint", job.hint);
+  io("cause", job.cause);
+  io("exit_code", job.exit_code);
+  io("submitted", job.submitted);
+  io("ended", job.ended);
+  io("retry_of", job.retry_of);
+  io("altered", job.altered);
+  io("warnings", job.warnings);
+  io("attempts", job.attempts);
+  io("priority", job.priority);
+  io("sweep", job.sweep);
+  io("output", job.output);
+  io("learned_from", job.learned_from);
+  io.constant("progress", nullptr);
+  io.internal("code", job.code);
+  io.internal("first", job.first);
+  io.internal("next", job.next);
+  io.internal("inherited", job.inherited);
+  io.internal("not_before", job.not_before);
+  io.internal("cancel", job.cancel);
+  io.internal("hold", job.hold);
+  io.internal("after", job.after);
+  io.internal("sweep_first", job.sweep_first);
+  io.internal("sweep_place", job.sweep_place);
+  io.internal("sweep_size", job.sweep_size);
+  io.internal("need", job.need);
+  io.internal("avoided_gpus", job.avoided_gpus);
+  io.internal("crowds_from", job.crowds_from);
+  io.internal("fresh", job.fresh);
+  io.internal("identity", job.identity);
+  io.internal("machines", job.machines);
+}
+
+template <typename T>
+constexpr bool is_optional = false;
+template <typename T>
+constexpr bool is_optional<std::optional<T>> = true;
+template <typename T>
+constexpr bool is_vector = false;
+template <typename T>
+constexpr bool is_vector<std::vector<T>> = true;
+
+template <typename T>
+Json write(const T& value);
+template <typename T>
+void record(std::string& text, const T& value);
+template <typename T>
+void read(const Json& json, T& value);
+
+struct Writer {
+  Json object = Json::object();
+
+  void operator()(const char* key, const auto& value) { object[key] = write(value); }
+  void internal(const char* /*key*/, const auto& /*value*/) {}
+  /// A field that the client fills in.
+  void constant(const char* key, Json value) { object[key] = std::move(value); }
+  /// The part's fields stand among the record's own, all null while it is absent.
+  template <typename Part>
+  void flattened(const char* /*marker*/, const std::optional<Part>& part) {
+    Json inner = write(part.value_or(Part{}));
+    for (const auto& item : inner.items()) object[item.key()] = part ? std::move(item.value()) : Json();
+  }
+};
+
+/// A job is stored at every change, so this writes text with no tree in between, and leaves out what is empty.
+struct Recorder {
+  std::string* text;
+
+  template <typename T>
+  void operator()(const char* key, const T& value) {
+    if constexpr (is_optional<T>) {
+      if (value) put(key, *value);
+    } else if constexpr (requires { value.empty(); }) {
+      if (!value.empty()) put(key, value);
+    } else {
+      put(key, value);
+    }
+  }
+  void internal(const char* key, const auto& value) { (*this)(key, value); }
+  void constant(const char* /*key*/, std::nullptr_t /*value*/) {}
+  void flattened(const char* /*marker*/, const auto& part) {
+    if (part) fields(*this, *part);
+  }
+
+ private:
+  void put(const char* key, const auto& value) {
+    text->append(text->back() == '{' ? "\"" : ",\"").append(key).append("\":");
+    record(*text, value);
+  }
+};
+
+struct Reader {
+  const Json* object;
+
+  void operator()(const char* key, auto& value) {
+    if (const auto found = object->find(key); found != object->end() && !found->is_null()) read(*found, value);
+  }
+  void internal(const char* key, auto& value) { (*this)(key, value); }
+  void constant(const char* /*key*/, const Json& /*value*/) {}
+  void flattened(const char* marker, auto& part) {
+    if (!object->value(marker, Json()).is_null()) read(*object, part);
+  }
+};
+
+template <typename T>
+constexpr bool is_record = Is<T, Settings> || Is<T, Exit> || Is<T, Diagnosis> || Is<T, Skipped> || Is<T, Warning> ||
+                           Is<T, Writes> || Is<T, Neighbour> || Is<T, ConfigUse> || Is<T, SlurmJob> || Is<T, Attempt> ||
+                           Is<T, JobRange> || Is<T, GpuNeed> || Is<T, Job>;
+
+template <typename T>
+Json write(const T& value) {
+  if constexpr (is_optional<T>) {
+    return value ? write(*value) : Json();
+  } else if constexpr (is_vector<T>) {
+    Json list = Json::array();
+    for (const auto& element : value) list.push_back(write(element));
+    return list;
+  } else if constexpr (is_record<T>) {
+    Writer writer;
+    fields(writer, value);
+    return std::move(writer.object);
+  } else if constexpr (std::is_enum_v<T>) {
+    return std::string(name_of(value));
+  } else if constexpr (Is<T, Time>) {
+    return format_time(value);
+  } else if constexpr (Is<T, Millis>) {
+    return value.count();
+  } else {
+    return value;
+  }
+}
+
+template <typename T>
+void record(std::string& text, const T& value) {
+  if constexpr (is_vector<T>) {
+    text += '[';
+    for (const auto& element : value) {
+      if (text.back() != '[') text += ',';
+      record(text, element);
+    }
+    text += ']';
+  } else if constexpr (is_record<T>) {
+    text += '{';
+    Recorder recorder{&text};
+    fields(recorder, value);
+    text += '}';
+  } else if constexpr (Is<T, std::string>) {
+    append_json_string(text, value);
+  } else {
+    append_json(text, write(value));
+  }
+}
+
+std::string recorded(const auto& value) {
+  std::string text;
+  record(text, value);
+  return text;
+}
+
+template <typename T>
+T understood(const std::optional<T>& value, const Json& json) {
+  if (!value)
+    throw Error(Fault::internal, strf("this version of trainctl does not know {}; upgrade it", to_display_json(json)));
+  return *value;
+}
+
+template <typename T>
+void read(const Json& json, T& value) {
+  if constexpr (is_optional<T>) {
+    read(json, value.emplace());
+  } else if constexpr (is_vector<T>) {
+    for (const auto& element : json) read(element, value.emplace_back());
+  } else if constexpr (is_record<T>) {
+    Reader reader{&json};
+    fields(reader, value);
+  } else if constexpr (std::is_enum_v<T>) {
+    value = understood(named<T>(json.get<std::string>()), json);
+  } else if constexpr (Is<T, Time>) {
+    value = understood(parse_time(json.get<std::string>()), json);
+  } else if constexpr (Is<T, Millis>) {
+    value = Millis(json.get<std::int64_t>());
+  } else {
+    json.get_to(value);
+  }
+}
+
+}  // namespace
+
+Json job_to_json(const Job& job) { return write(job); }
+
+Job job_from_json(const Json& json) {
+  Job job;
+  read(json, job);
+  return job;
+}
+
+std::string encode_job(const Job& job) { return recorded(job); }
+Job decode_job(std::string_view text) { return job_from_json(decode(text)); }
+
+std::string encode_settings(const Settings& settings) { return recorded(settings); }
+
+Settings decode_settings(std::string_view text) {
+  Settings settings;
+  read(decode(text), settings);
+  return settings;
+}
+
+Json diagnosis_to_json(const Diagnosis& diagnosis) { return write(diagnosis); }
+
+// The environment is a list of NAME=VALUE, since a name need not be UTF-8 and a JSON key must.
+std::string encode_submitter(const Submitter& submitter) {
+  std::string text = R"({"environment":[)";
+  std::string entry;
+  for (const auto& [name, value] : submitter.environment) {
+    if (!entry.empty()) text += ',';
+    append_json_string(text, entry.assign(name).append("=").append(value));
+  }
+  text += R"(],"traits":)";
+  append_json(text, submitter.traits);
+  return text += '}';
+}
+
+Submitter submitter_from_json(const Json& json) {
+  Submitter submitter;
+  const Json none = Json::array();
+  for (const auto& item : (json.contains("environment") ? json["environment"] : none).get_ref<const Json::array_t&>()) {
+    const auto& entry = item.get_ref<const std::string&>();
+    const auto equals = entry.find('=');
+    if (equals == std::string::npos || entry.find('\0') != std::string::npos) {
+      throw Error(Fault::bad_request, "each entry of `environment` must be NAME=VALUE, without NUL bytes");
+    }
+    submitter.environment.emplace_hint(submitter.environment.end(), entry.substr(0, equals), entry.substr(equals + 1));
+  }
+  submitter.traits = json.value("traits", submitter.traits);
+  return submitter;
+}
+
+}  // namespace trainctl

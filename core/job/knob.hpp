@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "base/names.hpp"
+
+namespace trainctl {
+
+enum class Setting : std::uint8_t { batch_size, grad_accum, workers, precision, device };
+template <>
+inline constexpr auto names<Setting> = spelled("batch_size", "grad_accum", "workers", "precision", "device");
+inline constexpr std::array all_settings{Setting::batch_size, Setting::grad_accum, Setting::workers, Setting::precision,
+                                         Setting::device};
+
+enum class Via : std::uint8_t { placeholder, flag, config, hook, env, parameter };
+template <>
+inline constexpr auto names<Via> = spelled("placeholder", "flag", "config", "hook", "env", "parameter");
+
+/// A way to change one setting of one job.
+struct Knob {
+  std::string value;  ///< As the job starts. Empty where only a run can tell.
+  Via via = Via::env;
+  std::string where;  ///< For people: "--batch-size", "data.batch_size in conf.yaml".
+};
+
+struct Knobs {
+  std::map<Setting, Knob> found;
+  /// Why a setting has no knob, and how to give it one, where there is more to say than that none was found.
+  std::map<Setting, std::string> absent;
+  /// The framework needs the new accumulation to be a multiple of the old.
+  bool splits_evenly = false;
+  /// The precision is a switch for bf16 alone, beside which none for fp16 can be added.
+  bool lacks_half = false;
+  /// The framework sets the accumulation itself, so as to come near this effective batch.
+  std::optional<std::int64_t> nominal_batch;
+
+  [[nodiscard]] bool has(Setting setting) const { return found.contains(setting); }
+  [[nodiscard]] bool is(Setting setting, Via via) const { return has(setting) && found.at(setting).via == via; }
+  [[nodiscard]] bool accumulates() const { return has(Setting::grad_accum) || nominal_batch; }
+};
+
+}  // namespace trainctl

@@ -1,0 +1,1 @@
+trainctl_layer(jobfile USES job HIDES dep::yaml)

@@ -1,0 +1,1 @@
+trainctl_layer(logs USES job HIDES attempt dep::re2)

@@ -1,0 +1,62 @@
+// How far a job has come, by the end of its log.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json.hpp"
+#include "job/job.hpp"
+
+namespace trainctl::logs {
+
+struct Progress {
+  std::optional<std::int64_t> step;  ///< Within the epoch, where the job counts so.
+  std::optional<std::int64_t> total;
+  std::optional<double> epoch;
+  std::optional<std::int64_t> epochs;
+  std::optional<double> fraction;  ///< Of the whole run, from 0 to 1.
+  std::optional<double> rate;      ///< Steps a second; epochs, where it counts no steps.
+  std::optional<Millis> left;
+  std::map<std::string, double> metrics;
+  std::optional<double> slowdown;  ///< After a fall back to the CPU: how many times slower than before.
+  std::vector<Warning> warnings;   ///< `nan_loss`.
+};
+
+/// Asked again, as by `top`, it reads only what has been written since.
+class Reader {
+ public:
+  struct Seen;
+
+  Reader();
+  ~Reader();
+
+  /// Of its last attempt. Reads a bounded part of its files; nothing if they show no progress.
+  std::optional<Progress> read(const Job& job, Time now);
+
+ private:
+  std::unique_ptr<Seen> seen_;
+};
+
+/// The job's warnings and those of its progress, with the slowdown and the time left in the text of `cpu_mode`.
+std::vector<Warning> warnings_of(const Job& job, const std::optional<Progress>& progress);
+
+/// One line of an attempt's samples.
+struct Sample {
+  double seconds = 0;
+  std::int64_t offset = 0;
+  Bytes memory = 0;
+};
+
+std::vector<Sample> read_samples(const Attempt& attempt);
+
+/// When the output reached this offset, in seconds since the attempt began.
+double time_of(const std::vector<Sample>& samples, std::int64_t offset);
+
+/// Fills in `progress`, and adds its warnings, in this job's JSON.
+void add_to_json(Json& json, const Job& job, const Progress& progress);
+
+}  // namespace trainctl::logs

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+namespace trainctl::os {
+
+struct Account {
+  std::string name;
+  std::string home;
+};
+
+/// This user's; empty if the system knows none. On Linux it is not by getpwuid, which a static program cannot trust.
+Account own_account();
+
+/// HOME, or else the account's; empty if there is neither.
+std::string home_folder();
+
+}  // namespace trainctl::os

@@ -1,0 +1,142 @@
+// Asking the drivers from a child process. The daemon may reap that child at any moment, after which its pid can be
+// anyone's. So it is judged by its output alone, and is killed by means that it arms itself, never by its pid.
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <exception>
+#include <mutex>
+
+#include "os/file.hpp"
+#include "os/gpus.hpp"
+#include "os/process.hpp"
+#include "os/spawn.hpp"
+#include "os/system.hpp"
+#include "os/traits.hpp"
+
+namespace trainctl::os {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::size_t longest_report = std::size_t{1} << 20;  // Some 10,000 processes.
+constexpr const char* hang_advice = "See whether `nvidia-smi` or `rocm-smi` hangs too; if so, reset the GPU or reboot.";
+
+/// The children that may not have died yet. One inside a hung driver outlasts even SIGKILL.
+class Children {
+ public:
+  void add(pid_t pid, Clock::time_point deadline) {
+    const auto process = find_process(pid);
+    if (!process || process->parent != ::getpid()) return;
+    const std::lock_guard lock(mutex_);
+    children_.push_back({*process, deadline});
+  }
+
+  std::optional<pid_t> overdue() {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(children_, [](const Child& child) {
+      const auto present = find_process(child.process.pid);
+      return !present || present->start != child.process.start;
+    });
+    for (const auto& child : children_) {
+      if (child.deadline <= Clock::now()) return child.process.pid;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  struct Child {
+    Process process;
+    Clock::time_point deadline;
+  };
+
+  std::mutex mutex_;
+  std::vector<Child> children_;
+};
+
+/// All that the child needs, made beforehand since it must not allocate.
+struct Launch {
+  std::array<const char*, 2> arguments{};
+  int lifeline = -1;
+  int output = -1;
+  unsigned seconds = 0;
+  std::string failure;  ///< The report to print if the program cannot be run.
+};
+
+/// Has the kernel kill this process and its group once nothing can write to its standard input, which is also what
+/// the death of its parent brings about. The alarm is for systems that cannot do that.
+void arm_own_death(unsigned seconds) {
+  ::alarm(seconds);
+#ifdef F_SETSIG
+  ::fcntl(STDIN_FILENO, F_SETOWN, -::getpid());
+  ::fcntl(STDIN_FILENO, F_SETSIG, SIGKILL);
+  ::fcntl(STDIN_FILENO, F_SETFL, O_ASYNC);
+#endif
+  if (pollfd closed{STDIN_FILENO, POLLIN, 0}; ::poll(&closed, 1, 0) > 0) ::_exit(1);
+}
+
+[[noreturn]] void become_child(const Launch& launch) {
+  ::setsid();
+  std::array fds{launch.lifeline, launch.output};
+  keep_as_first_fds(fds);
+  silence(STDERR_FILENO);
+  reset_signals();
+  // A driver that crashes does so each time that it is asked.
+  const rlimit no_core{0, 0};
+  ::setrlimit(RLIMIT_CORE, &no_core);
+  arm_own_death(launch.seconds);
+  ::execve(launch.arguments[0], const_cast<char* const*>(launch.arguments.data()), environment_entries());
+  write_all(STDOUT_FILENO, launch.failure);
+  ::_exit(1);
+}
+
+/// Does not wait for the end of the output, which something that the driver started may hold open.
+GpuReport await_report(int output, Clock::time_point deadline) {
+  std::string text;
+  while (text.size() < longest_report) {
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
+    if (left <= 0) return {.problem = std::string("The GPU driver did not answer in time. ") + hang_advice};
+    pollfd readable{output, POLLIN, 0};
+    if (::poll(&readable, 1, static_cast<int>(std::min<std::int64_t>(left, 60'000))) <= 0) continue;
+    if (!read_some(output, text, 65536)) break;
+    if (auto report = GpuReport::parse(text)) return *std::move(report);
+  }
+  return {.problem = "The GPU driver crashed when it was asked. Run `trainctl-gpus` to see what it prints."};
+}
+
+GpuReport probe(const std::string& program, std::chrono::milliseconds patience) {
+  // Never destroyed, since another thread may still be here when the program exits.
+  static auto& children = *new Children;
+  if (const auto stuck = children.overdue()) {
+    return {.problem = "The GPU driver has still not answered process " + std::to_string(*stuck) + ". " + hang_advice};
+  }
+  const auto deadline = Clock::now() + patience;
+  Pipe lifeline = make_pipe();
+  Pipe output = make_pipe();
+  const GpuReport failure{.problem = "Cannot run " + program + " to look for GPUs. Install trainctl again."};
+  const auto seconds = static_cast<unsigned>(std::chrono::ceil<std::chrono::seconds>(patience).count()) + 1;
+  const Launch launch{
+      {program.c_str(), nullptr}, lifeline.read.get(), output.write.get(), seconds, failure.serialize()};
+  const pid_t pid = fork_quietly([&] { become_child(launch); });
+  lifeline.read.reset();
+  output.write.reset();
+  children.add(pid, deadline);
+  return await_report(output.read.get(), deadline);
+}
+
+}  // namespace
+
+GpuReport probe_gpus(const std::string& program, std::chrono::milliseconds patience) {
+  try {
+    return probe(program, patience);
+  } catch (const std::exception& error) {
+    return {.problem = std::string("The GPUs could not be looked for: ") + error.what() + "."};
+  }
+}
+
+}  // namespace trainctl::os

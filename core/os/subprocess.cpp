@@ -1,0 +1,154 @@
+#include "os/subprocess.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <mutex>
+#include <system_error>
+
+#include "os/file.hpp"
+#include "os/process.hpp"
+#include "os/spawn.hpp"
+#include "os/traits.hpp"
+
+namespace trainctl::os {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::size_t most_output = std::size_t{16} << 20;
+constexpr int longest_pause_ms = 200;
+
+/// A pid stays a child's own until it is reaped, so reaping and signalling happen under one lock.
+struct Awaited {
+  std::mutex mutex;
+  std::map<pid_t, std::optional<int>> statuses;
+};
+
+Awaited& awaited() {
+  // Never destroyed, since another thread may still be here when the program exits.
+  static auto& instance = *new Awaited;
+  return instance;
+}
+
+class Child {
+ public:
+  /// `become` runs in the child, and must not allocate.
+  explicit Child(const std::function<void()>& become) {
+    const std::lock_guard lock(awaited().mutex);
+    pid_ = fork_quietly(become);
+    awaited().statuses[pid_].reset();
+  }
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child() {
+    const std::lock_guard lock(awaited().mutex);
+    if (!awaited().statuses[pid_]) {
+      ::kill(-pid_, SIGKILL);
+      ::kill(pid_, SIGKILL);
+    }
+    awaited().statuses.erase(pid_);
+  }
+
+  [[nodiscard]] std::optional<int> status() const {
+    const std::lock_guard lock(awaited().mutex);
+    auto& known = awaited().statuses[pid_];
+    if (int raw = 0; !known && ::waitpid(pid_, &raw, WNOHANG) == pid_) known = raw;
+    if (!known) return std::nullopt;
+    const int raw = *known;
+    return WIFSIGNALED(raw) ? 128 + WTERMSIG(raw) : WEXITSTATUS(raw);
+  }
+
+ private:
+  pid_t pid_ = 0;
+};
+
+/// Returns whether there may be more at once.
+bool drain(Fd& pipe, std::string& into) {
+  std::array<char, 16384> block{};
+  const auto count = pipe ? ::read(pipe.get(), block.data(), block.size()) : -1;
+  if (count == 0) pipe.reset();
+  if (count > 0 && into.size() < most_output) into.append(block.data(), static_cast<std::size_t>(count));
+  return count > 0 && into.size() < most_output;
+}
+
+SubprocessResult converse(const Child& child, const Subprocess& subprocess, Fd input, Fd output, Fd errors) {
+  const auto deadline = Clock::now() + subprocess.limit;
+  for (const auto* fd : {&input, &output, &errors}) set_nonblocking(fd->get());
+  SubprocessResult result;
+  std::string_view unsent = subprocess.input;
+  // Something that it left behind may hold the pipes open, so their end is only a hint.
+  for (int pause = 1; !(result.status = child.status()); pause = std::min(pause * 2, longest_pause_ms)) {
+    if (Clock::now() >= deadline) {
+      const auto seconds = std::chrono::ceil<std::chrono::seconds>(subprocess.limit).count();
+      return {.errors = "it did not end within " + std::to_string(seconds) + " s", .timed_out = true};
+    }
+    if (unsent.empty()) input.reset();
+    std::array<pollfd, 3> fds{{{input.get(), POLLOUT, 0}, {output.get(), POLLIN, 0}, {errors.get(), POLLIN, 0}}};
+    if (::poll(fds.data(), fds.size(), pause) <= 0) continue;
+    pause = 1;
+    if (fds[0].revents != 0) {
+      const auto count = write_all(input.get(), unsent);
+      unsent.remove_prefix(count < unsent.size() && errno != EAGAIN ? unsent.size() : count);
+    }
+    drain(output, result.output);
+    drain(errors, result.errors);
+  }
+  while (drain(output, result.output) || drain(errors, result.errors)) {
+  }
+  return result;
+}
+
+}  // namespace
+
+SubprocessResult run_program(const Subprocess& subprocess) try {
+  const auto path = subprocess.environment.find("PATH");
+  const auto& name = subprocess.arguments.at(0);
+  const auto program = find_program(name, path == subprocess.environment.end() ? "" : path->second, subprocess.folder);
+  if (!program) return {.errors = "the program `" + name + "` was not found"};
+
+  auto words = subprocess.arguments;
+  std::vector<std::string> entries;
+  entries.reserve(subprocess.environment.size());
+  for (const auto& [key, value] : subprocess.environment) entries.emplace_back(key).append("=").append(value);
+  const auto arguments = c_strings(words);
+  const auto environment = c_strings(entries);
+  const auto cannot_enter = "cannot enter " + subprocess.folder;
+  const auto cannot_start = "cannot start " + *program;
+  auto input = make_pipe();
+  auto output = make_pipe();
+  auto errors = make_pipe();
+  std::vector fds{input.read.get(), subprocess.output_file < 0 ? output.write.get() : subprocess.output_file,
+                  errors.write.get()};
+  if (subprocess.kept >= 0) fds.push_back(subprocess.kept);
+
+  const Child child([&] {
+    ::setsid();
+    keep_as_first_fds(fds);
+    reset_signals();
+    const bool entered = ::chdir(subprocess.folder.c_str()) == 0;
+    if (entered) ::execve(program->c_str(), arguments.data(), environment.data());
+    write_all(STDERR_FILENO, entered ? cannot_start : cannot_enter);
+    ::_exit(126);
+  });
+  for (auto* end : {&input.read, &output.write, &errors.write}) end->reset();
+  return converse(child, subprocess, std::move(input.write), std::move(output.read), std::move(errors.read));
+} catch (const std::system_error& error) {
+  return {.errors = error.what()};
+}
+
+void reap_children() {
+  const std::lock_guard lock(awaited().mutex);
+  int raw = 0;
+  for (pid_t pid = 0; (pid = ::waitpid(-1, &raw, WNOHANG)) > 0;) {
+    if (const auto found = awaited().statuses.find(pid); found != awaited().statuses.end()) found->second = raw;
+  }
+}
+
+}  // namespace trainctl::os

@@ -1,0 +1,38 @@
+// Running a helper program, such as sbatch or curl, to its end.
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace trainctl::os {
+
+struct Subprocess {
+  std::vector<std::string> arguments;  ///< The first is looked for on the PATH of `environment`.
+  std::map<std::string, std::string> environment;
+  std::string folder = "/";
+  std::string input;
+  std::chrono::milliseconds limit{60'000};  ///< It is then killed, with its process group.
+  int output_file = -1;                     ///< Takes its stdout, in place of ErrandResult::output.
+  int kept = -1;                            ///< A descriptor that it holds open for as long as it lives.
+};
+
+struct SubprocessResult {
+  std::optional<int> status;  ///< As a shell gives it. Empty if it could not be started, or ran out of time.
+  std::string output;         ///< The first 16 MiB, as for the next.
+  std::string errors;         ///< Without a status, a clause that says why.
+  bool timed_out = false;
+
+  [[nodiscard]] bool succeeded() const { return status == 0; }
+};
+
+/// Blocks, so it belongs on a worker thread. The program has a session of its own. With an `input`, SIGPIPE must be
+/// ignored.
+SubprocessResult run_program(const Subprocess& subprocess);
+
+/// Collects all children that have ended, and keeps the statuses that `run_program` waits for.
+void reap_children();
+
+}  // namespace trainctl::os

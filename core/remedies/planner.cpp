@@ -1,0 +1,151 @@
+#include "remedies/planner.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "remedies/cards.hpp"
+#include "remedies/remedies.hpp"
+#include "remedies/resumption.hpp"
+
+namespace trainctl::remedies {
+namespace {
+
+/// The remedy that brought about the failure of the attempt at `index`: the one just applied, if the failure's rule
+/// blames it, or if a job that had been training now fails before it starts to, for no reason that a rule knows.
+std::optional<Remedy> backfired(const std::vector<Attempt>& history, std::size_t index) {
+  if (index == 0) return std::nullopt;
+  const auto& failure = history[index].diagnosis;
+  const auto& earlier = history[index - 1].diagnosis;
+  const auto applied = history[index - 1].remedy;
+  if (!failure || !earlier || !applied || applied > Remedy::cpu_mode) return std::nullopt;
+  if (failure->trained && applied == Remedy::cpu_mode) return std::nullopt;
+  const bool is_unexplained = failure->cause == Cause::unknown || failure->details.contains("exception");
+  const bool got_worse = is_unexplained && earlier->trained && !failure->trained;
+  return got_worse || std::ranges::count(failure->blames, applied) > 0 ? applied : std::nullopt;
+}
+
+std::optional<std::string> out_of_budget(const RetryFacts& facts) {
+  const auto& spec = facts.spec;
+  if (std::ssize(facts.history) >= spec.retry.max_attempts) {
+    return strf("`retry.max_attempts` is {}", spec.retry.max_attempts);
+  }
+  if (spec.timeout && time_used(facts.history) >= *spec.timeout) return "its `timeout` is used up";
+  return std::nullopt;
+}
+
+/// `exhausted` is the reason, if there is one, why no further attempt is allowed.
+Decision choose_remedy(const RetryFacts& facts, const std::optional<std::string>& exhausted) {
+  const auto& history = facts.history;
+  // A remedy that broke the job is taken back by starting again from the attempt before it.
+  auto base = history.size() - 1;
+  while (backfired(history, base)) --base;
+  const Attempt& failed = history[base];
+  std::vector<Remedy> broken;
+  for (std::size_t index = 1; index < history.size(); ++index) {
+    // Another precision may still do, and that remedy never tries one twice.
+    if (const auto remedy = backfired(history, index); remedy && remedy != Remedy::precision) broken.push_back(*remedy);
+  }
+
+  Decision decision{.next = failed.settings, .failure = failed.diagnosis.value_or(Diagnosis{})};
+  const auto stop = [&](std::string why) {
+    decision.text = std::move(why);
+    return decision;
+  };
+  if (failed.exit && failed.exit->met_slurm_limit()) {
+    if (exhausted || !failed.checkpointed) return stop(exhausted.value_or("it left no new checkpoint to go on from"));
+    decision.remedy = Remedy::retry;
+    decision.text = "the same again, as a new Slurm job";
+    return decision;
+  }
+  const auto remedies = remedies_for(decision.failure.cause);
+  if (remedies.empty()) return stop("no change that trainctl can make would help");
+  if (failed.settings.cpu_mode && is_gpu_cause(decision.failure.cause)) return stop("it needs a GPU even in CPU mode");
+  if (exhausted) return stop(*exhausted);
+
+  for (const Remedy remedy : remedies) {
+    if (std::ranges::count(decision.failure.useless, remedy) > 0) continue;
+    auto proposal = std::ranges::count(broken, remedy) > 0 ? Proposal{.text = "it broke the job, and was taken back"}
+                                                           : propose(remedy, facts, failed);
+    if (proposal.settings) {
+      decision.remedy = remedy;
+      decision.next = std::move(*proposal.settings);
+      decision.delay = proposal.delay;
+      decision.text =
+          (base + 1 < history.size() ? "the last change broke the job and is taken back; " : "") + proposal.text;
+      return decision;
+    }
+    if (!proposal.text.empty()) decision.skipped.push_back({remedy, std::move(proposal.text)});
+  }
+  return stop("no remedy is left");
+}
+
+/// The config file whose changed text never reached an attempt that then ran out of memory, and of which the next
+/// attempt gets a copy.
+std::optional<std::string> file_in_need_of_copy(const Attempt& attempt) {
+  const auto cause = attempt.diagnosis.value_or(Diagnosis{}).cause;
+  if (std::ranges::count(remedies_for(cause), Remedy::smaller_batch) == 0) return std::nullopt;
+  const auto& use = attempt.configs;
+  const auto file = std::ranges::find_first_of(use.missed, use.unopened);
+  return file == use.missed.end() ? std::nullopt : std::optional(*file);
+}
+
+/// An attempt that failed of a flag or a checkpoint that trainctl gave it, or without a change that was meant for it,
+/// says nothing about the job, and is left out.
+Decision choose_step(const RetryFacts& facts) {
+  const auto& history = facts.history;
+  RetryFacts real = facts;
+  real.history.clear();
+  for (std::size_t index = 0; index < history.size(); ++index) {
+    if (refused_in(history[index]).empty() && !failed_to_load(history, index) && !file_in_need_of_copy(history[index]))
+      real.history.push_back(history[index]);
+  }
+  const auto exhausted = out_of_budget(facts);
+  const auto& last = history.back();
+  if (const auto file = file_in_need_of_copy(last)) {
+    return {.remedy = exhausted ? Remedy::stop : Remedy::retry,
+            .next = last.settings,
+            .text = exhausted.value_or(
+                strf("the same again, with a copy of {}, since it did not get the changed text", base_name(*file))),
+            .failure = last.diagnosis.value_or(Diagnosis{})};
+  }
+  const auto refused = refused_in(last);
+  if (refused.empty() && !failed_to_load(history, history.size() - 1)) return choose_remedy(real, exhausted);
+  if (refused.empty() && has_tried_all(history, facts.checkpoints)) {
+    real.history.push_back(last);
+    return choose_remedy(real, exhausted);
+  }
+
+  const auto setback = refused.empty()
+                           ? strf("{} may be what it could not load", base_name(last.settings.checkpoint.value_or("")))
+                           : strf("the program does not take the {} that trainctl added", join(refused, " or the "));
+  if (!real.history.empty() && (exhausted || !refused.empty())) {
+    real.history.back().remedy.reset();  // It is decided again.
+    auto decision = choose_remedy(real, exhausted);
+    if (decision.remedy != Remedy::stop) decision.text = strf("{}; {}", setback, decision.text);
+    return decision;
+  }
+  return {.remedy = exhausted ? Remedy::stop : Remedy::retry,
+          .next = last.settings,
+          .text = exhausted.value_or(setback),
+          .failure = last.diagnosis.value_or(Diagnosis{})};
+}
+
+}  // namespace
+
+Decision plan(const RetryFacts& facts) {
+  auto decision = choose_step(facts);
+  if (decision.remedy == Remedy::stop) return decision;
+  decision.next.gpus.clear();
+  decision.patience = patience_after(facts, decision.remedy, decision.delay);
+  const auto checkpoint = checkpoint_to_use(facts.history, facts.checkpoints);
+  decision.next.checkpoint = checkpoint ? std::optional(checkpoint->path) : std::nullopt;
+  if (checkpoint) {
+    decision.text += "; it resumes from " + base_name(checkpoint->path);
+  } else if (facts.history.back().settings.checkpoint || !facts.torn_checkpoint.empty()) {
+    decision.text += "; it starts from the beginning";
+  }
+  if (!facts.torn_checkpoint.empty()) decision.text += strf(", as {} is incomplete", base_name(facts.torn_checkpoint));
+  return decision;
+}
+
+}  // namespace trainctl::remedies

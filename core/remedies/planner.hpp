@@ -1,0 +1,26 @@
+// History and diagnosis in, next step out. Nothing here touches a clock, a file or a process.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "remedies/retry_facts.hpp"
+
+namespace trainctl::remedies {
+
+struct Decision {
+  Remedy remedy = Remedy::stop;
+  Settings next;
+  Millis delay{0};
+  std::string text;  ///< The change in words, or the reason for stopping.
+  std::vector<Skipped> skipped;
+  /// The failure that this answers. It is an earlier attempt's where a remedy broke the job and was taken back.
+  Diagnosis failure;
+  /// After a busy card: how long to wait for a free one, before sharing one with outsiders.
+  std::optional<Millis> patience;
+};
+
+Decision plan(const RetryFacts& facts);
+
+}  // namespace trainctl::remedies

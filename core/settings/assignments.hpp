@@ -1,0 +1,21 @@
+// Where the values stand in config files that are not YAML or JSON. These readers pass over what they do not know, and
+// judge nothing: that is left to the program whose file it is.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "jobfile/yaml_values.hpp"
+
+namespace trainctl::settings {
+
+/// TOML, and its looser kin with [sections]: INI and darknet's cfg.
+std::vector<jobfile::LocatedValue> locate_toml_values(std::string_view text);
+
+/// The values of a Caffe layer that is for the test phase alone get `test` in front of their path.
+std::vector<jobfile::LocatedValue> locate_prototxt_values(std::string_view text);
+
+/// Lines of `name = value` that are not indented. A product of whole numbers is worked out.
+std::vector<jobfile::LocatedValue> locate_python_assignments(std::string_view text);
+
+}  // namespace trainctl::settings

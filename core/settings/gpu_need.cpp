@@ -1,0 +1,82 @@
+#include "settings/gpu_need.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace trainctl::settings {
+namespace {
+
+decltype(Call::devices) devices_of(const Program& program) {
+  auto devices = program.call.devices;
+  for (const auto& stage : program.launchers) {
+    for (const auto& flag : stage.flags) {
+      if (is_device_variable(flag.spelling))
+        devices[flag.spelling] = flag.literal ? std::optional(flag.value) : std::nullopt;
+    }
+  }
+  return devices;
+}
+
+Environment devices_in(const std::vector<Program>& programs) {
+  Environment devices;
+  std::map<std::string, std::size_t> hidden;
+  for (const auto& program : programs) {
+    for (const auto& [name, list] : devices_of(program)) {
+      if (!list) continue;
+      if (hides_all(*list)) {
+        if (++hidden[name] == programs.size()) devices[name] = "";
+      } else if (auto& all = devices[name]; all != *list) {
+        all += (all.empty() ? "" : ",") + *list;
+      }
+    }
+  }
+  return devices;
+}
+
+/// With each shell script in the place of the programs that it runs. Those cannot be changed, but they can be counted.
+std::vector<Program> with_scripts_opened(const Survey& survey) {
+  const auto& [table, environment, read, refused, cells] = survey.inputs;
+  std::vector<Program> programs;
+  for (const auto& program : survey.programs) {
+    const auto& words = program.call.words;
+    const bool is_shell = program.name == "bash" || program.name == "sh" || program.name.ends_with(".sh");
+    const auto script = std::ranges::find_if(words, [](const Word& word) { return word.text.ends_with(".sh"); });
+    const auto file =
+        is_shell && script != words.end() ? read(path_from(program.call.folder, script->text)) : std::nullopt;
+    auto inner =
+        file ? programs_in({.command = {{file->text}, true}, .workdir = program.call.folder}, environment, *table, read)
+             : std::vector<Program>();
+    for (auto& step : inner) step.call.devices.merge(devices_of(program));
+    if (inner.empty() || program.processes() != 1) inner.push_back(program);
+    std::ranges::move(inner, std::back_inserter(programs));
+  }
+  return programs;
+}
+
+}  // namespace
+
+Environment devices_in_command(const Survey& survey) { return devices_in(with_scripts_opened(survey)); }
+
+GpuNeed gpu_need(const Spec& spec, const Survey& survey, std::vector<Warning>& doubts) {
+  const auto programs = with_scripts_opened(survey);
+  GpuNeed need{.visible = devices_in(programs)};
+  need.names_cards = !need.visible.empty() && spec.gpus != 0;
+  for (const auto& program : programs) {
+    const auto processes = program.processes();
+    need.count = processes == 0 || need.count == GpuNeed::all ? GpuNeed::all : std::max(need.count, processes);
+    for (const auto& [name, list] : devices_of(program)) {
+      if (list || !doubts.empty()) continue;
+      doubts.push_back({"own_gpus", strf("it assigns {} a value that trainctl cannot read, and may use other GPUs than "
+                                         "it is given; leave the variable to trainctl",
+                                         name)});
+    }
+  }
+  need.count = spec.gpus.value_or(need.count);
+  for (const auto& [name, value] : survey.inputs.environment) {
+    if (is_device_variable(name)) need.visible.emplace(name, value);
+  }
+  return need;
+}
+
+}  // namespace trainctl::settings

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "settings/survey.hpp"
+
+namespace trainctl::settings {
+
+/// The device variables that the command or a shell script in it assigns, as in
+/// `CUDA_VISIBLE_DEVICES=1 python train.py`. The lists of several programs are joined.
+Environment devices_in_command(const Survey& survey);
+
+/// A command that names its cards gets just those. Otherwise `resources.gpus` says how many, or else its launcher.
+GpuNeed gpu_need(const Spec& spec, const Survey& survey, std::vector<Warning>& doubts);
+
+}  // namespace trainctl::settings

@@ -1,0 +1,184 @@
+#include "settings/knob_table.hpp"
+
+#include "jobfile/tables.hpp"
+#include "jobfile/yaml.hpp"
+
+namespace trainctl::settings {
+namespace {
+
+/// Keys alone, or a map that has them under `keys`.
+jobfile::Reader spelling_into(Spelling& target) {
+  return [&target](const jobfile::Field& field) {
+    if (!field.is(jobfile::Node::Kind::map)) {
+      jobfile::texts_into(target.keys)(field);
+      return;
+    }
+    field.read({{"keys", jobfile::texts_into(target.keys)},
+                {"default", jobfile::text_into(target.fallback)},
+                {"ranked", jobfile::flag_into(target.ranked)}});
+    if (target.keys.empty()) field.fail("needs `keys`");
+  };
+}
+
+jobfile::Reader changes_into(Changes& target) {
+  const auto read_set = [&target](const jobfile::Field& field) {
+    for (const auto& entry : field.entries()) target.set.emplace_back(entry.key(), entry.text());
+  };
+  return [&target, read_set](const jobfile::Field& field) {
+    field.read(
+        {{"set", read_set}, {"drop", jobfile::texts_into(target.drop)}, {"count", jobfile::texts_into(target.count)}});
+  };
+}
+
+template <typename Element>
+jobfile::Reader each_into(std::vector<Element>& target, Element (*read)(const jobfile::Field&)) {
+  return [&target, read](const jobfile::Field& field) {
+    for (const auto& element : field.elements()) target.push_back(read(element));
+  };
+}
+
+Sign read_sign(const jobfile::Field& field) {
+  Sign sign;
+  field.read({{"program", jobfile::texts_into(sign.programs)},
+              {"word", jobfile::texts_into(sign.words)},
+              {"flag", jobfile::texts_into(sign.flags)},
+              {"key", jobfile::texts_into(sign.keys)},
+              {"script", jobfile::texts_into(sign.script)}});
+  return sign;
+}
+
+PrecisionSpelling read_precision(const jobfile::Field& field) {
+  PrecisionSpelling spelling;
+  field.read({{"keys", jobfile::texts_into(spelling.keys)},
+              {"values", jobfile::texts_into(spelling.values)},
+              {"turns_on", [&](const jobfile::Field& value) { spelling.turns_on = value.choice<Precision>(); }}});
+  if (spelling.keys.empty() || spelling.values.size() != (spelling.turns_on ? 0 : 3)) {
+    field.fail("needs `keys`, and either `turns_on` or three `values`: for bf16, fp16 and fp32");
+  }
+  return spelling;
+}
+
+Dialect read_dialect(const jobfile::Field& field) {
+  Dialect dialect;
+  field.read({{"name", jobfile::text_into(dialect.name)},
+              {"when", each_into(dialect.when, read_sign)},
+              {"style", [&](const jobfile::Field& value) { dialect.style = value.choice<Style>(); }},
+              {"beside", jobfile::texts_into(dialect.beside)},
+              {"python_config", jobfile::flag_into(dialect.python_config)},
+              {"batch_size", spelling_into(dialect.batch_size)},
+              {"eval_batch_size", spelling_into(dialect.eval_batch_size)},
+              {"grad_accum", spelling_into(dialect.grad_accum)},
+              {"workers", spelling_into(dialect.workers)},
+              {"device", spelling_into(dialect.device)},
+              {"precision", each_into(dialect.precision, read_precision)},
+              {"nominal_batch", spelling_into(dialect.nominal_batch)},
+              {"steps", spelling_into(dialect.steps)},
+              {"eval_steps", jobfile::texts_into(dialect.eval_steps)},
+              {"processes", jobfile::texts_into(dialect.processes)},
+              {"splits_evenly", jobfile::flag_into(dialect.splits_evenly)},
+              {"numbered_devices", jobfile::flag_into(dialect.numbered_devices)},
+              {"gpu_lists", jobfile::texts_into(dialect.gpu_lists)},
+              {"cpu", changes_into(dialect.cpu)},
+              {"checkpoints", jobfile::texts_into(dialect.checkpoints)},
+              {"checkpoint_marker", jobfile::text_into(dialect.checkpoint_marker)},
+              {"resume_needs", jobfile::text_into(dialect.resume_needs)},
+              {"resume", changes_into(dialect.resume)}});
+  return dialect;
+}
+
+TotalKind read_total(const jobfile::Field& field) {
+  TotalKind total;
+  field.read({{"extension", jobfile::text_into(total.extension)},
+              {"marks", jobfile::texts_into(total.marks)},
+              {"total", jobfile::text_into(total.total)},
+              {"batch_size", jobfile::text_into(total.batch_size)},
+              {"grad_accum", jobfile::text_into(total.grad_accum)},
+              {"per_process", jobfile::flag_into(total.per_process)}});
+  if (total.marks.empty() || total.total.empty() || total.grad_accum.empty()) {
+    field.fail("needs `marks`, `total` and `grad_accum`");
+  }
+  return total;
+}
+
+Launcher read_launcher(const jobfile::Field& field) {
+  Launcher launcher;
+  field.read({{"name", jobfile::texts_into(launcher.names)},
+              {"processes", jobfile::texts_into(launcher.processes)},
+              {"several", jobfile::texts_into(launcher.several)},
+              {"folder", jobfile::texts_into(launcher.folder)},
+              {"shares", jobfile::texts_into(launcher.shares)},
+              {"config", jobfile::texts_into(launcher.config)},
+              {"default_configs", jobfile::texts_into(launcher.default_configs)},
+              {"needs_indices", jobfile::flag_into(launcher.needs_indices)},
+              {"placed", changes_into(launcher.placed)},
+              {"cpu", changes_into(launcher.cpu)},
+              {"live", changes_into(launcher.live)}});
+  if (launcher.names.empty()) field.fail("needs a `name`");
+  return launcher;
+}
+
+void read_table(const std::string& source, const jobfile::Node& document, KnobTable& table) {
+  const auto each = [&](auto& target, auto read) -> jobfile::Reader {
+    return [&, read](const jobfile::Field& list) {
+      if (list.is_unset()) return;
+      for (const auto& field : list.elements()) {
+        jobfile::noting_problems(source, table.problems, [&] { target.push_back(read(field)); });
+      }
+    };
+  };
+  jobfile::noting_problems(source, table.problems, [&] {
+    if (document.kind == jobfile::Node::Kind::list) {
+      each(table.dialects, read_dialect)(jobfile::Field(document, "dialects"));
+      return;
+    }
+    jobfile::Field(document).read({{"dialects", each(table.dialects, read_dialect)},
+                                   {"totals", each(table.totals, read_total)},
+                                   {"launchers", each(table.launchers, read_launcher)},
+                                   {"utilities", jobfile::texts_into(table.utilities)},
+                                   {"eval_words", jobfile::texts_into(table.eval_words)},
+                                   {"output_words", jobfile::texts_into(table.output_words)},
+                                   {"training_words", jobfile::texts_into(table.training_words)},
+                                   {"references", jobfile::texts_into(table.references)}});
+  });
+}
+
+}  // namespace
+
+const KnobTable& built_in_knobs() {
+  static const KnobTable built_in = [] {
+    KnobTable table;
+    read_table("config/knobs.yaml",
+               jobfile::parse_yaml(
+#include "knobs.inc"
+                   ),
+               table);
+    return table;
+  }();
+  return built_in;
+}
+
+KnobTable load_user_knobs(const std::string& folder) {
+  KnobTable table;
+  jobfile::read_folder(folder, table.problems, [&](const std::string& path, const jobfile::Node& document) {
+    read_table(path, document, table);
+  });
+  return table;
+}
+
+KnobTable with_built_in_knobs(KnobTable user) {
+  const auto append = [&](auto list) {
+    const auto& ours = built_in_knobs().*list;
+    (user.*list).insert((user.*list).end(), ours.begin(), ours.end());
+  };
+  append(&KnobTable::dialects);
+  append(&KnobTable::totals);
+  append(&KnobTable::launchers);
+  append(&KnobTable::utilities);
+  append(&KnobTable::eval_words);
+  append(&KnobTable::output_words);
+  append(&KnobTable::training_words);
+  append(&KnobTable::references);
+  return user;
+}
+
+}  // namespace trainctl::settings

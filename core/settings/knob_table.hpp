@@ -1,0 +1,126 @@
+// How frameworks and launchers spell their settings, as data. docs/knobs.md describes the format of config/knobs.yaml
+// and of knobs.d/.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "job/spec.hpp"
+
+namespace trainctl::settings {
+
+using Keys = std::vector<std::string>;
+
+/// How a dialect spells one setting.
+struct Spelling {
+  Keys keys;             ///< The first is the one to add.
+  std::string fallback;  ///< The value where the job gives none; empty if that is not known, and nothing can be added.
+  bool ranked = false;   ///< An earlier key beats a later one, wherever each stands.
+};
+
+struct PrecisionSpelling {
+  Keys keys;
+  std::vector<std::string> values;    ///< For bf16, fp16 and fp32. Empty for a switch.
+  std::optional<Precision> turns_on;  ///< For a switch.
+};
+
+/// What to do to a program's flags and keys.
+struct Changes {
+  std::vector<std::pair<std::string, std::string>> set;  ///< Added where absent.
+  Keys drop;
+  Keys count;  ///< A list of devices, or a word for all of them, becomes a number.
+};
+
+/// Shows a dialect when all of it holds. Each text may have wildcards.
+struct Sign {
+  std::vector<std::string> programs;  ///< One of them.
+  std::vector<std::string> words;
+  Keys flags;                       ///< In the command.
+  Keys keys;                        ///< In the command or a config file.
+  std::vector<std::string> script;  ///< Text in the program's source.
+};
+
+/// How an added flag is written: `--key value`, `--key=value`, `key=value`, `-key value`.
+enum class Style : std::uint8_t { spaced, joined, bare, single_dash };
+
+struct Dialect {
+  std::string name;
+  std::vector<Sign> when;  ///< Any of them. A dialect without any applies to every program, after the one that has.
+  Style style = Style::spaced;
+  Keys beside;  ///< Where one of these stands in a config file, new keys go next to it and not into the command.
+  bool python_config = false;  ///< The script, and .py files after it, assign defaults that flags override.
+
+  Spelling batch_size;
+  Spelling eval_batch_size;
+  Spelling grad_accum;
+  Spelling workers;
+  Spelling device;
+  std::vector<PrecisionSpelling> precision;
+  Spelling nominal_batch;  ///< The effective batch that the framework accumulates to by itself.
+  Spelling steps;          ///< Counts batches, not optimiser steps, and so grows with the accumulation.
+  Keys eval_steps;         ///< Counts evaluation batches.
+  Keys processes;
+  bool splits_evenly = false;
+  bool numbered_devices = false;  ///< `device` takes 0 or 0,1 as well as cpu.
+  Keys gpu_lists;                 ///< Other flags that name cards by their numbers.
+  Changes cpu;
+
+  std::vector<std::string> checkpoints;  ///< Globs, in which {key} or {key:default} is one of the job's values.
+  std::string checkpoint_marker;         ///< The file that a checkpoint's folder gets last.
+  std::string resume_needs;              ///< A word of the command, without which it cannot resume.
+  Changes resume;
+};
+
+/// A kind of config file in which one key is the product of the batch size and the accumulation.
+struct TotalKind {
+  std::string extension;
+  Keys marks;  ///< One of these keys is in the file, or names the file.
+  std::string total;
+  std::string batch_size;  ///< Empty if it can only be derived.
+  std::string grad_accum;
+  bool per_process = false;  ///< The total counts the processes too.
+};
+
+struct Launcher {
+  std::vector<std::string> names;  ///< Each a program or module, and perhaps a subcommand.
+  Keys processes;
+  Keys several;                              ///< Switches that ask for more than one process.
+  Keys folder;                               ///< Flags that change the current folder.
+  Keys shares;                               ///< Flags that are settings of the program too.
+  Keys config;                               ///< Flags that name a file of its own, which may have `processes`.
+  std::vector<std::string> default_configs;  ///< Where that is without them. Each starts with a $VARIABLE.
+  bool needs_indices = false;                ///< It cannot read UUIDs in CUDA_VISIBLE_DEVICES.
+  Changes placed;                            ///< What keeps it on the cards that it was given.
+  Changes cpu;
+  Changes live;  ///< What makes it pass output on as it comes.
+};
+
+struct KnobTable {
+  std::vector<Dialect> dialects;
+  std::vector<TotalKind> totals;
+  std::vector<Launcher> launchers;
+  std::vector<std::string> utilities;       ///< Programs that never train.
+  std::vector<std::string> eval_words;      ///< In a key or a script's name, they mark evaluation.
+  std::vector<std::string> output_words;    ///< In a flag, they mark a file that the job writes.
+  std::vector<std::string> training_words;  ///< A section named with these alone may hold the accumulation.
+  Keys references;                          ///< Their value in a config file is another one.
+  std::vector<std::string> problems;        ///< Each names the file and line of something that was left out.
+};
+
+/// config/knobs.yaml. Read on first use.
+const KnobTable& built_in_knobs();
+
+/// The files of a knobs.d folder, which need not exist. A broken entry becomes one of the table's problems.
+KnobTable load_user_knobs(const std::string& folder);
+
+/// `user`, and the built-in table after it.
+KnobTable with_built_in_knobs(KnobTable user);
+
+}  // namespace trainctl::settings
+
+template <>
+inline constexpr auto trainctl::names<trainctl::settings::Style> =
+    spelled("--key value", "--key=value", "key=value", "-key value");

@@ -1,0 +1,62 @@
+// One program of a command: its launchers, its flags, and the files that set it up.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "settings/document.hpp"
+#include "settings/notebook.hpp"
+#include "settings/python_source.hpp"
+
+namespace trainctl::settings {
+
+struct Stage {
+  const Launcher* launcher = nullptr;
+  std::size_t name_end = 0;  ///< The last word of its name.
+  Entries flags;
+  Entries configured;  ///< By a file of its own.
+};
+
+/// A config file's batch size and accumulation, where a third key is their product. Each may be left out.
+struct Total {
+  const TotalKind* kind = nullptr;
+  std::size_t document = 0;
+  std::optional<Entry> total;
+  std::optional<Entry> batch_size;
+  std::optional<Entry> grad_accum;
+};
+
+struct Program {
+  Call call;
+  std::vector<Stage> launchers;
+  std::string name;  ///< Of its script, module or executable.
+  bool is_python = false;
+  bool is_notebook = false;
+  std::string source;  ///< Of its Python script, if that could be read.
+  std::vector<DeclaredFlag> declared;
+  std::string unread;  ///< A word that may hold flags which trainctl cannot see, such as $ARGS or @file.
+
+  Entries entries;  ///< Its flags, and then the keys of its files.
+  std::vector<Document> documents;
+  std::vector<Total> totals;  ///< Their keys are not among `entries`.
+
+  const Dialect* own = nullptr;          ///< The framework's, if it is a known one.
+  std::vector<const Dialect*> dialects;  ///< That, and then those of any program.
+
+  [[nodiscard]] bool uses_hydra() const;
+  /// How many processes its launcher or its flags ask for; 0 for one on each GPU.
+  [[nodiscard]] std::int64_t processes() const;
+  /// Whether CPU mode takes that away, and leaves one.
+  [[nodiscard]] bool loses_processes_on_cpu() const;
+  /// For people: a flag, or a key and its file.
+  [[nodiscard]] std::string describe(const Entry& entry) const;
+};
+
+/// The programs of a command that could be training. They point into `table`.
+std::vector<Program> programs_in(const Spec& spec, const Environment& environment, const KnobTable& table,
+                                 const FileReader& read);
+
+Program notebook_program(const Spec& spec, const Notebook& notebook, const Cells& cells, const KnobTable& table);
+
+}  // namespace trainctl::settings

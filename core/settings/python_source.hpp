@@ -1,0 +1,46 @@
+// What the text of a Python script shows, without running it.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace trainctl::settings {
+
+/// Just past the string whose opening quote is at `at`. Only triple quotes go beyond their line.
+std::size_t end_of_string(std::string_view text, std::size_t at);
+
+/// What is inside the quotes, if all of `text` is one string; else `text`.
+std::string unquoted(std::string_view text);
+
+/// The arguments of one call, as written.
+struct Arguments {
+  std::vector<std::string> positional;
+  std::map<std::string, std::string> named;
+
+  /// The argument of this name, or else the one in this place; "" if there is neither.
+  [[nodiscard]] std::string get(const std::string& name, std::size_t place = SIZE_MAX) const;
+};
+
+/// Each call of a function whose name ends so, outside comments.
+std::vector<Arguments> calls_of(std::string_view source, std::string_view name);
+
+/// A flag that the script declares with argparse.
+struct DeclaredFlag {
+  std::vector<std::string> spellings;
+  std::string fallback;
+};
+
+std::vector<DeclaredFlag> declared_flags(std::string_view source);
+
+/// The value that the script itself gives to a field of its arguments: as the default of a dataclass or of argparse,
+/// or "" by an assignment or a keyword argument, which no flag can beat. Nothing if it gives none.
+std::optional<std::string> own_default(std::string_view source, const std::string& name);
+
+/// The batch size that the script gives to a DataLoader or to Keras's fit(); "" where it is not a plain number or a
+/// name for one, and nothing if it makes no such call.
+std::optional<std::string> hard_coded_batch(std::string_view source);
+
+}  // namespace trainctl::settings

@@ -1,0 +1,39 @@
+// Puts an attempt's settings where the survey found them.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "settings/editor.hpp"
+#include "settings/splice.hpp"
+#include "settings/survey.hpp"
+
+namespace trainctl::settings {
+
+/// What is left empty stays as the job has it.
+struct Requested {
+  std::optional<std::int64_t> batch_size;
+  std::optional<std::int64_t> eval_limit;  ///< No evaluation batch may be larger.
+  std::optional<std::int64_t> grad_accum;
+  std::optional<std::int64_t> workers;
+  std::optional<Precision> precision;
+  std::optional<std::string> device;
+  std::int64_t cards = 0;  ///< How many it was placed on, where its own choice of cards must give way.
+  bool cpu_mode = false;
+  bool resume = false;       ///< From the value of {checkpoint}.
+  bool live_output = false;  ///< No launcher may hold the output back.
+};
+
+struct Rewrite {
+  Filled filled;
+  std::vector<ChangedFile> files;
+  std::vector<std::string> added;  ///< The keys that the job had not had.
+  NotebookChanges notebook;
+};
+
+Rewrite rewrite(const Spec& spec, const Survey& survey, const Requested& requested, const Values& values,
+                const CopyPlacer& place_copy);
+
+}  // namespace trainctl::settings

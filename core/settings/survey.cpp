@@ -1,0 +1,386 @@
+#include "settings/survey.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "jobfile/placeholders.hpp"
+#include "jobfile/shell_commands.hpp"
+#include "settings/first_values.hpp"
+#include "settings/splice.hpp"
+
+namespace trainctl::settings {
+namespace {
+
+std::optional<std::string> stated(const Spec& spec, Setting setting) {
+  const auto text = [](std::optional<std::int64_t> number) {
+    return number ? std::optional(std::to_string(*number)) : std::nullopt;
+  };
+  switch (setting) {
+    case Setting::batch_size: return text(spec.batch_size);
+    case Setting::grad_accum: return text(spec.grad_accum);
+    case Setting::workers: return text(spec.workers);
+    case Setting::precision:
+      return spec.precision ? std::optional(std::string(name_of(*spec.precision))) : std::nullopt;
+    case Setting::device: break;
+  }
+  return spec.device;
+}
+
+/// Fills in {key} and {key:default} from the program's values; nothing if one has none.
+std::optional<std::string> glob_for(const Program& program, std::string pattern) {
+  for (auto open = pattern.find('{'); open != std::string::npos;) {
+    const auto close = pattern.find('}', open);
+    const auto parts = split(pattern.substr(open + 1, close - open - 1), ':');
+    auto given = matching(program.entries, {parts[0]});
+    std::erase_if(given, [](const Entry& entry) { return entry.value.empty(); });
+    // A variable's last known value will do, since only a checkpoint that the job itself wrote there counts.
+    const auto is_unseen = [](const Entry& entry) {
+      return !entry.literal && (entry.value.find_first_of("${`") != std::string::npos);
+    };
+    if (close == std::string::npos || (given.empty() ? parts.size() < 2 : is_unseen(given[0]))) return std::nullopt;
+    const auto value = escape_glob(given.empty() ? parts[1] : given[0].value);
+    pattern.replace(open, close - open + 1, value);
+    open = pattern.find('{', open + value.size());
+  }
+  if (program.call.folder.empty() && !pattern.starts_with('/')) return std::nullopt;
+  return path_from(escape_glob(program.call.folder), pattern);
+}
+
+/// A flag that the script declares, and the command leaves at its default, may not mean what its name suggests. So it
+/// is for the user to write it out.
+std::string advice_from_argparse(const Program& program, Setting setting) {
+  for (const auto& flag : program.declared) {
+    const auto spelling = std::ranges::max(flag.spellings, {}, &std::string::size);
+    const auto names_it = [&](const auto* dialect) {
+      return !matching({{.key = normalize(spelling), .spelling = spelling}}, spelling_of(setting, *dialect).keys)
+                  .empty();
+    };
+    if (parse_integer(flag.fallback) > 0 && std::ranges::any_of(program.dialects, names_it)) {
+      return strf("the command gives no {}; add `{} {}`, which is {}'s default, and trainctl can change it",
+                  setting == Setting::batch_size ? "batch size" : "accumulation", spelling, flag.fallback,
+                  program.name);
+    }
+  }
+  return "";
+}
+
+class Surveyor {
+ public:
+  Surveyor(const Spec& spec, Survey& survey) : spec_(&spec), survey_(&survey), placeholders_(placeholders_used(spec)) {}
+
+  void run() {
+    choose_trainer();
+    for (const Setting setting : all_settings) add_knob(setting);
+    if (!survey_->knobs.has(Setting::batch_size)) advise_on_batch();
+    if (const auto* program = trainer()) {
+      read_accumulation(*program);
+      read_resumption(*program);
+    } else if (!spec_->checkpoint.args.empty()) {
+      survey_->doubts.push_back({"checkpoint_args",
+                                 "the command has no program that could take `checkpoint.args`; "
+                                 "put {checkpoint} in it instead"});
+    }
+  }
+
+ private:
+  [[nodiscard]] const Program* trainer() const {
+    return survey_->trainer ? &survey_->programs[*survey_->trainer] : nullptr;
+  }
+
+  [[nodiscard]] Lookup look_for(Setting setting, const Program& program) const {
+    const auto place = spec_->knobs.find(setting);
+    const auto finder = survey_->finder(program);
+    if (place != spec_->knobs.end() && !place->second.empty()) return finder.find_named(setting, place->second);
+    const auto batch = setting == Setting::grad_accum ? look_for(Setting::batch_size, program).location : std::nullopt;
+    return finder.find(setting, batch ? batch->entries : Entries());
+  }
+
+  /// By its name; else the one that has the batch size; else by its framework, and its place in the command.
+  void choose_trainer() {
+    const auto& programs = survey_->programs;
+    const auto& eval_words = survey_->inputs.table->eval_words;
+    std::map<std::size_t, std::string> batches;
+    int named_so = 0;
+    std::array<bool, 6> best{};
+    for (std::size_t i = 0; i < programs.size(); ++i) {
+      const auto& program = programs[i];
+      const auto batch = look_for(Setting::batch_size, program);
+      const bool trains = has_word(program.name, {"train", "training", "trainer", "finetune", "pretrain", "fit"});
+      const bool evaluates = !trains && has_word(program.name, eval_words);
+      const std::array rank{!evaluates,
+                            trains,
+                            !batch.is_empty(),
+                            program.own != nullptr,
+                            !program.call.piped_into,
+                            program.is_python || is_script(program.name)};
+      if (rank >= best) {
+        best = rank;
+        survey_->trainer = i;
+      }
+      if (batch.location && !evaluates) batches[i] = batch.location->value;
+      named_so += batch.location && trains ? 1 : 0;
+    }
+    if (survey_->trainer && batches.contains(*survey_->trainer)) compare_programs(batches, named_so == 1);
+  }
+
+  /// Other calls of the trainer change with it where their values are its own. Another program's batch size casts doubt
+  /// on the choice, unless it is the same and the trainer is plainly named.
+  void compare_programs(const std::map<std::size_t, std::string>& batches, bool is_plainly_named) {
+    const auto& chosen = *trainer();
+    const auto value_of = [&](Setting setting, const Program& program) {
+      return look_for(setting, program).location.value_or(Location{}).value;
+    };
+    std::vector<std::string> shown;
+    std::string advice;
+    for (const auto& [index, batch] : batches) {
+      const auto& program = survey_->programs[index];
+      shown.push_back(strf("{} has {}", program.name, batch));
+      if (&program == &chosen) continue;
+      const bool agrees = batch == value_of(Setting::batch_size, chosen);
+      if (program.name != chosen.name) {
+        const auto entries = look_for(Setting::batch_size, chosen).location.value_or(Location{}).entries;
+        if (agrees && is_plainly_named) continue;
+        advice = strf("name the one with `knobs: {{batch_size: {}:{}}}`", chosen.name,
+                      entries.empty() ? "--batch-size" : entries[0].spelling);
+      } else if (!agrees || value_of(Setting::grad_accum, program) != value_of(Setting::grad_accum, chosen)) {
+        advice = "make each call a job of its own, or put {batch_size} in the place of the one to change";
+      } else {
+        for (const Setting setting : all_settings) {
+          auto location = look_for(setting, program).location;
+          if (location && location->value == value_of(setting, chosen))
+            survey_->twins[index][setting] = std::move(*location);
+        }
+      }
+    }
+    if (!advice.empty()) rivals_ = strf("it is unclear which value is meant: {}; {}", join(shown, ", "), advice);
+  }
+
+  /// A flag or key that `knobs:` names and the job does not have is added, if its first value is known.
+  [[nodiscard]] Lookup add_named(Setting setting, const std::string& place) const {
+    auto value = stated(*spec_, setting);
+    const auto* program = trainer();
+    if (spec_->notebook) {
+      return {.problem =
+                  strf("`knobs.{}` names {}, which is no parameter of the notebook, and is given no plain value at "
+                       "the top level of a cell",
+                       name_of(setting), place)};
+    }
+    if (program == nullptr || (!place.starts_with('-') && !place.ends_with('=')) || contains(place, ":")) {
+      return {.problem = strf("`knobs.{}` names {}, which is not in the command or in a config file that it names",
+                              name_of(setting), place)};
+    }
+    std::string fallback = setting == Setting::grad_accum ? "1" : (setting == Setting::device ? "auto" : "");
+    for (const auto& flag : program->declared) {
+      if (std::ranges::count(flag.spellings, place) > 0 && parse_integer(flag.fallback) > 0) fallback = flag.fallback;
+    }
+    if (!survey_->inputs.refused.contains(normalize(place)) && (value || !fallback.empty())) {
+      return {Location{.to_add = place, .value = value ? "" : fallback, .where = place + ", which trainctl would add"}};
+    }
+    return {.problem =
+                value || !fallback.empty()
+                    ? strf("the program did not take {}, which `knobs.{}` names", place, name_of(setting))
+                    : strf("`knobs.{0}` names {1}, which is not in the command; add it there, or give the job a `{0}`",
+                           name_of(setting), place)};
+  }
+
+  [[nodiscard]] Lookup find(Setting setting) const {
+    if (setting == Setting::batch_size && !rivals_.empty()) return {.problem = rivals_};
+    auto lookup = trainer() == nullptr ? Lookup{} : look_for(setting, *trainer());
+    const auto place = spec_->knobs.find(setting);
+    return lookup.is_empty() && place != spec_->knobs.end() ? add_named(setting, place->second) : lookup;
+  }
+
+  [[nodiscard]] bool lacks_half(const Location& location) const {
+    return !location.entries.empty() && std::ranges::all_of(location.entries, [&](const Entry& entry) {
+      const auto* spelling = precision_of(*trainer(), entry).value_or(PrecisionEntry{}).spelling;
+      return entry.is_in_notebook() && spelling != nullptr && spelling->turns_on == Precision::bf16;
+    });
+  }
+
+  /// Whether the command or the script names the setting's variable.
+  [[nodiscard]] bool reads_variable(std::string_view setting) const {
+    const auto variable = variable_for(setting);
+    return contains(join(spec_->command.words, " "), variable) ||
+           (trainer() != nullptr && contains(trainer()->source, variable));
+  }
+
+  /// A value that the job file states replaces one that only the run could tell, so it need not be known.
+  [[nodiscard]] Lookup with_stated_value(Setting setting, Lookup lookup) const {
+    const auto value = stated(*spec_, setting);
+    if (value && lookup.unknown && !trainer()->call.repeats && !reads_variable(name_of(setting))) {
+      lookup.location = std::move(lookup.unknown);
+      lookup.location->value = *value;
+    }
+    return lookup;
+  }
+
+  void add_knob(Setting setting) {
+    auto& knobs = survey_->knobs;
+    const std::string name(name_of(setting));
+    const auto value = stated(*spec_, setting);
+    const auto place = spec_->knobs.find(setting);
+    const bool is_named = place != spec_->knobs.end();
+    if (is_named && place->second.empty()) {
+      knobs.absent[setting] = strf("`knobs.{}` is false", name);
+      return;
+    }
+    const bool has_placeholder = placeholders_.contains(name);
+    auto lookup = has_placeholder && !is_named ? Lookup{} : with_stated_value(setting, find(setting));
+    if (is_named && !lookup.location) survey_->doubts.push_back({"knob_missing", lookup.problem});
+
+    if (lookup.location) {
+      knobs.found[setting] = {value.value_or(lookup.location->value), lookup.location->via, lookup.location->where};
+      if (setting == Setting::precision) knobs.lacks_half = lacks_half(*lookup.location);
+      survey_->locations[setting] = std::move(*lookup.location);
+    } else if (has_placeholder) {
+      knobs.found[setting] = {value.value_or("auto"), Via::placeholder, strf("{{{}}}", name)};
+    } else if (setting == Setting::batch_size && spec_->hook == Hook::scale && lookup.is_empty()) {
+      const auto in_script = trainer() == nullptr ? std::nullopt : hard_coded_batch(trainer()->source);
+      knobs.found[setting] = {value.value_or(in_script.value_or("")), Via::hook, "the start-up hook"};
+    } else if (value && placeholders_.contains(first_value_of(name)) && !reads_variable(name)) {
+      knobs.absent[setting] = strf(
+          "{{{0}}} stands only inside a path or a name, where it keeps its first value; give it to a flag too", name);
+    } else if (value) {
+      knobs.found[setting] = {*value, Via::env, variable_for(name) + ", which the script must read"};
+    } else if (!lookup.problem.empty()) {
+      knobs.absent[setting] = std::move(lookup.problem);
+    }
+  }
+
+  void advise_on_batch() {
+    const auto* program = trainer();
+    if (program == nullptr || survey_->knobs.absent.contains(Setting::batch_size)) return;
+    auto& advice = survey_->knobs.absent[Setting::batch_size];
+    if (!program->unread.empty()) {
+      advice = strf("trainctl cannot see the flags in {}; write the batch size and the accumulation out in the command",
+                    program->unread);
+      return;
+    }
+    const auto unsettled = std::ranges::find_if(program->entries, [&](const Entry& entry) {
+      return entry.is_flag() && format_of(entry.value) && (!entry.literal || program->call.folder.empty());
+    });
+    if (unsettled != program->entries.end()) {
+      advice = strf(
+          "only the run can tell which file {} is, since a variable is in its path or its folder's; write "
+          "the path out",
+          base_name(unsettled->value));
+      return;
+    }
+    advice = advice_from_argparse(*program, Setting::batch_size);
+    if (!advice.empty()) return;
+    if (hard_coded_batch(program->source)) {
+      advice =
+          strf("the batch size is hard-coded in {}; `hook: scale` (--set hook=scale) lets trainctl shrink it there",
+               program->name);
+    } else if (program->is_notebook) {
+      advice =
+          "no batch size was found in the notebook; give it a line such as `BATCH_SIZE = 64`, or name its variable "
+          "under `knobs:`";
+    } else {
+      advice = strf(
+          "no batch size was found in the command; name its flag or key under `knobs:`, or put {{batch_size}} in "
+          "the command and give the job a `batch_size`{}",
+          program->is_python || program->name.ends_with(".sh")
+              ? "; `hook: scale` reaches one that is hard-coded in a DataLoader or in Keras's fit()"
+              : "");
+    }
+  }
+
+  void read_accumulation(const Program& program) {
+    auto& knobs = survey_->knobs;
+    knobs.splits_evenly = !program.totals.empty() || (program.own != nullptr && program.own->splits_evenly);
+    if (auto advice = advice_from_argparse(program, Setting::grad_accum);
+        !advice.empty() && !knobs.has(Setting::grad_accum)) {
+      knobs.absent.emplace(Setting::grad_accum, std::move(advice));
+    }
+    if (program.own == nullptr || !knobs.has(Setting::batch_size)) return;
+    if (knobs.has(Setting::grad_accum) && !knobs.is(Setting::grad_accum, Via::env)) return;
+    const auto& spelling = program.own->nominal_batch;
+    const auto given = matching(program.entries, spelling.keys);
+    const auto nominal = given.empty() ? parse_integer(spelling.fallback) : given[0].number();
+    if (!nominal) return;
+    knobs.nominal_batch = nominal;
+    knobs.found.erase(Setting::grad_accum);
+  }
+
+  void read_resumption(const Program& program) {
+    const auto& refused = survey_->inputs.refused;
+    for (const auto& word : spec_->checkpoint.args) {
+      if (refused.contains(normalize(word.substr(0, word.find('=')))))
+        survey_->no_resume = "the program did not take " + word;
+    }
+    // With {checkpoint}, or with a glob alone, it is the job that decides which run to resume.
+    const bool is_ours_to_say =
+        !spec_->checkpoint.args.empty() ||
+        (program.own != nullptr && !program.own->checkpoints.empty() && !placeholders_.contains("checkpoint"));
+    const auto runs = std::ranges::count_if(survey_->programs, [&](const Program& other) {
+      const auto& needs = program.own == nullptr ? std::string() : program.own->resume_needs;
+      return other.name == program.name &&
+             (needs.empty() || std::ranges::count(other.call.words, needs, &Word::text) > 0);
+    });
+    if (is_ours_to_say && (program.call.repeats || runs > 1)) {
+      survey_->no_resume =
+          strf("the command runs {} more than once, and a checkpoint does not tell whose it is", program.name);
+      if (!spec_->checkpoint.args.empty())
+        survey_->doubts.push_back({"checkpoint_args", "it will not resume, since " + survey_->no_resume});
+    }
+    const auto* dialect = program.own;
+    if (dialect == nullptr) return;
+    survey_->checkpoint_marker = dialect->checkpoint_marker;
+    const auto finder = survey_->finder(program);
+    const bool can_resume =
+        (dialect->resume_needs.empty() ||
+         std::ranges::count(program.call.words, dialect->resume_needs, &Word::text) > 0) &&
+        std::ranges::all_of(dialect->resume.set, [&](const auto& change) { return finder.takes(change.first); });
+    for (const auto& pattern : dialect->checkpoints) {
+      if (auto glob = glob_for(program, pattern); glob && can_resume) survey_->checkpoints.push_back(std::move(*glob));
+    }
+  }
+
+  const Spec* spec_;
+  Survey* survey_;
+  std::set<std::string> placeholders_;
+  std::string rivals_;  ///< Where several programs have a batch size: which.
+};
+
+}  // namespace
+
+std::set<std::string> placeholders_used(const Spec& spec) {
+  std::set<std::string> used;
+  const auto add = [&](const std::string& text, std::string_view key) {
+    for (const auto& place : jobfile::find_placeholders(text)) used.insert(value_name(text, place, key));
+  };
+  const auto& words = spec.command.words;
+  const auto script = spec.command.shell ? 0 : jobfile::first_script_among(words);
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (i != script) {
+      add(words[i], i > 0 ? words[i - 1] : "");
+      continue;
+    }
+    const auto places = jobfile::find_shell_placeholders(words[i]);
+    const bool has_setting =
+        std::ranges::any_of(places, [](const auto& place) { return named<Setting>(place.name).has_value(); });
+    const ScriptWords script_words(has_setting ? std::string_view(words[i]) : "");
+    for (const auto& place : places) used.insert(script_words.value_name(place));
+  }
+  for (const auto& [name, value] : spec.env) add(value, name + ":");
+  if (spec.notebook) {
+    for (const auto& [name, value] : spec.notebook->parameters) add(value, name + ":");
+  }
+  return used;
+}
+
+Survey survey(const Spec& spec, SurveyInputs inputs) {
+  Survey result{.inputs = std::move(inputs)};
+  const auto& [table, environment, read, refused, cells] = result.inputs;
+  result.programs = spec.notebook ? std::vector{notebook_program(spec, *spec.notebook, cells, *table)}
+                                  : programs_in(spec, environment, *table, read);
+  for (const auto& program : result.programs) {
+    const auto count = program.processes();
+    result.processes = count == 0 || result.processes == 0 ? 0 : std::max(result.processes, count);
+  }
+  Surveyor(spec, result).run();
+  return result;
+}
+
+}  // namespace trainctl::settings

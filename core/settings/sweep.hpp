@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "settings/splice.hpp"
+
+namespace trainctl::settings {
+
+/// The values of each of a sweep's jobs; the last key changes fastest. One empty set for a job that is no sweep.
+std::vector<Values> combinations(const Spec& spec);
+
+/// One job of a sweep, with these values in the place of their placeholders. A value for a setting, such as
+/// `batch_size`, becomes that setting instead, so that it stays a knob.
+Spec member_of(const Spec& sweep, const Values& values);
+/// The job itself, if it is no sweep.
+Spec first_member_of(const Spec& spec);
+
+}  // namespace trainctl::settings

@@ -1,1 +1,0 @@
-trainctl_layer(api USES protocol supervisor platform HIDES output dep::asio)

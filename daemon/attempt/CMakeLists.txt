@@ -1,1 +1,0 @@
-trainctl_layer(attempt USES platform)

@@ -1,1 +1,0 @@
-trainctl_layer(execution USES model runtime platform attempt HIDES dep::process)

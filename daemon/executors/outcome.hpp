@@ -1,0 +1,23 @@
+// Between an executor's terms and an attempt's files.
+#pragma once
+
+#include "attempt/folder.hpp"
+#include "attempt/records.hpp"
+#include "executors/executor.hpp"
+
+namespace trainctl::executors {
+
+attempt::LaunchRecord record_of(const Handle& handle, const Launch& launch);
+
+Silence silence_in(const attempt::Folder& folder);
+
+/// By the exit record, which is there.
+Outcome recorded_outcome(const attempt::Folder& folder);
+/// For an attempt that left none.
+Outcome cut_off_outcome(const attempt::Folder& folder);
+
+/// Works out what became of a local attempt whose shim is gone or has written its record. If the shim was killed, this
+/// kills what is left of the job and waits for it to die, so it belongs on a worker thread.
+Outcome read_outcome(const Handle& handle);
+
+}  // namespace trainctl::executors

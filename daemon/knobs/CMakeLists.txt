@@ -1,1 +1,0 @@
-trainctl_layer(knobs USES model config)

@@ -1,1 +1,0 @@
-trainctl_layer(model USES dep::fmt nlohmann_json::nlohmann_json)

@@ -1,1 +1,0 @@
-trainctl_layer(output HIDES dep::re2)

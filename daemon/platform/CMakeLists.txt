@@ -1,6 +1,0 @@
-if(APPLE)
-  set(other_system linux)
-else()
-  set(other_system macos)
-endif()
-trainctl_layer(platform WITHOUT "_${other_system}\\.cpp$" HIDES ${CMAKE_DL_LIBS})

@@ -1,1 +1,0 @@
-trainctl_program(trainctl-gpus main.cpp attempt platform)

@@ -1,1 +1,0 @@
-trainctl_layer(progress USES model HIDES attempt output platform)

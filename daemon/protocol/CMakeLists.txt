@@ -1,2 +1,0 @@
-trainctl_layer(protocol USES model)
-set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS TRAINCTL_VERSION="${PROJECT_VERSION}")

@@ -1,1 +1,0 @@
-trainctl_layer(recovery USES model)

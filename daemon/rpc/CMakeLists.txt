@@ -1,0 +1,1 @@
+trainctl_layer(rpc USES protocol supervisor os HIDES logs dep::asio)

@@ -1,0 +1,322 @@
+#include "rpc/methods.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "job/job_json.hpp"
+#include "job/job_row.hpp"
+#include "logs/mask.hpp"
+#include "rpc/gpu_view.hpp"
+
+namespace trainctl::rpc {
+namespace {
+
+/// How many ended jobs a plain listing has.
+constexpr std::int64_t recent_jobs = 20;
+
+[[noreturn]] void bad_params(const std::string& message) {
+  throw protocol::BadRequest(protocol::Code::invalid_params, message);
+}
+
+/// The parameter if it is there and not null. `is` says whether it has the type that `what` describes.
+const Json* optional(const Json& params, const char* name, bool (Json::*is)() const noexcept, std::string_view what) {
+  const auto found = params.find(name);
+  if (found == params.end() || found->is_null()) return nullptr;
+  if (!((*found).*is)()) bad_params(strf("`{}` must be {}", name, what));
+  return &*found;
+}
+
+const Json& required(const Json& params, const char* name) {
+  if (!params.contains(name)) bad_params(strf("`{}` is missing", name));
+  return params[name];
+}
+
+bool flag(const Json& params, const char* name) {
+  const auto* value = optional(params, name, &Json::is_boolean, "true or false");
+  return value != nullptr && value->get<bool>();
+}
+
+std::optional<std::int64_t> number(const Json& params, const char* name) {
+  const auto* value = optional(params, name, &Json::is_number_integer, "a whole number");
+  return value == nullptr ? std::nullopt : std::optional(value->get<std::int64_t>());
+}
+
+supervisor::Intake::Request request_in(const Json& params) {
+  const auto text = [&](const char* name) {
+    const auto* value = optional(params, name, &Json::is_string, "a string");
+    return value == nullptr ? "" : value->get<std::string>();
+  };
+  return {text("key"), text("code"), flag(params, "hold"), flag(params, "fresh")};
+}
+
+/// Not inside the answer, which is skipped for a client that has gone.
+void finish_and_answer(const Caller& caller, const std::function<Json()>& finish) {
+  Json result;
+  std::exception_ptr failure;
+  try {
+    result = finish();
+  } catch (const std::exception&) {
+    failure = std::current_exception();
+  }
+  caller.answer([&] {
+    if (failure) std::rethrow_exception(failure);
+    return std::move(result);
+  });
+}
+
+}  // namespace
+
+Methods::Methods(runtime::Loop& loop, supervisor::Supervisor& supervisor, std::string socket)
+    : loop_(&loop), supervisor_(&supervisor), socket_(std::move(socket)), tenancy_(loop, supervisor) {
+  // Posted, so that an answer never shows the middle of a step.
+  supervisor.jobs().observe([this](const Job& job) {
+    for (auto& answer : waiters_.on_change(job)) loop_->post(std::move(answer));
+    if (job.state != State::running) loop_->post([this] { tenancy_.stop_if_idle(); });
+  });
+}
+
+void Methods::call(const protocol::Request& request, const Caller& caller) {
+  const auto& method = request.method;
+  const auto& params = request.params;
+  const auto answer = [&](Json result) { caller.answer([&] { return std::move(result); }); };
+  if (method == "daemon.status") {
+    answer(status());
+  } else if (method == "daemon.stop") {
+    answer(status());
+    loop_->post([this] { loop_->stop(); });
+  } else if (method == "job.submit") {
+    submit(params, caller);
+  } else if (method == "job.retry") {
+    retry(params, caller);
+  } else if (method == "job.hold" || method == "job.release") {
+    answer(hold_or_release(params, method == "job.hold"));
+  } else if (method == "job.forget") {
+    answer({{"forgotten", supervisor_->forget(named_jobs(params))}});
+  } else if (method == "gpu.list") {
+    supervisor_->gpus().when_read_since(std::chrono::steady_clock::now(),
+                                        [this, caller] { caller.answer([&] { return gpu_view(*supervisor_); }); });
+  } else if (method == "job.cancel") {
+    answer(cancel(params));
+  } else if (method == "job.tie") {
+    tenancy_.tie(caller.client, named_jobs(params));
+    answer(Json::object());
+  } else if (method == "job.list") {
+    auto result = show(listed_jobs(params));
+    add_alerts(result);
+    answer(std::move(result));
+  } else if (method == "job.overview") {
+    answer(job_list(params));
+  } else if (method == "job.spec") {
+    answer({{"spec", decode(supervisor_->store().spec_of(resolve(required(params, "job"))))}});
+  } else if (method == "job.exposed") {
+    answer(exposed(params));
+  } else if (method == "job.watch") {
+    watch(params, caller);
+  } else if (method == "job.wait") {
+    wait(params, caller);
+  } else if (method == "job.clean") {
+    clean(params, caller);
+  } else {
+    throw protocol::BadRequest(protocol::Code::unknown_method, strf("there is no method `{}`", shorten(method, 100)));
+  }
+}
+
+void Methods::add_alerts(Json& result) const {
+  if (const auto path = supervisor_->store().set_aside()) {
+    result["warnings"].push_back(
+        {{"code", "database_damaged"},
+         {"text", strf("the database was damaged, and jobs may be missing from the list; it was set aside as {}. "
+                       "Remove that file to end this warning",
+                       *path)}});
+  }
+}
+
+supervisor::Intake::Done Methods::answering(const Caller& caller) const {
+  return [this, caller](const auto& finish) {
+    finish_and_answer(caller, [&] {
+      const auto [ids, warnings] = finish();
+      Json result{{"ids", ids}};
+      for (const auto& warning : warnings)
+        result["warnings"].push_back({{"code", warning.code}, {"text", warning.text}});
+      add_alerts(result);
+      return result;
+    });
+  };
+}
+
+Json Methods::status() const {
+  return {{"running", true},
+          {"pid", ::getpid()},
+          {"socket", socket_},
+          {"version", protocol::product_version()},
+          {"protocol", protocol::version}};
+}
+
+void Methods::submit(const Json& params, const Caller& caller) {
+  const auto* submitter = optional(params, "submitter", &Json::is_object, "an object");
+  supervisor_->intake().submit(required(params, "spec"),
+                               submitter == nullptr ? Submitter{} : submitter_from_json(*submitter), request_in(params),
+                               answering(caller));
+}
+
+void Methods::retry(const Json& params, const Caller& caller) {
+  const JobId old = resolve(required(params, "job"));
+  require_ended(old, "retried");
+  const auto* spec = optional(params, "spec", &Json::is_object, "an object");
+  using Start = supervisor::Intake::Start;
+  if (flag(params, "restart") && flag(params, "resume")) bad_params("give `restart` or `resume`, not both");
+  const auto start =
+      flag(params, "restart") ? Start::beginning : (flag(params, "resume") ? Start::checkpoint : Start::as_fits);
+  supervisor_->intake().retry(old, spec == nullptr ? std::nullopt : std::optional<Json>(*spec), start,
+                              request_in(params), answering(caller));
+}
+
+Json Methods::hold_or_release(const Json& params, bool hold) {
+  auto ids = named_jobs(params);
+  const bool all = flag(params, "all");
+  if (all == !ids.empty()) bad_params("give `jobs` or `all`");
+  auto& intake = supervisor_->intake();
+  if (all) {
+    intake.set_draining(hold);
+    ids = supervisor_->jobs().unfinished_ids();
+  }
+  if (hold) {
+    intake.hold(ids, all ? "held, since the queue is draining" : "held on request");
+  } else {
+    intake.release(ids);
+  }
+  supervisor_->pass_on_holds(ids);
+  return show(ids);
+}
+
+Json Methods::cancel(const Json& params) {
+  required(params, "jobs");
+  const auto ids = named_jobs(params);
+  const auto urgency = flag(params, "now") ? Urgency::now : Urgency::graceful;
+  supervisor_->cancel(ids, urgency);
+  return show(ids);
+}
+
+std::vector<JobId> Methods::listed_jobs(const Json& params) {
+  auto ids = named_jobs(params);
+  if (!ids.empty()) return ids;
+  ids = supervisor_->store().last_ended(flag(params, "all") ? INT64_MAX : recent_jobs);
+  std::ranges::copy(supervisor_->jobs().unfinished_ids(), std::back_inserter(ids));
+  std::ranges::sort(ids);
+  return ids;
+}
+
+Json Methods::job_list(const Json& params) {
+  Json result{{"generation", strf("{}.{}", ::getpid(), supervisor_->store().changes())}};
+  if (params.value("since", Json()) == result["generation"]) return result;
+  auto job_rows = supervisor_->store().rows_of_last_ended(flag(params, "all") ? INT64_MAX : recent_jobs);
+  result["running"] = Json::array();
+  for (const auto& job : supervisor_->view(supervisor_->jobs().unfinished_ids())) {
+    job_rows += row_line(row_of(job));
+    if (job.state == State::running) result["running"].push_back(job_to_json(job));
+  }
+  result["briefs"] = std::move(job_rows);
+  add_alerts(result);
+  return result;
+}
+
+Json Methods::exposed(const Json& params) {
+  const auto* given = optional(params, "text", &Json::is_string, "a string");
+  const auto text = given == nullptr ? std::string_view() : given->get_ref<const std::string&>();
+  constexpr std::size_t shortest = 4;
+  std::set<std::pair<std::string, std::string>> shown;
+  const auto submitter = supervisor_->store().submitter_of(resolve(required(params, "job")));
+  for (const auto& [name, value] : submitter->environment) {
+    for (const auto line : os::pieces(value, "\r\n")) {
+      if (line.size() >= shortest && contains(text, line)) shown.emplace(name, line);
+    }
+    auto secrets = logs::secrets_in_variable(name, value);
+    logs::add_parts_shown(text, secrets);
+    for (const auto& secret : secrets) {
+      if (secret.value.size() >= shortest && contains(text, secret.value)) shown.emplace(secret.name, secret.value);
+    }
+  }
+  Json variables = Json::array();
+  for (const auto& [name, value] : shown) variables.push_back({{"name", name}, {"value", value}});
+  return {{"variables", std::move(variables)}};
+}
+
+void Methods::watch(const Json& params, const Caller& caller) {
+  const auto job = supervisor_->jobs().get(resolve(required(params, "job")));
+  const auto answer = [this, caller, id = job.id] { caller.answer([&] { return show({id}); }); };
+  if (has_ended(job.state) || number(params, "revision") != job.revision) {
+    answer();
+  } else {
+    waiters_.add(caller.client, {job.id}, Waiters::Until::any_change, answer);
+  }
+}
+
+void Methods::wait(const Json& params, const Caller& caller) {
+  required(params, "jobs");
+  const auto ids = named_jobs(params);
+  std::set<JobId> pending;
+  for (const JobId id : ids) {
+    if (supervisor_->jobs().unfinished().contains(id)) pending.insert(id);
+  }
+  const auto answer = [this, caller, ids] { caller.answer([&] { return show(ids); }); };
+  if (pending.empty()) {
+    answer();
+  } else {
+    waiters_.add(caller.client, std::move(pending), Waiters::Until::all_ended, answer);
+  }
+}
+
+void Methods::clean(const Json& params, const Caller& caller) {
+  const auto age = number(params, "older_than_ms");
+  if (age && *age < 0) bad_params("`older_than_ms` cannot be negative");
+  const Time latest = age ? runtime::now() - Millis(*age) : Time::max();
+  auto ids = named_jobs(params);
+  if (ids.empty()) {
+    ids = supervisor_->store().ended_by(latest);
+  } else {
+    for (const JobId id : ids) require_ended(id, "cleaned");
+    std::erase_if(ids, [&](JobId id) { return supervisor_->jobs().get(id).ended > latest; });
+  }
+  supervisor_->clean(ids, [caller, ids](const auto& finish) {
+    finish_and_answer(caller, [&] {
+      Json result{{"ids", ids}};
+      for (const auto& folder : finish()) result["kept"].push_back(folder);
+      return result;
+    });
+  });
+}
+
+std::vector<JobId> Methods::resolve_all(const Json& reference) {
+  if (!reference.is_string() && !reference.is_number_integer()) bad_params("a job is named by its id or its name");
+  return supervisor_->jobs().resolve(reference.is_string() ? reference.get<std::string>() : reference.dump());
+}
+
+std::vector<JobId> Methods::named_jobs(const Json& params) {
+  std::vector<JobId> ids;
+  std::set<JobId> seen;
+  if (const auto* references = optional(params, "jobs", &Json::is_array, "a list of ids and names")) {
+    for (const auto& reference : *references) {
+      std::ranges::copy_if(resolve_all(reference), std::back_inserter(ids),
+                           [&](JobId id) { return seen.insert(id).second; });
+    }
+  }
+  return ids;
+}
+
+void Methods::require_ended(JobId id, std::string_view verb) {
+  if (const auto state = supervisor_->view({id}).at(0).state; !has_ended(state)) {
+    throw Error(Fault::wrong_state,
+                strf("job {} is {}, and only a job that has ended can be {}; wait for it or cancel it", id,
+                     name_of(state), verb));
+  }
+}
+
+Json Methods::show(const std::vector<JobId>& ids) {
+  Json jobs = Json::array();
+  for (const auto& job : supervisor_->view(ids)) jobs.push_back(job_to_json(job));
+  return {{"jobs", std::move(jobs)}};
+}
+
+}  // namespace trainctl::rpc

@@ -1,0 +1,313 @@
+#include "rpc/server.hpp"
+
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <list>
+#include <optional>
+#include <utility>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/write.hpp>
+
+#include "base/text.hpp"
+#include "os/paths.hpp"
+#include "os/removal_watch.hpp"
+#include "os/system.hpp"
+#include "runtime/log.hpp"
+
+namespace trainctl::rpc {
+namespace {
+
+namespace asio = boost::asio;
+using boost::system::error_code;
+using Unix = asio::local::stream_protocol;
+
+constexpr std::size_t large_message = std::size_t{64} * 1024;
+
+/// Half the descriptors, which leaves the rest to jobs and to clients that wait for one.
+std::size_t most_idle_clients() {
+  constexpr rlim_t ceiling = 8192;
+  rlimit limit{ceiling, ceiling};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  return std::min(limit.rlim_cur, ceiling) / 2;
+}
+
+class Session;
+/// The sessions whose client has the next move, to send or to read; first the one that has had it longest.
+using IdleSessions = std::list<Session*>;
+
+/// One client. It lives for as long as an operation on its socket is pending, and no longer.
+class Session : public std::enable_shared_from_this<Session> {
+ public:
+  Session(Unix::socket socket, Methods& methods, std::shared_ptr<IdleSessions> idle)
+      : socket_(std::move(socket)), methods_(&methods), idle_(std::move(idle)), place_(idle_->end()) {
+    methods.tenancy().client_came();
+  }
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session() {
+    set_idle(false);
+    if (was_large_) os::release_free_memory();
+    // Posted, since a session may also end with the loop, after the methods have.
+    try {
+      asio::post(socket_.get_executor(), [methods = methods_] { methods->tenancy().client_left(); });
+    } catch (const std::exception& error) {
+      log::error(error.what());
+    }
+  }
+
+  /// `trainctl` connects again when it next has something to ask.
+  void hang_up() {
+    set_idle(false);
+    socket_.close();
+  }
+
+  void serve_next() {
+    if (!socket_.is_open()) return;
+    const auto newline = input_.find('\n', searched_);
+    const auto length = std::min(newline, input_.size());
+    was_large_ = was_large_ || length > large_message;
+    if (length > protocol::max_request) overlong_ = true;
+    if (newline == std::string::npos && !(at_end_ && (overlong_ || is_crowded_out_ || !input_.empty()))) {
+      // An overlong line is read to its end and dropped, so that its sender gets to see the answer.
+      if (overlong_ || is_crowded_out_) std::string().swap(input_);
+      if (input_.size() > block_.size()) make_room();
+      searched_ = input_.size();
+      if (!at_end_) read_more();
+      return;
+    }
+    auto line = std::exchange(input_, input_.substr(std::min(length + 1, input_.size())));
+    line.resize(length);
+    searched_ = 0;
+    serve(line);
+  }
+
+ private:
+  void set_idle(bool is_idle) {
+    if (place_ != idle_->end()) idle_->erase(place_);
+    place_ = is_idle ? idle_->insert(idle_->end(), this) : idle_->end();
+  }
+
+  /// Unfinished requests share one request's worth of memory, and the one that has been still longest gives way.
+  void make_room() {
+    auto total = input_.size();
+    for (const auto* other : *idle_) total += other == this ? 0 : other->input_.size();
+    for (auto* other : *idle_) {
+      if (total <= protocol::max_request + large_message) break;
+      if (other == this || other->input_.size() <= block_.size()) continue;
+      total -= other->input_.size();
+      std::string().swap(other->input_);
+      other->searched_ = 0;
+      other->is_crowded_out_ = true;
+    }
+  }
+
+  void read_more() {
+    set_idle(true);
+    socket_.async_read_some(asio::buffer(block_),
+                            [self = shared_from_this()](const error_code& error, std::size_t count) {
+                              self->input_.append(self->block_.data(), count);
+                              self->at_end_ = error.failed();
+                              self->serve_next();
+                            });
+  }
+
+  void serve(const std::string& line) {
+    protocol::Request request;
+    awaiting_answer_ = true;
+    set_idle(false);
+    try {
+      const bool was_crowded_out = std::exchange(is_crowded_out_, false);
+      if (std::exchange(overlong_, false)) {
+        throw protocol::BadRequest(protocol::Code::invalid_request, "the request is over the limit of 8 MiB");
+      }
+      if (was_crowded_out) {
+        throw protocol::BadRequest(protocol::Code::invalid_request,
+                                   "the requests under way are over the limit of 8 MiB together; send this one again");
+      }
+      protocol::read_request(line, request);
+      methods_->call(request, caller_for(request.id));
+    } catch (const std::exception& error) {
+      send(request.id ? protocol::error_line(*request.id, error) : "");
+    }
+    // This keeps the session alive until the answer comes, or the client hangs up.
+    if (awaiting_answer_)
+      socket_.async_wait(Unix::socket::wait_error, [self = shared_from_this()](const error_code&) {});
+  }
+
+  Caller caller_for(const std::optional<Json>& id) {
+    return {weak_from_this(), [client = weak_from_this(), id](const std::function<Json()>& result) {
+              const auto self = client.lock();
+              if (!self) return;
+              std::string line;
+              try {
+                if (id) line = protocol::result_line(*id, result());
+              } catch (const std::exception& error) {
+                line = protocol::error_line(id.value_or(Json()), error);
+              }
+              self->send(std::move(line));
+            }};
+  }
+
+  void send(std::string line) {
+    if (!socket_.is_open()) return;
+    awaiting_answer_ = false;
+    set_idle(true);
+    socket_.cancel();
+    was_large_ = was_large_ || line.size() > large_message;
+    output_ = std::move(line);
+    asio::async_write(socket_, asio::buffer(output_),
+                      [self = shared_from_this()](const error_code& error, std::size_t) {
+                        std::string().swap(self->output_);
+                        if (!error) self->serve_next();
+                      });
+  }
+
+  Unix::socket socket_;
+  Methods* methods_;
+  std::shared_ptr<IdleSessions> idle_;
+  IdleSessions::iterator place_;
+  std::array<char, 16384> block_{};
+  std::string input_;
+  std::string output_;
+  std::size_t searched_ = 0;
+  bool was_large_ = false;
+  bool at_end_ = false;
+  bool overlong_ = false;
+  bool is_crowded_out_ = false;
+  bool awaiting_answer_ = false;
+};
+
+}  // namespace
+
+/// Without its lock's file a daemon would store jobs where no later one finds them, and start jobs beside its
+/// successor.
+class Server::Claim : public std::enable_shared_from_this<Claim> {
+ public:
+  Claim(runtime::Loop& loop, const os::Paths& paths)
+      : lock_(paths.daemon_lock()),
+        file_(os::identity_of(lock_)),
+        watch_(std::in_place, paths.state),
+        events_(loop.context()) {
+    if (watch_ && watch_->fd() >= 0) events_.assign(watch_->fd());
+  }
+  Claim(const Claim&) = delete;
+  Claim& operator=(const Claim&) = delete;
+  ~Claim() { stop_watching(); }
+
+  /// Closing a watch takes the kernel milliseconds. Left to the exit, it would keep the daemon's files open after
+  /// `daemon stop` has returned.
+  void stop_watching() {
+    if (events_.is_open()) events_.release();
+    watch_.reset();
+  }
+
+  /// Without that file it exits, and does no tidying up: the folder is being removed, or is a successor's.
+  void check() {
+    if (os::identity_of(lock_) == file_) return;
+    log::error(strf("stopping; {} has been deleted or moved, so a new daemon may take over", lock_));
+    std::_Exit(0);
+  }
+
+  void watch() {
+    if (!events_.is_open()) return;
+    events_.async_wait(asio::posix::stream_descriptor::wait_read, [self = shared_from_this()](const error_code& error) {
+      if (error || !self->watch_) return;
+      self->watch_->rearm();
+      self->check();
+      self->watch();
+    });
+  }
+
+ private:
+  std::string lock_;
+  std::string file_;
+  std::optional<os::RemovalWatch> watch_;
+  asio::posix::stream_descriptor events_;
+};
+
+class Server::Listener : public std::enable_shared_from_this<Listener> {
+ public:
+  Listener(runtime::Loop& loop, Methods& methods, std::shared_ptr<Claim> claim, const std::string& path)
+      : loop_(&loop), methods_(&methods), claim_(std::move(claim)), acceptor_(loop.context()) {
+    os::claim_folder(os::parent_of(path));
+    ::unlink(path.c_str());
+    try {
+      acceptor_ = Unix::acceptor(loop.context(), Unix::endpoint(path), false);
+    } catch (const boost::system::system_error& error) {
+      throw std::runtime_error(strf("cannot listen on {}: {}", path, error.code().message()));
+    }
+    ::chmod(path.c_str(), 0600);
+    file_ = os::identity_of(path);
+  }
+
+  /// Whether this is still the socket at that path, and not a successor's.
+  [[nodiscard]] bool is_at(const std::string& path) const { return os::identity_of(path) == file_; }
+
+  void accept_next() {
+    acceptor_.async_accept([self = shared_from_this()](const error_code& error, Unix::socket socket) {
+      if (!self->acceptor_.is_open()) return;
+      if (error) {
+        // Out of descriptors, most likely: trying again at once would spin.
+        log::error("cannot accept a client: " + error.message());
+        self->loop_->after(Millis(100), [self] { self->accept_next(); });
+        return;
+      }
+      // A watch sees neither another machine's deletion nor the move of a folder further up.
+      self->claim_->check();
+      self->accept_next();
+      if (os::peer_uid(socket.native_handle()) == ::geteuid()) {
+        while (self->idle_->size() >= self->most_idle_) self->idle_->front()->hang_up();
+        std::make_shared<Session>(std::move(socket), *self->methods_, self->idle_)->serve_next();
+      }
+    });
+  }
+
+  void close() { acceptor_.close(); }
+
+ private:
+  runtime::Loop* loop_;
+  Methods* methods_;
+  std::shared_ptr<Claim> claim_;
+  std::shared_ptr<IdleSessions> idle_ = std::make_shared<IdleSessions>();
+  std::size_t most_idle_ = most_idle_clients();
+  Unix::acceptor acceptor_;
+  std::string file_;
+};
+
+Server::Server(runtime::Loop& loop, Methods& methods, std::string path)
+    : loop_(&loop),
+      methods_(&methods),
+      path_(std::move(path)),
+      claim_(std::make_shared<Claim>(loop, os::Paths::locate())) {
+  claim_->watch();
+  restore();
+}
+
+Server::~Server() {
+  if (listener_->is_at(path_)) ::unlink(path_.c_str());
+  claim_->stop_watching();
+}
+
+void Server::start() {
+  started_ = true;
+  listener_->accept_next();
+}
+
+void Server::restore() {
+  if (listener_ && os::exists(path_)) return;
+  auto listener = std::make_shared<Listener>(*loop_, *methods_, claim_, path_);
+  if (listener_) listener_->close();
+  listener_ = std::move(listener);
+  if (started_) listener_->accept_next();
+}
+
+}  // namespace trainctl::rpc

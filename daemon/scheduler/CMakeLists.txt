@@ -1,0 +1,1 @@
+trainctl_layer(scheduler USES job)
