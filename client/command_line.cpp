@@ -54,15 +54,11 @@ CommandOutline outline_of(const CLI::App& app) {
 
 class CommandLine {
  public:
-  /// Defining every command would take a fifth of a submission's time, so `only_submit` leaves the others out.
-  explicit CommandLine(Options& options, bool only_submit = false)
-      : options_(&options), app_(introduction, "trainctl") {
+  explicit CommandLine(Options& options) : options_(&options), app_(introduction, "trainctl") {
     app_.footer(help_footer);
     app_.set_version_flag("--version", strf("trainctl {}", protocol::product_version()));
     app_.add_flag("--json", options.json)->group("");
     app_.require_subcommand(0, 1);
-    add_submit();
-    if (only_submit) return;
     add_starting_commands();
     add_watching_commands();
     add_managing_commands();
@@ -185,14 +181,11 @@ class CommandLine {
         ->type_name(type);
   }
 
-  void add_submit() {
+  void add_starting_commands() {
     add_job_options(add(app_, "submit", "Queue a job, and print its id", submit,
                         "trainctl submit job.yaml\n"
                         "trainctl submit job.yaml --set retry.max_attempts=3 --set env.SEED=2\n"
                         "trainctl submit --name resnet --memory 16G -- python train.py"));
-  }
-
-  void add_starting_commands() {
     add_job_options(add(app_, "run", "Queue a job, show its output, and exit with its status", run,
                         "trainctl run job.yaml\n"
                         "trainctl run -- python train.py --batch-size 256\n"
@@ -330,17 +323,7 @@ Action parse_command_line(std::vector<std::string> arguments, Options& options) 
     options.command.emplace(arguments.begin() + 1, arguments.end());
     return complete;
   }
-  const bool only_submit = !arguments.empty() && arguments[0] == "submit";
-  // Without an option there is nothing to parse.
-  if (only_submit && arguments.size() >= 2 && arguments[1] == "--") {
-    options.command.emplace(arguments.begin() + 2, arguments.end());
-    return submit;
-  }
-  if (only_submit && arguments.size() == 2 && !arguments[1].starts_with('-')) {
-    options.file = arguments[1];
-    return submit;
-  }
-  return CommandLine(options, only_submit).parse(std::move(arguments));
+  return CommandLine(options).parse(std::move(arguments));
 }
 
 CommandOutline outline_of_trainctl() {

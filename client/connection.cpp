@@ -48,8 +48,6 @@ bool receive_some(int socket, std::string& input) {
 
 }  // namespace
 
-void Connection::connect_ahead() { socket_ = try_connect(paths_.socket()); }
-
 bool Connection::attach() {
   socket_ = connect_if_running(paths_);
   return static_cast<bool>(socket_);
@@ -57,10 +55,6 @@ bool Connection::attach() {
 
 Json Connection::call(const std::string& method, Json params) {
   send(method, std::move(params));
-  return await_answer();
-}
-
-Json Connection::await_answer() {
   auto result = receive(answer_patience);
   if (!result) no_answer();
   return std::move(*result);

@@ -25,14 +25,8 @@ class Connection {
   /// Connects without starting a daemon. Returns whether one runs.
   bool attach();
 
-  /// If a daemon listens, has it wake up while the first request is put together.
-  void connect_ahead();
-
   /// For a request that the daemon answers at once.
   Json call(const std::string& method, Json params = Json::object());
-
-  /// The rest of `call`, after a `send`.
-  Json await_answer();
 
   /// For one that it answers when something happens: `send` it, then `receive` until the answer comes.
   void send(const std::string& method, Json params);

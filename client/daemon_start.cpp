@@ -15,6 +15,7 @@
 #include "client/service/manager.hpp"
 #include "os/lock.hpp"
 #include "os/process.hpp"
+#include "os/spawn.hpp"
 #include "os/system.hpp"
 #include "os/variables.hpp"
 
@@ -33,29 +34,19 @@ constexpr auto service_pause = 50ms;
 
 /// Returns once the daemon listens, or has found that another holds the lock.
 void start_daemon(const os::Paths& paths) {
-  std::vector<std::string> words{os::parent_of(os::executable_path()) + "/trainctld", "--detached"};
-  if (::access(words[0].c_str(), X_OK) != 0) {
+  const auto program = os::parent_of(os::executable_path()) + "/trainctld";
+  if (::access(program.c_str(), X_OK) != 0)
     throw Error(Fault::unreachable,
-                strf("cannot start the daemon: {} is missing; it belongs beside trainctl", words[0]));
-  }
-  auto entries = daemon_environment(paths);
-  const auto arguments = os::c_strings(words);
-  const auto environment = os::c_strings(entries);
+                strf("cannot start the daemon: {} is missing; it belongs beside trainctl", program));
   auto errors = os::make_pipe();
-
-  const pid_t child = ::fork();
-  if (child < 0) os::throw_errno("start the daemon");
-  if (child == 0) {
-    ::setsid();
-    if (::fork() != 0) ::_exit(0);
-    ::dup2(errors.write.get(), STDERR_FILENO);
-    os::silence(STDIN_FILENO);
-    os::silence(STDOUT_FILENO);
-    os::keep_only_standard_fds();
-    ::execve(arguments[0], arguments.data(), environment.data());
-    os::write_all(STDERR_FILENO, words[0] + " does not run");
-    ::_exit(1);
-  }
+  // The second fork makes it no child of this client, which may itself be part of a job.
+  const pid_t child = os::spawn({.program = program,
+                                 .arguments = {"--detached"},
+                                 .environment = daemon_environment(paths),
+                                 .fds = {-1, -1, errors.write.get()},
+                                 .before_exec = [] {
+                                   if (::fork() != 0) ::_exit(0);
+                                 }});
   ::waitpid(child, nullptr, 0);
   errors.write.reset();
   if (const auto message = os::read_all(errors.read.get()); !message.empty()) {
@@ -70,11 +61,9 @@ std::vector<std::string> daemon_environment(const os::Paths& paths) {
   for (const char* name : {"HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "TZ", "LD_LIBRARY_PATH"}) {
     if (const char* value = std::getenv(name)) entries.push_back(strf("{}={}", name, value));
   }
-  for (char** entry = os::environment_entries(); *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    const auto name = text.substr(0, text.find('='));
+  for (const auto& [name, value] : os::own_variables()) {
     const bool for_driver = contains(name, "NVML") || contains(name, "NVIDIA") || contains(name, "GPU");
-    if (for_driver || name.starts_with("TRAINCTL_ALLOCATION")) entries.emplace_back(text);
+    if (for_driver || name.starts_with("TRAINCTL_ALLOCATION")) entries.push_back(strf("{}={}", name, value));
   }
   if (!os::variable("TRAINCTL_HOME").empty()) entries.push_back("TRAINCTL_HOME=" + paths.config);
   return entries;

@@ -15,7 +15,8 @@ namespace trainctl::client {
 namespace {
 
 std::string describe(const Attempt& attempt) {
-  if (!attempt.exit) return attempt.slurm && !attempt.slurm->waiting.empty() ? "has not begun" : "has not ended";
+  if (!attempt.exit)
+    return attempt.queue_entry && !attempt.queue_entry->waiting.empty() ? "has not begun" : "has not ended";
   const auto& exit = *attempt.exit;
   if (exit.by == EndedBy::start_error) return "could not start";
   const auto after = "after " + format_duration(exit.duration);
@@ -25,9 +26,10 @@ std::string describe(const Attempt& attempt) {
 }
 
 std::string place_of(const Attempt& attempt) {
-  const auto slurm = attempt.slurm.value_or(SlurmJob{});
-  if (!slurm.id) return "";
-  return strf(", Slurm job {}{},", *slurm.id, slurm.nodes.empty() ? "" : " on " + printable(slurm.nodes));
+  const auto entry = attempt.queue_entry.value_or(QueueEntry{});
+  if (!entry.id) return "";
+  return strf(", {} job {}{},", entry.executor->title, *entry.id,
+              entry.nodes.empty() ? "" : " on " + printable(entry.nodes));
 }
 
 std::string story_of(const Job& job, const Attempt& attempt) {
@@ -59,10 +61,7 @@ bool was_rescued(const Job& job) {
 std::string settings_in_words(const Settings& settings) {
   std::vector<std::string> parts;
   if (settings.cpu_mode) parts.emplace_back("CPU mode");
-  if (settings.batch_size) parts.push_back(strf("batch size {}", *settings.batch_size));
-  if (settings.grad_accum) parts.push_back(strf("grad_accum {}", *settings.grad_accum));
-  if (settings.workers) parts.push_back(count_of(*settings.workers, "worker"));
-  if (settings.precision) parts.emplace_back(name_of(*settings.precision));
+  for (const auto& [setting, text] : settings.values) parts.push_back(in_words(setting, text));
   if (settings.memory_growth) parts.emplace_back("memory growth");
   if (!settings.gpus.empty() && settings.gpus[0] != "mps") {
     auto names = settings.gpus;
@@ -90,7 +89,7 @@ std::vector<std::string> advice_for(const Job& job) {
     advice.emplace_back(
         "The batch was split and the effective batch kept, so the results are the same, unless the model has layers "
         "that use a batch's own statistics, such as BatchNorm.");
-  } else if (settings.under(Remedy::smaller_batch) && !settings.grad_accum) {
+  } else if (settings.under(Remedy::smaller_batch) && !settings.values.grad_accum()) {
     advice.emplace_back(job.output ? "If the notebook can accumulate gradients, give that a line such as `GRAD_ACCUM = "
                                      "1` (or name its variable under `knobs:`), and the effective batch will be kept."
                                    : "If the script can accumulate gradients, put that flag in the command (or name it "
@@ -109,16 +108,10 @@ std::vector<std::string> lines_for_job_file(const Job& job) {
   if (!was_rescued(job) || job.learned_from) return lines;
   const auto& first = job.attempts.front().settings;
   const auto& last = job.attempts.back().settings;
-  const auto add_if_changed = [&](const char* key, std::optional<std::int64_t> Settings::* setting) {
-    if (last.*setting != first.*setting) lines.push_back(strf("{}: {}", key, (last.*setting).value_or(0)));
-  };
   if (last.under(Remedy::cpu_mode)) lines.emplace_back("device: cpu");
-  add_if_changed("batch_size", &Settings::batch_size);
-  add_if_changed("grad_accum", &Settings::grad_accum);
-  add_if_changed("workers", &Settings::workers);
-  if (last.precision && last.precision != first.precision)
-    lines.push_back(strf("precision: {}", name_of(*last.precision)));
-
+  for (const auto& [setting, text] : last.values) {
+    if (text != first.values.text(setting)) lines.push_back(strf("{}: {}", name_of(setting), text));
+  }
   auto variables = last.variables;
   if (last.memory_growth) variables.merge(memory_growth_variables());
   if (variables.empty() && last.library_path.empty()) return lines;

@@ -48,13 +48,14 @@ Spec finish(jobfile::SpecBuilder& builder, const Options& options) {
   for (const auto& [assignment, source] : options.overrides) builder.apply_override(assignment, source);
   Spec spec = builder.finish();
   settings::check_values_stay_text(spec);
-  if (spec.on_slurm() && !os::allocation().empty()) {
-    constexpr const char* way_out = "with TRAINCTL_ALLOCATION= before `trainctl`, it becomes a Slurm job of its own";
+  if (spec.executor->has_queue && !os::allocation().empty()) {
+    const auto noun = os::allocation_noun();
+    const auto way_out = strf("with TRAINCTL_ALLOCATION= before `trainctl`, it becomes a {} of its own", noun);
     if (spec.nodes > 1)
       throw Error(Fault::usage,
-                  strf("inside a Slurm job, a job has one node unless its command has an srun; {}", way_out));
-    remark(strf("it runs inside this Slurm job, so its `slurm:` keys do not apply; {}", way_out));
-    spec.executor = Where::local;
+                  strf("inside a {}, a job has one node unless its command has an srun; {}", noun, way_out));
+    remark(strf("it runs inside this {}, so its `{}:` keys do not apply; {}", noun, spec.executor->name, way_out));
+    spec.executor = &executor_kinds().front();
   }
   spec.workdir = os::resolve_path(spec.workdir);
   if (spec.notebook) {
@@ -92,13 +93,8 @@ Spec amend_spec(const Json& document, const Options& options) {
 }
 
 Submitter capture_submitter(const Spec& spec) {
-  Submitter submitter{.traits = os::capture_traits()};
+  Submitter submitter{os::own_variables(), os::capture_traits()};
   auto& environment = submitter.environment;
-  for (char** entry = os::environment_entries(); *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    const auto equals = text.find('=');
-    if (equals != std::string_view::npos) environment.emplace(text.substr(0, equals), text.substr(equals + 1));
-  }
   // As `cd` would; a PWD that leads to the same folder through a link is kept.
   if (const auto pwd = environment.find("PWD"); pwd != environment.end()) {
     if (!pwd->second.starts_with('/') || os::resolve_path(pwd->second) != spec.workdir) pwd->second = spec.workdir;

@@ -24,7 +24,12 @@ std::size_t name_width(const Row& row) {
   return shown_width(row.job_row->name) + (values_of(row).empty() ? 0 : shown_width(values_of(row)) + 1);
 }
 
-/// Waiting jobs are alike also where their places in line, or their ids in Slurm, differ.
+bool names_a_queue(const std::string& reason) {
+  return std::ranges::any_of(executor_kinds(),
+                             [&](const auto& kind) { return kind.has_queue && contains(reason, kind.title); });
+}
+
+/// Waiting jobs are alike also where their places in line, or their ids in a cluster's queue, differ.
 std::string likeness_of(const JobRow& job_row) {
   if (has_ended(job_row.state)) return job_row.reason;
   auto reason = job_row.reason.substr(0, job_row.reason.find(", behind "));
@@ -88,7 +93,7 @@ class Printer {
     line_.clear();
     const bool is_complete = columns_.add_cells(line_, row);
     const bool keeps_reason = format_.whole || job_row.state == State::running ||
-                              (!has_ended(job_row.state) && contains(job_row.reason, "Slurm"));
+                              (!has_ended(job_row.state) && names_a_queue(job_row.reason));
     if (row.live == nullptr && (!format_.width || !keeps_reason)) {
       add_reason(line_, row);
       print(line_);

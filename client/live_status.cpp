@@ -56,7 +56,7 @@ LiveStatus live_status_of(const Job& job, const std::optional<Progress>& progres
   LiveStatus live{.altered = job.altered, .warnings = warnings_of(job, progress)};
   if (job.state == State::running && !job.attempts.empty() && !job.attempts.back().exit) {
     const auto& attempt = job.attempts.back();
-    if (!attempt.slurm || attempt.slurm->waiting.empty()) live.running_since = attempt.started;
+    if (!attempt.queue_entry || attempt.queue_entry->waiting.empty()) live.running_since = attempt.started;
     live.progress = progress;
   }
   // While the user can still act on it, what the fall back costs is a warning of its own kind.

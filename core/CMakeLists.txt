@@ -1,3 +1,3 @@
-foreach(folder base os job attempt protocol jobfile logs diagnose settings remedies workspace)
+foreach(folder base os job attempt protocol jobfile settings logs diagnose remedies workspace)
   add_subdirectory(${folder})
 endforeach()

@@ -52,18 +52,17 @@ install_boost() {
     apt_update
     if apt-cache show libboost1.81-dev >/dev/null 2>&1; then install_packages libboost1.81-dev; else install_packages libboost-dev; fi
   fi
-  if [[ -e /usr/include/boost/version.hpp && ! -e /usr/include/boost/process/v2 ]]; then
-    install_packages libboost-filesystem-dev
-  fi
 }
 
 install_build_tools() {
   if is_macos; then
-    install_packages cmake ninja ccache pkgconf python boost spdlog fmt nlohmann-json re2 sqlite yaml-cpp cli11 catch2 ncurses
+    install_packages cmake ninja ccache pkgconf python boost spdlog fmt nlohmann-json re2 sqlite yaml-cpp cli11 catch2 \
+      ncurses utf8proc tomlplusplus
     return
   fi
   install_packages g++ cmake ninja-build ccache pkg-config git ca-certificates python3 python3-venv libspdlog-dev \
-    libfmt-dev nlohmann-json3-dev libre2-dev libsqlite3-dev libyaml-cpp-dev libcli11-dev libncurses-dev catch2
+    libfmt-dev nlohmann-json3-dev libre2-dev libsqlite3-dev libyaml-cpp-dev libcli11-dev libncurses-dev libutf8proc-dev \
+    libtomlplusplus-dev catch2
   install_boost
 }
 
@@ -114,9 +113,13 @@ site_packages_of() { "$1/bin/python" -c 'import sysconfig; print(sysconfig.get_p
 install_demo_python() { provide demo with_pip scikit-learn; }
 install_test_python() {
   install_packages tmux fish
-  is_macos || install_packages procps util-linux mount iproute2 curl zsh bash-completion man-db file dpkg-dev ruby \
-    systemd dbus dbus-user-session libnotify-bin python3-gi chromium slurmctld slurmd slurm-client munge
+  is_macos || install_packages procps util-linux curl zsh bash-completion dbus libnotify-bin python3-gi
   provide test with_pip 'pytest>=8' pytest-xdist scikit-learn papermill ipykernel cloudpickle jsonschema build pyyaml tqdm
+}
+
+install_system_tools() {
+  is_macos || install_packages mount iproute2 man-db file dpkg-dev ruby systemd dbus-user-session chromium \
+    slurmctld slurmd slurm-client munge
 }
 
 install_zig() {
@@ -133,10 +136,14 @@ install_torch() {
   fi
 }
 
-install_full_pythons() {
+install_trainers() {
   install_torch
   # Transformers 4.57 is the last whose resume brings the old batch size back, which the tests must meet.
   provide trainers with_pip_over_torch 'transformers==4.57.*' accelerate lightning 'jsonargparse[signatures]' hydra-core keras
+}
+
+install_full_pythons() {
+  install_trainers
   provide frameworks with_pip tensorflow-cpu jax
   provide python2.7 with_conda python=2.7
   provide tensorflow1.6 with_python36 --no-deps tensorflow==1.6.0 'numpy<1.17' 'protobuf<3.20' 'absl-py<1' six gast==0.2.2 astor termcolor

@@ -1,9 +1,6 @@
-"""Runs clang-tidy on each source file that has not passed before in its present form.
+"""Runs clang-tidy on each unit of the build that has not passed before in its present form.
 
 Usage: tidy.py CLANG_TIDY BUILD_FOLDER CACHE_FOLDER
-
-With TRAINCTL_TIDY_UNTIL, in seconds since the epoch, it leaves the files that it has not begun by then to the next run,
-but for those of the last commit.
 """
 
 import hashlib
@@ -11,10 +8,8 @@ import json
 import os
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Optional
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -38,16 +33,6 @@ def fingerprint(version: str, command: str, files: list[Path]) -> str:
     return digest.hexdigest()
 
 
-def ages() -> dict[str, int]:
-    """For each committed file, how many commits ago it last changed."""
-    log = subprocess.run(["git", "log", "--name-only", "--format=%x00"], cwd=ROOT, capture_output=True, text=True)
-    found: dict[str, int] = {}
-    for age, commit in enumerate(log.stdout.split("\0")[1:]):
-        for name in commit.split():
-            found.setdefault(str(ROOT / name), age)
-    return found
-
-
 def main(tidy: str, build: Path, cache: Path) -> int:
     cache.mkdir(parents=True, exist_ok=True)
     version = subprocess.run([tidy, "--version"], capture_output=True, text=True, check=True).stdout
@@ -59,13 +44,12 @@ def main(tidy: str, build: Path, cache: Path) -> int:
         if not stamp.exists():
             stale[entry["file"]] = stamp
 
-    age = ages()
-    until = float(os.environ.get("TRAINCTL_TIDY_UNTIL", "inf"))
-
-    def passes(source: str) -> Optional[bool]:
-        if age.get(source, 0) > 0 and time.time() > until:
-            return None
-        command = [tidy, "--quiet", "-p", str(build), "--extra-arg=-Wno-unknown-warning-option", source]
+    def passes(source: str) -> bool:
+        # Sources that are compiled together are included from a file in the build folder, away from their settings.
+        is_test = any(Path(source).is_relative_to(top / "tests") for top in (ROOT, build))
+        settings = ROOT / ("tests/.clang-tidy" if is_test else ".clang-tidy")
+        command = [tidy, "--quiet", "-p", str(build), f"--config-file={settings}", source]
+        command.append("--extra-arg=-Wno-unknown-warning-option")
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         if done.returncode == 0:
             stale[source].touch()
@@ -74,9 +58,8 @@ def main(tidy: str, build: Path, cache: Path) -> int:
         return done.returncode == 0
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        results = list(pool.map(passes, sorted(stale, key=lambda source: age.get(source, 0))))
-    failures, left = results.count(False), results.count(None)
-    print(f"clang-tidy: {len(stale) - left} files checked, {failures} with findings, {left} left for lack of time")
+        failures = list(pool.map(passes, stale)).count(False)
+    print(f"clang-tidy: {len(stale)} units checked, {failures} with findings; the others had passed unchanged")
     return 1 if failures else 0
 
 

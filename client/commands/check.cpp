@@ -5,40 +5,15 @@
 #include "client/job_input.hpp"
 #include "client/terminal.hpp"
 #include "client/views.hpp"
+#include "jobfile/job_schema.hpp"
 #include "os/system.hpp"
 #include "remedies/remedies.hpp"
 #include "settings/sweep.hpp"
+#include "workspace/attempt_plan.hpp"
 #include "workspace/inspection.hpp"
-#include "workspace/invocation.hpp"
 
 namespace trainctl::client {
 namespace {
-
-struct Reach {
-  Remedy remedy;
-  std::string use;
-  std::optional<std::string> obstacle;
-};
-
-std::vector<Reach> reach_of_remedies(const remedies::RetryFacts& facts) {
-  const bool accumulates = facts.knobs.accumulates();
-  std::vector<Reach> all{
-      {Remedy::memory_growth, "when TensorFlow or JAX reserves the whole GPU"},
-      {Remedy::allocator, "when GPU memory is fragmented, or capped low"},
-      {Remedy::library_path, "when a CUDA library is installed but not found"},
-      {Remedy::op_fallback, "when MPS lacks an operator"},
-      {Remedy::precision, "when the device lacks bf16 or fp16"},
-      {Remedy::fewer_workers, "when data-loading workers run out of memory"},
-      {Remedy::smaller_batch,
-       accumulates ? "when memory runs out; keeps the effective batch"
-                   : "when memory runs out; with no accumulation in sight it changes the effective batch"},
-      {Remedy::cpu_mode, "when the GPU faults, is missing, or is too small"},
-      {Remedy::other_gpu, "when its GPU is busy, faulty or too small, and another is free"},
-      {Remedy::wait, "when other processes hold its GPU"},
-      {Remedy::retry, "after a crash, a hang, a network error or a reboot"}};
-  for (auto& reach : all) reach.obstacle = remedies::obstacle(reach.remedy, facts);
-  return all;
-}
 
 Json as_json(const remedies::RetryFacts& facts, const std::vector<std::string>& checkpoints,
              const std::vector<Warning>& doubts) {
@@ -49,15 +24,14 @@ Json as_json(const remedies::RetryFacts& facts, const std::vector<std::string>& 
               {"warnings", Json::array()}};
   if (spec.notebook) result["notebook"] = spec.notebook->path;
   for (const auto& [setting, knob] : facts.knobs.found) {
-    const auto number = setting == Setting::device ? std::nullopt : parse_integer(knob.value);
-    const auto value = number ? Json(*number) : Json(knob.value);
+    const auto value = jobfile::value_as_json(setting, knob.value);
     result["knobs"][std::string(name_of(setting))] = {{"value", knob.value.empty() ? Json() : value},
                                                       {"via", name_of(knob.via)}};
     result["where"][std::string(name_of(setting))] = knob.where;
   }
   for (const auto& [setting, why] : facts.knobs.absent) result["no_knob"][std::string(name_of(setting))] = why;
-  for (const auto& [remedy, use, obstacle] : reach_of_remedies(facts)) {
-    if (obstacle) {
+  for (const Remedy remedy : remedies::all_remedies()) {
+    if (const auto obstacle = remedies::obstacle(remedy, facts)) {
       result["skipped"].push_back({{"remedy", name_of(remedy)}, {"why", *obstacle}});
     } else {
       result["remedies"].push_back(name_of(remedy));
@@ -85,8 +59,10 @@ std::string as_text(const remedies::RetryFacts& facts, const std::string& resump
   }
   for (const auto& [setting, why] : facts.knobs.absent) settings.push_back({strf("  {}", name_of(setting)), "-", why});
   std::vector<std::vector<std::string>> remedies;
-  for (const auto& [remedy, use, obstacle] : reach_of_remedies(facts)) {
-    remedies.push_back({strf("  {}", name_of(remedy)), obstacle ? "no" : "yes", obstacle.value_or(use)});
+  for (const Remedy remedy : remedies::all_remedies()) {
+    const auto obstacle = remedies::obstacle(remedy, facts);
+    remedies.push_back({strf("  {}", name_of(remedy)), obstacle ? "no" : "yes",
+                        obstacle.value_or(remedies::unit_of(remedy).purpose(facts))});
   }
   return strf("The job {} is valid.\n{}\nKnobs\n{}\nRemedies\n{}", printable(spec.name),
               table({{"  command", display(spec.command)}, {"  workdir", spec.workdir}, {"  a retry", resumption}}),

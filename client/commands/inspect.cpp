@@ -68,7 +68,7 @@ void print_job_list(Connection& daemon, bool all) {
 void print_jobs(const std::vector<Job>& jobs) {
   const auto now = current_time();
   std::vector<JobRow> job_rows(jobs.size());
-  std::ranges::transform(jobs, job_rows.begin(), row_of);
+  std::ranges::transform(jobs, job_rows.begin(), job_row_of);
   LiveStatuses live_statuses;
   for (const auto& job : jobs) live_statuses.emplace(job.id, read_live_status(job, now));
   print_table(rows_of(job_rows, live_statuses, now, false), true);

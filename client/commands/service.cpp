@@ -9,6 +9,7 @@
 #include "client/job_list.hpp"
 #include "client/service/manager.hpp"
 #include "client/terminal.hpp"
+#include "os/allocation.hpp"
 #include "os/lock.hpp"
 #include "os/session.hpp"
 
@@ -39,7 +40,8 @@ void refuse_foreign_file(const Manager& manager, Installed installed) {
 
 void refuse_allocation(const os::Paths& paths) {
   if (!os::is_in_allocation(paths.state)) return;
-  throw Error(Fault::wrong_state, "the daemon inside a Slurm job cannot be a service; run this outside the job");
+  throw Error(Fault::wrong_state,
+              strf("the daemon inside a {} cannot be a service; run this outside the job", os::allocation_noun()));
 }
 
 Json status_of(const Manager& manager, const os::Paths& paths) {

@@ -28,6 +28,7 @@
 #include "os/process.hpp"
 #include "os/signal_pipe.hpp"
 #include "os/system.hpp"
+#include "os/variables.hpp"
 #include "settings/sweep.hpp"
 #include "workspace/code.hpp"
 #include "workspace/inspection.hpp"
@@ -42,21 +43,19 @@ std::vector<JobId> ids_in(const Json& receipt) {
 
 std::vector<JobId> queue(Connection& daemon, const Spec& spec, const Options& options) {
   const auto submitter = capture_submitter(spec);
-  daemon.send("job.submit", {{"spec", jobfile::job_document(spec)},
-                             {"submitter", already_encoded(encode_submitter(submitter))},
-                             {"hold", options.hold},
-                             {"fresh", options.fresh},
-                             {"key", new_request_key()},
-                             {"code", workspace::fingerprint_code(spec)}});
-  // While the daemon stores it.
   auto doubts = doubts_about(spec, submitter, daemon.paths());
-  // Most jobs ask for nothing that their command could lack, and their submission stays quick.
+  // Only these can give the survey a doubt, and a survey reads the job's files, which may be on a stuck disk.
   if (!spec.knobs.empty() || !spec.checkpoint.args.empty() || os::exists(daemon.paths().knobs())) {
     std::ranges::move(workspace::inspect(settings::first_member_of(spec), submitter, daemon.paths().knobs()).doubts,
                       std::back_inserter(doubts));
   }
   for (const auto& doubt : doubts) remark("warning: " + doubt.text);
-  return ids_in(daemon.await_answer());
+  return ids_in(daemon.call("job.submit", {{"spec", jobfile::job_document(spec)},
+                                           {"submitter", submitter_to_json(submitter)},
+                                           {"hold", options.hold},
+                                           {"fresh", options.fresh},
+                                           {"key", new_request_key()},
+                                           {"code", workspace::fingerprint_code(spec, os::own_variables())}}));
 }
 
 void print_ids(const std::vector<JobId>& ids, const Options& options) {
@@ -88,9 +87,9 @@ class Narrator {
 
   void job_changed(const Job& job) {
     if (job.state == State::held && !std::exchange(told_of_hold_, true)) say(headline(job));
-    const auto slurm = job.attempts.empty() ? std::nullopt : job.attempts.back().slurm;
-    const bool is_passing = !slurm || slurm->waiting == "being submitted" || slurm->waiting == "just submitted";
-    if (!is_passing && !job.attempts.back().exit && std::exchange(slurm_, *slurm) != *slurm) say(headline(job));
+    const auto entry = job.attempts.empty() ? std::nullopt : job.attempts.back().queue_entry;
+    const bool is_passing = !entry || entry->waiting == "being submitted" || entry->waiting == "just submitted";
+    if (!is_passing && !job.attempts.back().exit && std::exchange(entry_, *entry) != *entry) say(headline(job));
     if (!job.learned_from || std::exchange(told_of_lesson_, true)) return;
     say(strf("it starts with the settings that worked for job {}; --fresh ignores them", *job.learned_from));
   }
@@ -119,7 +118,7 @@ class Narrator {
   bool mid_line_ = false;
   bool told_of_hold_ = false;
   bool told_of_lesson_ = false;
-  SlurmJob slurm_;
+  QueueEntry entry_;
 };
 
 /// Returns the job's last JSON.
@@ -164,7 +163,7 @@ Json narrate(Connection& daemon, JobId id, bool json) {
   }
 }
 
-/// Inside a Slurm job, the daemon stops once its last client has gone. That is awaited, unless it has other work.
+/// Inside an allocation, the daemon stops once its last client has gone. That is awaited, unless it has other work.
 void await_end_of_daemon(Connection& daemon) {
   const auto holder = os::process_lock_holder(daemon.paths().daemon_lock());
   const auto job_rows = fetch_job_list(daemon, false).job_rows;
@@ -196,9 +195,9 @@ std::vector<Job> jobs_to_retry(Connection& daemon, const Options& options) {
 
 int submit(const Options& options) {
   Connection daemon;
-  daemon.connect_ahead();
   print_ids(queue(daemon, load_spec(options, daemon.paths()), options), options);
-  if (!os::allocation().empty()) remark("this Slurm job must outlast it: end the batch script with `trainctl wait`");
+  if (!os::allocation().empty())
+    remark(strf("this {} must outlast it: end the batch script with `trainctl wait`", os::allocation_noun()));
   return exit_status::done;
 }
 
@@ -217,7 +216,8 @@ int run(const Options& options) {
   const auto allocation = os::allocation();
   if (!allocation.empty()) daemon.call("job.tie", {{"jobs", ids}});
   if (const auto gpus = os::allocated_gpus(); gpus && gpus->empty() && os::default_device() != "cpu")
-    remark("this Slurm job was given no GPU, so the node's are hidden; CUDA_VISIBLE_DEVICES names any that are yours");
+    remark(strf("this {} was given no GPU, so the node's are hidden; CUDA_VISIBLE_DEVICES names any that are yours",
+                os::allocation_noun()));
 
   Json results = Json::array();
   int status = exit_status::done;
@@ -229,7 +229,7 @@ int run(const Options& options) {
   if (options.json) print_json(spec.sweep.empty() ? results[0] : Json{{"jobs", results}});
   if (allocation.empty()) return status;
   if (status != exit_status::done)
-    remark(strf("outside this Slurm job, put TRAINCTL_ALLOCATION={} before `trainctl`", allocation));
+    remark(strf("outside this {}, put TRAINCTL_ALLOCATION={} before `trainctl`", os::allocation_noun(), allocation));
   await_end_of_daemon(daemon);
   return status;
 }
@@ -246,7 +246,7 @@ int retry(const Options& options) {
                         {"resume", options.resume},
                         {"fresh", options.fresh},
                         {"key", new_request_key()},
-                        {"code", workspace::fingerprint_code(spec)}});
+                        {"code", workspace::fingerprint_code(spec, os::own_variables())}});
   }
   std::vector<JobId> ids;
   for (const auto& request : requests)

@@ -148,15 +148,14 @@ void check_settings(const os::Paths& paths, Findings& findings) {
   if (settings.defaults.notify.desktop && os::find_tool("osascript").empty()) {
     check_program("notify-send", "settings.yaml has desktop notices", "install libnotify-bin or libnotify", findings);
   }
-  if (settings.defaults.on_slurm()) {
-    check_program("sbatch", "settings.yaml has `executor: slurm`",
-                  "work on one of the cluster's login nodes, or load its Slurm module", findings);
-  }
+  if (const auto& executor = *settings.defaults.executor; !executor.program.empty())
+    check_program(executor.program, strf("settings.yaml has `executor: {}`", executor.name), executor.missing_advice,
+                  findings);
 }
 
 void check_tables(const os::Paths& paths, Findings& findings) {
   check_table("rules", paths.rules(), diagnose::load_rules(paths.rules()).problems, findings);
-  check_table("knobs", paths.knobs(), settings::load_user_knobs(paths.knobs()).problems, findings);
+  check_table("knobs", paths.knobs(), settings::load_knobs(paths.knobs()).problems, findings);
 }
 
 void check_database(const os::Paths& paths, Findings& findings) {

@@ -15,40 +15,12 @@
 #include "os/system.hpp"
 #include "os/variables.hpp"
 #include "protocol/version.hpp"
+#include "settings/knob_table.hpp"
 
 namespace trainctl::client::reporting {
 namespace {
 
 constexpr auto npos = std::string::npos;
-constexpr std::array packages{"torch",
-                              "torchvision",
-                              "tensorflow",
-                              "tensorflow_cpu",
-                              "tensorflow_gpu",
-                              "tensorflow_macos",
-                              "tensorflow_metal",
-                              "jax",
-                              "jaxlib",
-                              "keras",
-                              "mlx",
-                              "mxnet",
-                              "turicreate",
-                              "lightning",
-                              "pytorch_lightning",
-                              "transformers",
-                              "accelerate",
-                              "deepspeed",
-                              "peft",
-                              "trl",
-                              "ultralytics",
-                              "xgboost",
-                              "triton",
-                              "flash_attn",
-                              "bitsandbytes",
-                              "numpy",
-                              "nvidia_cuda_runtime_cu12",
-                              "nvidia_cudnn_cu12",
-                              "nvidia_nccl_cu12"};
 
 std::string text_of(const Json& object, const char* key) {
   return object.is_object() && object.contains(key) && object[key].is_string() ? object[key].get<std::string>() : "";
@@ -154,7 +126,7 @@ std::string python_versions(const std::string& prefix) {
     std::ranges::move(os::list_folder(prefix + folder), std::back_inserter(installed));
   }
   auto text = "Python " + version;
-  for (const char* package : packages) {
+  for (const auto& package : settings::built_in_knobs().packages) {
     if (const auto found = version_among(installed, package); !found.empty()) text += strf(", {} {}", package, found);
   }
   return text;

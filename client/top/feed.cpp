@@ -20,6 +20,7 @@
 #include "client/views.hpp"
 #include "os/free_memory.hpp"
 #include "os/system.hpp"
+#include "os/variables.hpp"
 #include "workspace/code.hpp"
 
 namespace trainctl::client {
@@ -278,8 +279,9 @@ void watch_gpus(const std::shared_ptr<Feed::Shared>& shared, const os::Paths& pa
 std::string carry_out(const Order& order, Connection daemon) {
   if (order.verb == Verb::retry) {
     const auto spec = amend_spec(daemon.call("job.spec", {{"job", order.job}}).at("spec"), {});
-    const auto result = daemon.call(
-        "job.retry", {{"job", order.job}, {"key", new_request_key()}, {"code", workspace::fingerprint_code(spec)}});
+    const auto result = daemon.call("job.retry", {{"job", order.job},
+                                                  {"key", new_request_key()},
+                                                  {"code", workspace::fingerprint_code(spec, os::own_variables())}});
     return strf("job {} is queued again as job {}", order.job, result.at("ids").at(0).get<JobId>());
   }
   const Json jobs = Json::array({order.job});

@@ -16,7 +16,7 @@ struct Folder {
   /// A FIFO that only the shim writes to: `silence_news` tells any daemon to look at `silence`, and any other byte
   /// or the end of file to look at the records.
   [[nodiscard]] std::string alive() const { return path + "/alive"; }
-  /// A FIFO that the shim reads the requests below from. On Slurm it is a plain file, and they are appended.
+  /// A FIFO that the shim reads the requests below from. On a cluster it is a plain file, and they are appended.
   [[nodiscard]] std::string control() const { return path + "/control"; }
   /// Written before the job's program runs.
   [[nodiscard]] std::string start_record() const { return path + "/start"; }
@@ -30,18 +30,8 @@ struct Folder {
   /// The batch sizes that the start-up hook met.
   [[nodiscard]] std::string hook_notes() const { return path + "/batches"; }
 
-  // On Slurm only.
-  [[nodiscard]] std::string batch_script() const { return path + "/batch"; }
-  /// What sbatch and its kin run with.
-  [[nodiscard]] std::string slurm_environment() const { return path + "/environment"; }
-  [[nodiscard]] std::string sbatch_answer() const { return path + "/sbatch.out"; }
-  /// The one Slurm job that may run the attempt. It is on disk before that job is released.
-  [[nodiscard]] std::string slurm_id() const { return path + "/slurm-id"; }
-  [[nodiscard]] std::string slurm_released() const { return path + "/released"; }
-  /// Created by the one shim that runs the attempt. It holds the list of nodes.
+  /// On a cluster: created by the one shim that runs the attempt. It holds the list of nodes.
   [[nodiscard]] std::string claim() const { return path + "/claim"; }
-  /// What Slurm itself has to say.
-  [[nodiscard]] std::string slurm_output() const { return path + "/slurm.out"; }
 };
 
 inline constexpr char stop_request = 's';
@@ -50,8 +40,6 @@ inline constexpr char kill_request = 'k';
 inline constexpr char stall_request = 'h';
 /// Kill the job, which has been given up as lost.
 inline constexpr char lost_request = 'l';
-/// The outcome is safely in the database, so the exit record need not be synced.
-inline constexpr char stored_news = 'd';
 
 inline constexpr char silence_news = 'q';
 /// The job was not started, for a lack of disk space, memory or processes.

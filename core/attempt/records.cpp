@@ -17,8 +17,9 @@ LaunchRecord LaunchRecord::parse(std::string_view text) {
   const auto fields = Fields::parse(text);
   LaunchRecord launch{.token = fields.text("token"),
                       .arguments = fields.all("argument"),
-                      .environment = fields.all("variable"),
+                      .environment = os::variables_in(fields.all("variable")),
                       .workdir = fields.text("workdir"),
+                      .traits = os::variables_in(fields.all("trait")),
                       .timeout_ms = fields.number("timeout_ms"),
                       .memory_limit = fields.number("memory_limit"),
                       .use_cgroups = fields.number("use_cgroups") == 1,
@@ -29,11 +30,7 @@ LaunchRecord LaunchRecord::parse(std::string_view text) {
                       .silence_ms = fields.number("silence_ms").value_or(0),
                       .checkpoints = fields.all("checkpoint"),
                       .dumps_stacks = fields.number("dumps_stacks") == 1,
-                      .stops_through_slurm = fields.number("stops_through_slurm") == 1};
-  for (const auto& trait : fields.all("trait")) {
-    const auto equals = trait.find('=');
-    launch.traits[trait.substr(0, equals)] = trait.substr(equals + 1);
-  }
+                      .signal_command = fields.all("signal_command")};
   if (launch.arguments.empty()) throw std::runtime_error("it names no program");
   return launch;
 }
@@ -42,9 +39,9 @@ std::string LaunchRecord::serialize() const {
   Fields fields;
   fields.add("token", token);
   for (const auto& argument : arguments) fields.add("argument", argument);
-  for (const auto& variable : environment) fields.add("variable", variable);
+  for (const auto& variable : os::entries_of(environment)) fields.add("variable", variable);
   fields.add("workdir", workdir);
-  for (const auto& [name, value] : traits) fields.add("trait", std::string(name).append("=").append(value));
+  for (const auto& trait : os::entries_of(traits)) fields.add("trait", trait);
   fields.add_number("timeout_ms", timeout_ms);
   fields.add_number("memory_limit", memory_limit);
   fields.add_number("use_cgroups", use_cgroups ? 1 : 0);
@@ -55,7 +52,7 @@ std::string LaunchRecord::serialize() const {
   fields.add_number("silence_ms", silence_ms);
   for (const auto& glob : checkpoints) fields.add("checkpoint", glob);
   fields.add_number("dumps_stacks", dumps_stacks ? 1 : 0);
-  fields.add_number("stops_through_slurm", stops_through_slurm ? 1 : 0);
+  for (const auto& word : signal_command) fields.add("signal_command", word);
   return fields.serialize();
 }
 

@@ -10,13 +10,14 @@
 
 #include "os/process.hpp"
 #include "os/traits.hpp"
+#include "os/variables.hpp"
 
 namespace trainctl::attempt {
 
 struct LaunchRecord {
   std::string token;
   std::vector<std::string> arguments;
-  std::vector<std::string> environment;  ///< NAME=VALUE
+  os::Variables environment;
   std::string workdir;
   os::Traits traits;
   std::optional<std::int64_t> timeout_ms;
@@ -29,7 +30,8 @@ struct LaunchRecord {
   std::int64_t silence_ms = 0;
   std::vector<std::string> checkpoints;  ///< Globs. A new file among them breaks a silence.
   bool dumps_stacks = false;             ///< The start-up hook has Python print its stacks on SIGURG.
-  bool stops_through_slurm = false;      ///< Its processes are on several nodes.
+  /// Where its processes are on several nodes: the command that sends them all the signal whose number is appended.
+  std::vector<std::string> signal_command;
 
   static LaunchRecord parse(std::string_view text);
   [[nodiscard]] std::string serialize() const;

@@ -1,11 +1,9 @@
 #include "base/json.hpp"
 
-#include <charconv>
-
+#include <boost/algorithm/hex.hpp>
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
-#include "base/json_text.hpp"
 #include "base/text.hpp"
 
 namespace trainctl {
@@ -14,22 +12,22 @@ namespace {
 constexpr const char* bytes_key = "$bytes";
 constexpr int max_depth = 40;
 
-std::string from_hex(const std::string& hex) {
-  if (hex.size() % 2 != 0 || hex.find_first_not_of("0123456789abcdefABCDEF") != std::string::npos) {
-    throw Error(Fault::bad_request, "$bytes takes pairs of hexadecimal digits");
+bool is_wrapped(const Json& value) {
+  return value.is_object() && value.size() == 1 && value.contains(bytes_key) && value.front().is_string();
+}
+
+/// Also a map that looks like wrapped bytes has its text wrapped, so that it no longer does.
+void wrap_bytes(Json& value, bool always = false) {
+  if (value.is_string() && (always || !is_utf8(value.get_ref<std::string&>()))) {
+    value = {{bytes_key, boost::algorithm::hex_lower(value.get_ref<std::string&>())}};
+  } else if (value.is_structured()) {
+    for (auto& child : value) wrap_bytes(child, is_wrapped(value));
   }
-  std::string bytes;
-  for (std::size_t at = 0; at < hex.size(); at += 2) {
-    unsigned char byte = 0;
-    std::from_chars(hex.data() + at, hex.data() + at + 2, byte, 16);
-    bytes += static_cast<char>(byte);
-  }
-  return bytes;
 }
 
 void unwrap_bytes(Json& value) {
-  if (value.is_object() && value.size() == 1 && value.contains(bytes_key) && value.front().is_string()) {
-    value = from_hex(value.front().get_ref<std::string&>());
+  if (is_wrapped(value)) {
+    value = boost::algorithm::unhex(value.front().get_ref<std::string&>());
   } else if (value.is_structured()) {
     for (auto& child : value) unwrap_bytes(child);
   }
@@ -55,13 +53,10 @@ void check_depth(std::string_view text) {
 
 }  // namespace
 
-std::string encode(const Json& value) {
-  std::string text;
-  append_json(text, value);
-  return text;
+std::string encode(Json value) {
+  wrap_bytes(value);
+  return value.dump();
 }
-
-Json already_encoded(std::string_view text) { return Json::binary({text.begin(), text.end()}); }
 
 Json decode(std::string_view text) {
   check_depth(text);
@@ -71,6 +66,8 @@ Json decode(std::string_view text) {
     return value;
   } catch (const Json::parse_error& error) {
     throw Error(Fault::bad_request, strf("not valid JSON (at byte {})", error.byte));
+  } catch (const boost::algorithm::hex_decode_error&) {
+    throw Error(Fault::bad_request, "$bytes takes pairs of hexadecimal digits");
   } catch (const Json::out_of_range&) {
     throw Error(Fault::bad_request, "a number in the JSON is too large");
   }

@@ -12,10 +12,7 @@ using Json = nlohmann::json;
 
 /// For the socket and the database. Loses nothing: a string that is not UTF-8 becomes {"$bytes": HEX}.
 /// Object keys must be UTF-8.
-std::string encode(const Json& value);
-
-/// A value that `encode` writes as `text`, which it has made before.
-Json already_encoded(std::string_view text);
+std::string encode(Json value);
 
 /// The reverse of `encode`. Throws Error(bad_request) for anything but JSON of a sane depth.
 Json decode(std::string_view text);

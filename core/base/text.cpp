@@ -7,6 +7,8 @@
 #include <charconv>
 #include <numeric>
 
+#include <utf8proc.h>
+
 namespace trainctl {
 namespace {
 
@@ -118,16 +120,9 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
 }
 
 std::size_t utf8_length(std::string_view text) {
-  if (text.empty()) return 0;
-  const auto first = static_cast<unsigned char>(text[0]);
-  if (first < 0x80) return 1;
-  if (first < 0xC2 || first > 0xF4) return 0;
-  const std::size_t length = 2U + (first >= 0xE0 ? 1 : 0) + (first >= 0xF0 ? 1 : 0);
-  if (text.size() < length || !std::ranges::all_of(text.substr(1, length - 1), is_continuation)) return 0;
-  const auto second = static_cast<unsigned char>(text[1]);
-  const bool overlong = (first == 0xE0 && second < 0xA0) || (first == 0xF0 && second < 0x90);
-  const bool no_character = (first == 0xED && second > 0x9F) || (first == 0xF4 && second > 0x8F);
-  return overlong || no_character ? 0 : length;
+  utf8proc_int32_t code = 0;
+  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+  return static_cast<std::size_t>(std::max<utf8proc_ssize_t>(utf8proc_iterate(bytes, std::ssize(text), &code), 0));
 }
 
 bool is_utf8(std::string_view text) {

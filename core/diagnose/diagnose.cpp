@@ -207,7 +207,7 @@ Diagnosis judge_stall(std::string_view output, const Exit& exit, const Diagnosis
     error->summary += strf(" It then hung for {}, and was ended.", format_duration(exit.silence));
     return *error;
   }
-  auto result = verdict_of_supervisor(exit);
+  auto result = verdict_of_supervisor(exit, *context.executor);
   result.trained = reading->trained();
   return result;
 }
@@ -216,7 +216,7 @@ Diagnosis judge_stall(std::string_view output, const Exit& exit, const Diagnosis
 
 Diagnosis diagnose(std::string_view output, const Exit& exit, const DiagnosisContext& context) {
   if (exit.by == EndedBy::stall) return judge_stall(output, exit, context);
-  if (exit.by != EndedBy::job) return verdict_of_supervisor(exit);
+  if (exit.by != EndedBy::job) return verdict_of_supervisor(exit, *context.executor);
   if (exit.succeeded()) return {.cause = Cause::none, .summary = "The job succeeded."};
   // A job does not bring these on itself, so whatever it had printed is not what ended it.
   if (exit.signal == SIGKILL) return verdict_of_sigkill(exit, context.memory);

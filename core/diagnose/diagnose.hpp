@@ -22,6 +22,7 @@ struct DiagnosisContext {
   bool in_order = true;         ///< False for a log whose stdout may have been buffered behind its stderr.
   std::optional<Bytes> memory;  ///< All that the job could have had: its limit, or the machine's.
   std::optional<Bytes> gpu_memory;
+  const ExecutorKind* executor = &executor_kinds().front();
   std::vector<Gpu> cards;  ///< Those that it ran on, as they were just after.
 };
 

@@ -24,35 +24,37 @@ std::string status_text(const Exit& exit) {
   return strf("exit status {}{}", exit.code.value_or(0), signal ? strf(" ({})", signal_name(*signal)) : "");
 }
 
-Diagnosis verdict_of_slurm(const Exit& exit) {
-  const auto& state = exit.slurm_state;
-  const auto evidence = exit.start_error.empty() ? "Slurm ended the job as " + state : exit.start_error;
-  const auto labelled = [](Diagnosis diagnosis, const char* label) {
+Diagnosis verdict_of_queue(const Exit& exit, QueueEnd end, const ExecutorKind& executor) {
+  const auto& title = executor.title;
+  const auto evidence =
+      exit.start_error.empty() ? strf("{} ended the job as {}", title, name_of(end)) : exit.start_error;
+  const auto labelled = [](Diagnosis diagnosis, const std::string& label) {
     diagnosis.label = label;
     return diagnosis;
   };
-  if (state == "REFUSED") {
-    return verdict(Cause::environment, evidence, strf("The job was not accepted by Slurm: {}.", evidence),
-                   "Check `slurm:` and `resources:` against `sinfo`, and that sbatch is on your PATH.");
+  if (end == QueueEnd::refused) {
+    return verdict(Cause::environment, evidence, strf("The job was not accepted by {}: {}.", title, evidence),
+                   executor.refusal_advice);
   }
   if (exit.by == EndedBy::start_error) {
     return verdict(Cause::environment, evidence, strf("The job could not start: {}.", evidence),
                    "Set TRAINCTL_HOME to a folder that the nodes see under the same path, and may run programs from.");
   }
   if (exit.by == EndedBy::memory) {
-    return verdict(Cause::host_oom, evidence, "The job used more memory than Slurm had given it.",
+    return verdict(Cause::host_oom, evidence, strf("The job used more memory than {} had given it.", title),
                    "Use a smaller batch, load less data at once, or raise `resources.memory`.");
   }
   if (exit.by == EndedBy::timeout) {
-    return labelled(verdict(Cause::timeout, evidence, "The job reached Slurm's time limit.",
-                            "Raise `slurm.time`, or have the job write checkpoints and name them under `checkpoint`."),
-                    "reaching Slurm's time limit");
+    return labelled(verdict(Cause::timeout, evidence, strf("The job reached {}'s time limit.", title),
+                            strf("Raise `{}.time`, or have the job write checkpoints and name them under `checkpoint`.",
+                                 executor.name)),
+                    strf("reaching {}'s time limit", title));
   }
-  if (state == "CANCELLED") {
-    return verdict(Cause::killed, evidence, "The job was cancelled in Slurm, and not through trainctl.",
+  if (end == QueueEnd::cancelled) {
+    return verdict(Cause::killed, evidence, strf("The job was cancelled in {}, and not through trainctl.", title),
                    "If that was not meant, retry it.");
   }
-  if (state == "PREEMPTED") {
+  if (end == QueueEnd::preempted) {
     return labelled(
         verdict(Cause::lost, evidence, "The job was preempted by another.",
                 "With checkpoints it loses less each time, and is retried for as long as it writes new ones."),
@@ -69,8 +71,8 @@ std::optional<int> signal_of(const Exit& exit) {
   return exit.code > 128 && exit.code < 128 + 32 ? std::optional(exit.code.value_or(0) - 128) : std::nullopt;
 }
 
-Diagnosis verdict_of_supervisor(const Exit& exit) {
-  if (!exit.slurm_state.empty()) return verdict_of_slurm(exit);
+Diagnosis verdict_of_supervisor(const Exit& exit, const ExecutorKind& executor) {
+  if (exit.queue_end) return verdict_of_queue(exit, *exit.queue_end, executor);
   switch (exit.by) {
     case EndedBy::cancel: return verdict(Cause::cancelled, "", "The job was cancelled.", "");
     case EndedBy::timeout:

@@ -5,14 +5,15 @@
 #include <string>
 
 #include "job/diagnosis.hpp"
+#include "job/executor_kind.hpp"
 
 namespace trainctl::diagnose {
 
 /// The signal that ended the job, seeing through a shell's 128+n.
 std::optional<int> signal_of(const Exit& exit);
 
-/// For an attempt that trainctl or Slurm ended, lost, or could not start.
-Diagnosis verdict_of_supervisor(const Exit& exit);
+/// For an attempt that trainctl or its executor ended, lost, or could not start.
+Diagnosis verdict_of_supervisor(const Exit& exit, const ExecutorKind& executor);
 
 /// For a SIGKILL: memory or somebody's doing, by the kernel's counters and by how near the job came to `memory`.
 Diagnosis verdict_of_sigkill(const Exit& exit, std::optional<Bytes> memory);

@@ -9,6 +9,7 @@
 
 #include "base/names.hpp"
 #include "base/units.hpp"
+#include "job/remedy.hpp"
 
 namespace trainctl {
 
@@ -26,29 +27,19 @@ inline constexpr auto names<Cause> = spelled(
 
 constexpr bool is_gpu_cause(Cause cause) { return cause <= Cause::gpu_unsupported; }
 
-enum class Remedy : std::uint8_t {
-  memory_growth,
-  allocator,
-  library_path,
-  op_fallback,
-  precision,
-  fewer_workers,
-  smaller_batch,
-  cpu_mode,
-  other_gpu,
-  wait,
-  retry,
-  stop
-};
-template <>
-inline constexpr auto names<Remedy> =
-    spelled("memory_growth", "allocator", "library_path", "op_fallback", "precision", "fewer_workers", "smaller_batch",
-            "cpu_mode", "other_gpu", "wait", "retry", "stop");
-
 /// What brought an attempt to its end: the job itself (or an outside signal), or trainctl for one of these reasons.
 enum class EndedBy : std::uint8_t { job, cancel, timeout, memory, lost, start_error, stall };
 template <>
 inline constexpr auto names<EndedBy> = spelled("job", "cancel", "timeout", "memory", "lost", "start_error", "stall");
+
+/// Why it was an executor's own queue that ended or refused an attempt. The spellings are stored.
+// clang-format off
+enum class QueueEnd : std::uint8_t {
+  refused, not_started, not_shared, out_of_memory, time_limit, deadline, cancelled, preempted, node_failed, boot_failed };
+template <>
+inline constexpr auto names<QueueEnd> = spelled(
+  "REFUSED", "NOT_STARTED", "NOT_SHARED", "OUT_OF_MEMORY", "TIMEOUT", "DEADLINE", "CANCELLED", "PREEMPTED", "NODE_FAIL", "BOOT_FAIL");
+// clang-format on
 
 struct Exit {
   std::optional<int> code;
@@ -58,12 +49,12 @@ struct Exit {
   std::optional<std::int64_t> oom_kills;  ///< By the kernel's counters; empty where there are none to ask.
   Bytes peak_memory = 0;
   Millis duration{0};
-  Millis silence{0};        ///< For a stall: how long it had been silent.
-  bool idle = false;        ///< For a stall: whether it had stopped computing, too.
-  std::string slurm_state;  ///< Where it was Slurm that ended or refused it: TIMEOUT, NODE_FAIL, REFUSED and so on.
+  Millis silence{0};  ///< For a stall: how long it had been silent.
+  bool idle = false;  ///< For a stall: whether it had stopped computing, too.
+  std::optional<QueueEnd> queue_end;
 
   [[nodiscard]] bool succeeded() const { return by == EndedBy::job && code == 0; }
-  [[nodiscard]] bool met_slurm_limit() const { return slurm_state == "TIMEOUT"; }
+  [[nodiscard]] bool met_queue_limit() const { return queue_end == QueueEnd::time_limit; }
   /// As a shell reports it: 128+n for signal n.
   [[nodiscard]] std::optional<int> status() const { return signal ? std::optional(128 + *signal) : code; }
 };

@@ -10,29 +10,17 @@ namespace trainctl {
 bool Settings::under(Remedy remedy) const { return std::ranges::count(in_force, remedy) > 0; }
 
 Settings first_settings(const Spec& spec, const Knobs& knobs) {
-  // What the hook will meet is a guess until it has.
-  const auto at_knob = [&](Setting setting) {
-    return knobs.has(setting) && !knobs.is(setting, Via::hook) ? knobs.found.at(setting).value : "";
-  };
-  const auto number = [&](std::optional<std::int64_t> stated, Setting setting) {
-    return stated ? stated : parse_integer(at_knob(setting));
-  };
-  Settings settings{.cpu_mode = spec.device == "cpu",
-                    .batch_size = number(spec.batch_size, Setting::batch_size),
-                    .grad_accum = number(spec.grad_accum, Setting::grad_accum),
-                    .workers = number(spec.workers, Setting::workers),
-                    .precision = spec.precision ? spec.precision : named<Precision>(at_knob(Setting::precision))};
-  if (knobs.nominal_batch && settings.batch_size) {
-    settings.grad_accum = automatic_accumulation(*knobs.nominal_batch, *settings.batch_size);
+  Settings settings{.cpu_mode = spec.values.device() == "cpu", .values = spec.values};
+  for (const auto& [setting, knob] : knobs.found) {
+    // What the hook will meet is a guess until it has.
+    if (knob.via == Via::hook || spec.values.text(setting)) continue;
+    if (row_of(setting).type == SettingRow::Type::count) settings.values.set(setting, parse_integer(knob.value));
+    if (row_of(setting).type == SettingRow::Type::precision) settings.values.set(setting, named<Precision>(knob.value));
   }
+  settings.values.set(Setting::device, std::optional<std::string>());
+  if (const auto batch = settings.values.batch_size(); batch && knobs.nominal_batch)
+    settings.values.set(Setting::grad_accum, automatic_accumulation(*knobs.nominal_batch, *batch));
   return settings;
-}
-
-void fill_in(Settings& settings, const Settings& seen) {
-  if (!settings.batch_size) settings.batch_size = seen.batch_size;
-  if (!settings.grad_accum) settings.grad_accum = seen.grad_accum;
-  if (!settings.workers) settings.workers = seen.workers;
-  if (!settings.precision) settings.precision = seen.precision;
 }
 
 std::vector<Writes> writes_of(const Job& job) {

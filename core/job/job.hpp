@@ -45,10 +45,7 @@ inline constexpr auto names<Urgency> = spelled("graceful", "now");
 struct Settings {
   bool cpu_mode = false;
   bool memory_growth = false;
-  std::optional<std::int64_t> batch_size;
-  std::optional<std::int64_t> grad_accum;
-  std::optional<std::int64_t> workers;
-  std::optional<Precision> precision;
+  SettingValues values;
   std::optional<std::string> checkpoint;  ///< Absolute.
   std::vector<std::string> gpus;          ///< The cards that it was placed on.
   std::optional<Bytes> least_gpu_memory;  ///< A card with less proved too small.
@@ -57,15 +54,14 @@ struct Settings {
   std::vector<Remedy> in_force;
 
   [[nodiscard]] bool under(Remedy remedy) const;
-  [[nodiscard]] std::int64_t effective_batch() const { return batch_size.value_or(1) * grad_accum.value_or(1); }
+  [[nodiscard]] std::int64_t effective_batch() const {
+    return values.batch_size().value_or(1) * values.grad_accum().value_or(1);
+  }
   bool operator==(const Settings&) const = default;
 };
 
 /// The values that the job file states, or else those at its knobs.
 Settings first_settings(const Spec& spec, const Knobs& knobs = {});
-
-/// Gives `settings` the numbers and the precision of `seen`, where it has none.
-void fill_in(Settings& settings, const Settings& seen);
 
 /// What a framework that aims at the effective batch `nominal` accumulates.
 std::int64_t automatic_accumulation(std::int64_t nominal, std::int64_t batch_size);
@@ -123,13 +119,16 @@ struct Checkpoint {
   std::string failure;
 };
 
-/// An attempt, as Slurm knows it.
-struct SlurmJob {
+/// An attempt, as an executor with a queue of its own knows it.
+struct QueueEntry {
   std::optional<std::int64_t> id;
-  std::string waiting;  ///< Why it has not started, in Slurm's words; empty once it has.
-  std::string nodes;    ///< As a Slurm host list, as is the next.
-  std::string faulty_nodes;
-  bool operator==(const SlurmJob&) const = default;
+  std::string waiting;                     ///< Why it has not started, in the queue's words; empty once it has.
+  std::string nodes;                       ///< Where it runs, as a host list such as gpu[01-04].
+  std::string faulty_nodes;                ///< Those of them that later attempts avoid.
+  const ExecutorKind* executor = nullptr;  ///< Filled in by the supervisor.
+
+  [[nodiscard]] bool has_several_nodes() const { return nodes.find_first_of(",[") != std::string::npos; }
+  bool operator==(const QueueEntry&) const = default;
 };
 
 struct Attempt {
@@ -153,7 +152,7 @@ struct Attempt {
   bool checkpointed = false;    ///< It left a new, complete checkpoint.
   Bytes unaccounted = 0;        ///< What its cards held for no visible process when it began.
   bool unplaced = false;        ///< No GPU was known when it began, so it may be using any that it can see.
-  std::optional<SlurmJob> slurm;
+  std::optional<QueueEntry> queue_entry;
 };
 
 struct Warning {

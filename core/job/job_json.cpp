@@ -5,14 +5,12 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
-#include "base/json_text.hpp"
 #include "base/text.hpp"
 
 namespace trainctl {
 namespace {
 
-// Each record lists its fields once, in a `fields` function that a Writer (for clients), a Recorder (for
-// the store) and a Reader walk.
+// Each record lists its fields once, in a `fields` function that a Writer and a Reader walk.
 
 template <typename Record, typename Wanted>
 concept Is = std::is_same_v<std::remove_const_t<Record>, Wanted>;
@@ -20,10 +18,14 @@ concept Is = std::is_same_v<std::remove_const_t<Record>, Wanted>;
 void fields(auto& io, Is<Settings> auto& settings) {
   io("cpu_mode", settings.cpu_mode);
   io("memory_growth", settings.memory_growth);
-  io("batch_size", settings.batch_size);
-  io("grad_accum", settings.grad_accum);
-  io("workers", settings.workers);
-  io("precision", settings.precision);
+  for (const auto& row : setting_rows) {
+    const auto visit = [&](auto value) {
+      io(row.name.data(), value);
+      if constexpr (requires { settings.values.set(row.setting, value); }) settings.values.set(row.setting, value);
+    };
+    if (row.type == SettingRow::Type::count) visit(settings.values.count(row.setting));
+    if (row.type == SettingRow::Type::precision) visit(settings.values.precision());
+  }
   io("library_path", settings.library_path);
   io("variables", settings.variables);
   io("in_force", settings.in_force);
@@ -42,7 +44,7 @@ void fields(auto& io, Is<Exit> auto& exit) {
   io.internal("start_error", exit.start_error);
   io.internal("silence_ms", exit.silence);
   io.internal("idle", exit.idle);
-  io.internal("slurm_state", exit.slurm_state);
+  io.internal("slurm_state", exit.queue_end);
 }
 
 void fields(auto& io, Is<Diagnosis> auto& diagnosis) {
@@ -93,7 +95,7 @@ void fields(auto& io, Is<ConfigUse> auto& use) {
   io("missed", use.missed);
 }
 
-void fields(auto& io, Is<SlurmJob> auto& job) {
+void fields(auto& io, Is<QueueEntry> auto& job) {
   io("id", job.id);
   io("waiting", job.waiting);
   io("nodes", job.nodes);
@@ -112,7 +114,9 @@ void fields(auto& io, Is<Attempt> auto& attempt) {
   io("decision", attempt.decision);
   io("skipped", attempt.skipped);
   io("checkpointed", attempt.checkpointed);
-  io("slurm", attempt.slurm);
+  for (const auto& kind : executor_kinds()) {
+    if (kind.has_queue) io.queue_entry(kind, attempt.queue_entry);
+  }
   io.internal("added", attempt.added);
   io.internal("writes", attempt.writes);
   io.internal("cleaned_neighbours", attempt.cleaned_neighbours);
@@ -156,7 +160,6 @@ void fields(auto& io, Is<Job> auto& job) {
   io("sweep", job.sweep);
   io("output", job.output);
   io("learned_from", job.learned_from);
-  io.constant("progress", nullptr);
   io.internal("code", job.code);
   io.internal("first", job.first);
   io.internal("next", job.next);
@@ -185,52 +188,37 @@ constexpr bool is_vector = false;
 template <typename T>
 constexpr bool is_vector<std::vector<T>> = true;
 
+/// Clients get every public field. The store gets the internal ones too, and none that is empty.
+enum class Audience : std::uint8_t { client, store };
+
 template <typename T>
-Json write(const T& value);
-template <typename T>
-void record(std::string& text, const T& value);
+Json write(const T& value, Audience audience);
 template <typename T>
 void read(const Json& json, T& value);
 
 struct Writer {
+  Audience audience;
   Json object = Json::object();
 
-  void operator()(const char* key, const auto& value) { object[key] = write(value); }
-  void internal(const char* /*key*/, const auto& /*value*/) {}
-  /// A field that the client fills in.
-  void constant(const char* key, Json value) { object[key] = std::move(value); }
+  void operator()(const char* key, const auto& value) {
+    auto json = write(value, audience);
+    if (audience == Audience::client || !(json.empty() || json == "")) object[key] = std::move(json);
+  }
+  void internal(const char* key, const auto& value) {
+    if (audience == Audience::store) (*this)(key, value);
+  }
+  void queue_entry(const ExecutorKind& kind, const std::optional<QueueEntry>& entry) {
+    (*this)(kind.name.c_str(), entry && entry->executor == &kind ? entry : std::nullopt);
+  }
   /// The part's fields stand among the record's own, all null while it is absent.
   template <typename Part>
   void flattened(const char* /*marker*/, const std::optional<Part>& part) {
-    Json inner = write(part.value_or(Part{}));
-    for (const auto& item : inner.items()) object[item.key()] = part ? std::move(item.value()) : Json();
-  }
-};
-
-/// A job is stored at every change, so this writes text with no tree in between, and leaves out what is empty.
-struct Recorder {
-  std::string* text;
-
-  template <typename T>
-  void operator()(const char* key, const T& value) {
-    if constexpr (is_optional<T>) {
-      if (value) put(key, *value);
-    } else if constexpr (requires { value.empty(); }) {
-      if (!value.empty()) put(key, value);
-    } else {
-      put(key, value);
+    if (part) {
+      fields(*this, *part);
+    } else if (audience == Audience::client) {
+      const Json blank = write(Part{}, audience);
+      for (const auto& item : blank.items()) object[item.key()] = nullptr;
     }
-  }
-  void internal(const char* key, const auto& value) { (*this)(key, value); }
-  void constant(const char* /*key*/, std::nullptr_t /*value*/) {}
-  void flattened(const char* /*marker*/, const auto& part) {
-    if (part) fields(*this, *part);
-  }
-
- private:
-  void put(const char* key, const auto& value) {
-    text->append(text->back() == '{' ? "\"" : ",\"").append(key).append("\":");
-    record(*text, value);
   }
 };
 
@@ -241,27 +229,28 @@ struct Reader {
     if (const auto found = object->find(key); found != object->end() && !found->is_null()) read(*found, value);
   }
   void internal(const char* key, auto& value) { (*this)(key, value); }
-  void constant(const char* /*key*/, const Json& /*value*/) {}
+  void queue_entry(const ExecutorKind& kind, std::optional<QueueEntry>& entry) {
+    (*this)(kind.name.c_str(), entry);
+    if (entry && entry->executor == nullptr) entry->executor = &kind;
+  }
   void flattened(const char* marker, auto& part) {
     if (!object->value(marker, Json()).is_null()) read(*object, part);
   }
 };
 
 template <typename T>
-constexpr bool is_record = Is<T, Settings> || Is<T, Exit> || Is<T, Diagnosis> || Is<T, Skipped> || Is<T, Warning> ||
-                           Is<T, Writes> || Is<T, Neighbour> || Is<T, ConfigUse> || Is<T, SlurmJob> || Is<T, Attempt> ||
-                           Is<T, JobRange> || Is<T, GpuNeed> || Is<T, Job>;
+constexpr bool is_record = requires(Reader reader, T record) { fields(reader, record); };
 
 template <typename T>
-Json write(const T& value) {
+Json write(const T& value, Audience audience) {
   if constexpr (is_optional<T>) {
-    return value ? write(*value) : Json();
+    return value ? write(*value, audience) : Json();
   } else if constexpr (is_vector<T>) {
     Json list = Json::array();
-    for (const auto& element : value) list.push_back(write(element));
+    for (const auto& element : value) list.push_back(write(element, audience));
     return list;
   } else if constexpr (is_record<T>) {
-    Writer writer;
+    Writer writer{audience};
     fields(writer, value);
     return std::move(writer.object);
   } else if constexpr (std::is_enum_v<T>) {
@@ -273,33 +262,6 @@ Json write(const T& value) {
   } else {
     return value;
   }
-}
-
-template <typename T>
-void record(std::string& text, const T& value) {
-  if constexpr (is_vector<T>) {
-    text += '[';
-    for (const auto& element : value) {
-      if (text.back() != '[') text += ',';
-      record(text, element);
-    }
-    text += ']';
-  } else if constexpr (is_record<T>) {
-    text += '{';
-    Recorder recorder{&text};
-    fields(recorder, value);
-    text += '}';
-  } else if constexpr (Is<T, std::string>) {
-    append_json_string(text, value);
-  } else {
-    append_json(text, write(value));
-  }
-}
-
-std::string recorded(const auto& value) {
-  std::string text;
-  record(text, value);
-  return text;
 }
 
 template <typename T>
@@ -331,7 +293,11 @@ void read(const Json& json, T& value) {
 
 }  // namespace
 
-Json job_to_json(const Job& job) { return write(job); }
+Json job_to_json(const Job& job) {
+  auto json = write(job, Audience::client);
+  json["progress"] = nullptr;  // The client fills it in.
+  return json;
+}
 
 Job job_from_json(const Json& json) {
   Job job;
@@ -339,10 +305,10 @@ Job job_from_json(const Json& json) {
   return job;
 }
 
-std::string encode_job(const Job& job) { return recorded(job); }
+std::string encode_job(const Job& job) { return encode(write(job, Audience::store)); }
 Job decode_job(std::string_view text) { return job_from_json(decode(text)); }
 
-std::string encode_settings(const Settings& settings) { return recorded(settings); }
+std::string encode_settings(const Settings& settings) { return encode(write(settings, Audience::store)); }
 
 Settings decode_settings(std::string_view text) {
   Settings settings;
@@ -350,19 +316,13 @@ Settings decode_settings(std::string_view text) {
   return settings;
 }
 
-Json diagnosis_to_json(const Diagnosis& diagnosis) { return write(diagnosis); }
+Json diagnosis_to_json(const Diagnosis& diagnosis) { return write(diagnosis, Audience::client); }
 
 // The environment is a list of NAME=VALUE, since a name need not be UTF-8 and a JSON key must.
-std::string encode_submitter(const Submitter& submitter) {
-  std::string text = R"({"environment":[)";
-  std::string entry;
-  for (const auto& [name, value] : submitter.environment) {
-    if (!entry.empty()) text += ',';
-    append_json_string(text, entry.assign(name).append("=").append(value));
-  }
-  text += R"(],"traits":)";
-  append_json(text, submitter.traits);
-  return text += '}';
+Json submitter_to_json(const Submitter& submitter) {
+  Json entries = Json::array();
+  for (const auto& [name, value] : submitter.environment) entries.push_back(strf("{}={}", name, value));
+  return {{"environment", std::move(entries)}, {"traits", submitter.traits}};
 }
 
 Submitter submitter_from_json(const Json& json) {

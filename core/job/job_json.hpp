@@ -22,7 +22,7 @@ Settings decode_settings(std::string_view text);
 
 Json diagnosis_to_json(const Diagnosis& diagnosis);
 
-std::string encode_submitter(const Submitter& submitter);
+Json submitter_to_json(const Submitter& submitter);
 Submitter submitter_from_json(const Json& json);
 
 }  // namespace trainctl

@@ -29,7 +29,7 @@ std::string_view take_until(char separator, std::string_view& text) {
 
 }  // namespace
 
-JobRow row_of(const Job& job) {
+JobRow job_row_of(const Job& job) {
   std::vector<std::string> values;
   values.reserve(job.sweep.size());
   for (const auto& [key, value] : job.sweep) values.push_back(strf("{}={}", key, shorten(value, 40)));

@@ -21,7 +21,7 @@ struct JobRow {
   std::string reason;
 };
 
-JobRow row_of(const Job& job);
+JobRow job_row_of(const Job& job);
 
 /// The fields in the order above, between tabs, and a newline. In the texts, those two and `\` are escaped by `\`.
 std::string row_line(const JobRow& job_row);

@@ -5,15 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "base/names.hpp"
+#include "job/setting.hpp"
 
 namespace trainctl {
-
-enum class Setting : std::uint8_t { batch_size, grad_accum, workers, precision, device };
-template <>
-inline constexpr auto names<Setting> = spelled("batch_size", "grad_accum", "workers", "precision", "device");
-inline constexpr std::array all_settings{Setting::batch_size, Setting::grad_accum, Setting::workers, Setting::precision,
-                                         Setting::device};
 
 enum class Via : std::uint8_t { placeholder, flag, config, hook, env, parameter };
 template <>

@@ -11,6 +11,7 @@
 
 #include "base/names.hpp"
 #include "base/units.hpp"
+#include "job/executor_kind.hpp"
 #include "job/knob.hpp"
 
 namespace trainctl {
@@ -37,10 +38,6 @@ bool is_script(std::string_view word);
 
 /// The words of the command that look like the paths of scripts, in order.
 std::vector<std::string> scripts_in(const Command& command);
-
-enum class Precision : std::uint8_t { bf16, fp16, fp32 };
-template <>
-inline constexpr auto names<Precision> = spelled("bf16", "fp16", "fp32");
 
 enum class CpuFallback : std::uint8_t { automatic, always, never };
 template <>
@@ -96,15 +93,13 @@ struct NotifyPolicy {
   bool operator==(const NotifyPolicy&) const = default;
 };
 
-enum class Where : std::uint8_t { local, slurm };
-template <>
-inline constexpr auto names<Where> = spelled("local", "slurm");
-
-struct SlurmOptions {
-  std::map<std::string, std::string> options;  ///< By the names of sbatch's long options.
+/// What a job asks of an executor that has a queue.
+struct QueueOptions {
+  std::map<std::string, std::string> options;  ///< By the names that the queue gives them, such as `partition`.
   std::vector<std::string> setup;              ///< Lines of bash that run before the command.
-  std::vector<std::string> args;               ///< Further words for sbatch.
-  bool operator==(const SlurmOptions&) const = default;
+  std::vector<std::string> args;               ///< Further words for the command that submits it.
+
+  bool operator==(const QueueOptions&) const = default;
 };
 
 struct Spec {
@@ -114,12 +109,8 @@ struct Spec {
   Environment env;
   std::optional<Notebook> notebook;
 
-  std::optional<std::int64_t> batch_size;
+  SettingValues values;  ///< Those that the job file states.
   std::int64_t min_batch_size = 1;
-  std::optional<std::int64_t> grad_accum;
-  std::optional<std::int64_t> workers;
-  std::optional<Precision> precision;
-  std::optional<std::string> device;
   std::map<Setting, std::string> knobs;  ///< Where a setting lives; "" for one that must never be touched.
 
   std::optional<Bytes> memory;
@@ -134,15 +125,14 @@ struct Spec {
   CheckpointPolicy checkpoint;
   Hook hook = Hook::on;
   NotifyPolicy notify;
-  Where executor = Where::local;
-  SlurmOptions slurm;
+  const ExecutorKind* executor = &executor_kinds().front();
+  QueueOptions queue;
 
   std::int64_t priority = 0;
   std::vector<std::string> after;  ///< Ids and names, as written.
   /// In the order written. A stored job is one combination, and has none.
   std::vector<std::pair<std::string, std::vector<std::string>>> sweep;
 
-  [[nodiscard]] bool on_slurm() const { return executor == Where::slurm; }
   bool operator==(const Spec&) const = default;
 };
 

@@ -1,1 +1,1 @@
-trainctl_layer(jobfile USES job HIDES dep::yaml)
+trainctl_layer(jobfile USES job HIDES dep::yaml Boost::headers)

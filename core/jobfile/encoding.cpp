@@ -7,6 +7,8 @@
 #include <cstring>
 #include <memory>
 
+#include <boost/locale/encoding_utf.hpp>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -17,29 +19,17 @@ namespace {
 
 constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
 
-void append_utf8(std::string& text, std::uint32_t code) {
-  const int extra = (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
-  constexpr std::array<std::uint32_t, 4> lead{0, 0xC0, 0xE0, 0xF0};
-  text += static_cast<char>(lead.at(extra) | (code >> (6 * extra)));
-  for (int i = extra - 1; i >= 0; --i) text += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3F));
-}
-
-std::string from_utf16(std::string_view bytes, std::size_t high_byte) {
-  const auto unit = [&](std::size_t at) -> std::uint32_t {
-    return (static_cast<unsigned char>(bytes[at + high_byte]) << 8U) |
-           static_cast<unsigned char>(bytes[at + 1 - high_byte]);
-  };
+/// `bytes` begin with a byte-order mark.
+std::string from_utf16(std::string_view bytes) {
   if (bytes.size() % 2 != 0) throw Invalid(0, "this UTF-16 file is cut short");
-  std::string text;
-  for (std::size_t at = 0; at < bytes.size(); at += 2) {
-    auto code = unit(at);
-    if (code >= 0xD800 && code < 0xDC00 && at + 2 < bytes.size()) {
-      at += 2;
-      code = 0x10000 + ((code - 0xD800) << 10U) + (unit(at) & 0x3FFU);
-    }
-    append_utf8(text, code);
+  std::u16string units(bytes.size() / 2, 0);
+  std::memcpy(units.data(), bytes.data(), bytes.size());
+  if (units[0] != u'\uFEFF') std::ranges::for_each(units, [](char16_t& unit) { unit = __builtin_bswap16(unit); });
+  try {
+    return boost::locale::conv::utf_to_utf<char>(units, boost::locale::conv::stop);
+  } catch (const boost::locale::conv::conversion_error&) {
+    throw Invalid(0, "this file is not valid UTF-16; save it as UTF-8");
   }
-  return text;
 }
 
 }  // namespace
@@ -62,13 +52,7 @@ std::optional<std::string> read_document(const std::string& path) {
 }
 
 std::string normalize_text(std::string text) {
-  if (text.size() >= 2) {
-    if (text.starts_with("\xFF\xFE") || (text[0] != '\0' && text[1] == '\0')) {
-      text = from_utf16(text, 1);
-    } else if (text.starts_with("\xFE\xFF") || (text[0] == '\0' && text[1] != '\0')) {
-      text = from_utf16(text, 0);
-    }
-  }
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) text = from_utf16(text);
   std::size_t start = 0;
   while (std::string_view(text).substr(start).starts_with(utf8_mark)) start += utf8_mark.size();
   text.erase(0, start);
@@ -77,7 +61,8 @@ std::string normalize_text(std::string text) {
   // yaml-cpp takes the second of these for the end of its input.
   if (const auto at = text.find_first_of(std::string_view("\0\x04", 2)); at != std::string::npos) {
     const auto line = 1 + std::ranges::count(std::string_view(text).substr(0, at), '\n');
-    throw Invalid(static_cast<int>(line), "this is not a text file: it holds a NUL or EOT byte");
+    throw Invalid(static_cast<int>(line),
+                  "this is not a text file: it holds a NUL or EOT byte (UTF-16 needs a byte-order mark)");
   }
   return text;
 }

@@ -43,9 +43,9 @@ class Field {
   [[nodiscard]] Millis duration() const;
   /// A duration of more than 0.
   [[nodiscard]] Millis period() const;
-  /// The place in `words` of this value, whatever its case.
-  [[nodiscard]] std::size_t one_of(const std::vector<std::string>& words) const;
 
+  /// The place of its value among these.
+  [[nodiscard]] std::size_t one_of(const std::vector<std::string>& choices) const;
   template <typename Enum>
   [[nodiscard]] Enum choice() const {
     return static_cast<Enum>(one_of(all_names<Enum>()));

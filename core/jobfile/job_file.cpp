@@ -64,9 +64,9 @@ void for_each_text(const Spec& spec, const std::function<void(const std::string&
   visit_list(spec.command.words, spec.command.shell ? Filling::shell : Filling::text);
   for (const auto* list : {&spec.expect, &spec.checkpoint.globs, &spec.checkpoint.args})
     visit_list(*list, Filling::text);
-  for (const auto* list : {&spec.after, &spec.slurm.setup, &spec.slurm.args}) visit_list(*list, Filling::none);
+  for (const auto* list : {&spec.after, &spec.queue.setup, &spec.queue.args}) visit_list(*list, Filling::none);
   visit_map(spec.env, Filling::text);
-  visit_map(spec.slurm.options, Filling::none);
+  visit_map(spec.queue.options, Filling::none);
   for (const auto& [setting, place] : spec.knobs) visit(place, Filling::none);
   visit(spec.notify.webhook, Filling::none);
   if (spec.notify.command) visit_list(spec.notify.command->words, Filling::none);
@@ -241,8 +241,8 @@ void SpecBuilder::check_placeholders(const std::string& key, const std::string& 
              "{checkpoint} has no value; add `checkpoint: {glob: ...}` to the job file, or write \\{checkpoint} for "
              "that text");
     }
-    if ((name == "batch_size" && !spec_.batch_size) || (name == "grad_accum" && !spec_.grad_accum) ||
-        (name == "workers" && !spec_.workers) || (name == "precision" && !spec_.precision)) {
+    if (const auto setting = named<Setting>(name);
+        setting && setting != Setting::device && !spec_.values.text(*setting)) {
       refuse(
           origin_of(key),
           strf("{{{0}}} has no value; add `{0}:` to the job file, or --set {0}=VALUE, or write \\{{{0}}} for that text",
@@ -265,7 +265,7 @@ void SpecBuilder::check_sweep() const {
   }
 
   std::map<std::string, std::size_t> uses;
-  auto size = spec_.name.size() + spec_.workdir.size() + spec_.device.value_or("").size();
+  auto size = spec_.name.size() + spec_.workdir.size() + spec_.values.device().value_or("").size();
   for_each_text(spec_, [&](const std::string& text, Filling filling) {
     size += text.size() + cost_of_a_text;
     if (filling == Filling::none) return;
@@ -309,10 +309,10 @@ Spec SpecBuilder::finish() const {
   if (!spec_.workdir.starts_with('/')) refuse(origin_of("workdir"), "`workdir` must be an absolute path");
   if (spec_.gpus == 0 && spec_.gpu_memory)
     refuse(origin_of("resources"), "`resources.gpu_memory` needs a GPU, and `resources.gpus` is 0");
-  if (spec_.nodes > 1 && !spec_.on_slurm())
+  if (spec_.nodes > 1 && !spec_.executor->is_remote)
     refuse(origin_of("resources"), "`resources.nodes` above 1 needs `executor: slurm`");
   check_sweep();
-  if (spec_.batch_size && spec_.min_batch_size > *spec_.batch_size) {
+  if (spec_.values.batch_size() && spec_.min_batch_size > *spec_.values.batch_size()) {
     refuse(origin_of("batch_size"),
            strf("`batch_size` needs a `start` of at least its `min`, {}", spec_.min_batch_size));
   }

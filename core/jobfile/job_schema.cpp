@@ -6,9 +6,10 @@
 
 #include "base/signals.hpp"
 #include "base/text.hpp"
+#include "jobfile/notify_keys.hpp"
 #include "jobfile/parameters.hpp"
 #include "jobfile/placeholders.hpp"
-#include "jobfile/site_schema.hpp"
+#include "jobfile/slurm/keys.hpp"
 
 namespace trainctl::jobfile {
 namespace {
@@ -52,16 +53,6 @@ void read_env(const Field& field, Environment& env) {
   }
 }
 
-void read_batch_size(const Field& field, Spec& spec) {
-  const auto start = optional(spec.batch_size, at_least(1));
-  if (field.is(Node::Kind::map)) {
-    field.read({{"start", start}, {"min", [&](const Field& min) { spec.min_batch_size = min.integer(1); }}});
-  } else {
-    start(field);
-    if (!spec.batch_size) spec.min_batch_size = 1;
-  }
-}
-
 Precision read_precision(const Field& field) {
   const auto spelling = replace_all(replace_all(lower(trim(field.raw_text())), "bfloat", "bf"), "float", "fp");
   const auto precision = named<Precision>(spelling);
@@ -77,11 +68,25 @@ std::string read_device(const Field& field) {
 Millis read_timeout(const Field& field) { return field.period(); }
 
 void read_setting(const Field& field, Setting setting, Spec& spec) {
-  if (setting == Setting::batch_size) spec.batch_size = field.integer(1);
-  if (setting == Setting::grad_accum) spec.grad_accum = field.integer(1);
-  if (setting == Setting::workers) spec.workers = field.integer(0);
-  if (setting == Setting::precision) spec.precision = read_precision(field);
-  if (setting == Setting::device) spec.device = read_device(field);
+  switch (const auto& row = row_of(setting); row.type) {
+    case SettingRow::Type::count: spec.values.set(setting, field.integer(row.least)); break;
+    case SettingRow::Type::precision: spec.values.set(setting, read_precision(field)); break;
+    case SettingRow::Type::device: spec.values.set(setting, read_device(field)); break;
+  }
+}
+
+/// `batch_size` may also be a map, with the least size to go down to.
+void read_setting_key(const Field& field, Setting setting, Spec& spec) {
+  const auto read_value = [&](const Field& value) {
+    spec.values.set(setting, std::optional<std::string>());
+    if (!value.is_unset()) read_setting(value, setting, spec);
+  };
+  if (setting == Setting::batch_size && field.is(Node::Kind::map)) {
+    field.read({{"start", read_value}, {"min", [&](const Field& min) { spec.min_batch_size = min.integer(1); }}});
+    return;
+  }
+  read_value(field);
+  if (setting == Setting::batch_size && field.is_unset()) spec.min_batch_size = 1;
 }
 
 void read_resources(const Field& field, Spec& spec) {
@@ -141,6 +146,12 @@ int read_signal(const Field& field) {
 void read_stop(const Field& field, StopPolicy& stop) {
   field.read({{"signal", [&](const Field& value) { stop.signal = read_signal(value); }},
               {"grace", [&](const Field& value) { stop.grace = value.duration(); }}});
+}
+
+const ExecutorKind* read_executor(const Field& field) {
+  std::vector<std::string> known;
+  for (const auto& kind : executor_kinds()) known.push_back(kind.name);
+  return &executor_kinds().at(field.one_of(known));
 }
 
 Hook read_hook(const Field& field) {
@@ -238,8 +249,8 @@ std::vector<Field::Key> defaultable_keys(Spec& spec) {
           {"stop", [&](const Field& field) { read_stop(field, spec.stop); }},
           {"hook", [&](const Field& field) { spec.hook = read_hook(field); }},
           {"notify", [&](const Field& field) { read_notify(field, spec.notify); }},
-          {"executor", [&](const Field& field) { spec.executor = field.choice<Where>(); }},
-          {"slurm", [&](const Field& field) { read_slurm(field, spec.slurm); }}};
+          {"executor", [&](const Field& field) { spec.executor = read_executor(field); }},
+          {"slurm", [&](const Field& field) { read_slurm(field, spec.queue); }}};
 }
 
 void read_job(const Field& document, Spec& spec) {
@@ -248,11 +259,6 @@ void read_job(const Field& document, Spec& spec) {
       {"command", [&](const Field& field) { spec.command = read_command(field); }},
       {"workdir", unless_null([&](const Field& field) { spec.workdir = field.text(); })},
       {"env", [&](const Field& field) { read_env(field, spec.env); }},
-      {"batch_size", [&](const Field& field) { read_batch_size(field, spec); }},
-      {"grad_accum", optional(spec.grad_accum, at_least(1))},
-      {"workers", optional(spec.workers, at_least(0))},
-      {"precision", optional(spec.precision, read_precision)},
-      {"device", optional(spec.device, read_device)},
       {"resources", [&](const Field& field) { read_resources(field, spec); }},
       {"expect", [&](const Field& field) { spec.expect = read_texts(field); }},
       {"knobs", [&](const Field& field) { read_knobs(field, spec.knobs); }},
@@ -262,6 +268,8 @@ void read_job(const Field& document, Spec& spec) {
       {"sweep", [&](const Field& field) { read_sweep(field, spec); }},
       {"timeout", optional(spec.timeout, read_timeout)},
   };
+  for (const auto& row : setting_rows)
+    keys.push_back({row.name, [&](const Field& field) { read_setting_key(field, row.setting, spec); }});
   for (auto& key : defaultable_keys(spec)) keys.push_back(std::move(key));
   for (auto& key : notebook_keys(spec.notebook)) keys.push_back(std::move(key));
   document.read(keys, {"resources.memory",    "resources.gpus",  "resources.gpu_memory", "resources.cpus",
@@ -274,6 +282,11 @@ void read_job(const Field& document, Spec& spec) {
 
 void set_setting(Spec& spec, Setting setting, const std::string& value) {
   read_setting(Field({.kind = Node::Kind::scalar, .text = value}), setting, spec);
+}
+
+Json value_as_json(Setting setting, const std::string& text) {
+  const auto number = row_of(setting).type == SettingRow::Type::count ? parse_integer(text) : std::nullopt;
+  return number ? Json(*number) : Json(text);
 }
 
 Json job_document(const Spec& spec) {
@@ -292,16 +305,15 @@ Json job_document(const Spec& spec) {
   document["stop"]["grace"] = exactly(spec.stop.grace);
   document["hook"] = spec.hook == Hook::scale ? Json("scale") : Json(spec.hook == Hook::on);
   document["notify"] = notify_document(spec.notify);
-  document["executor"] = name_of(spec.executor);
-  document["slurm"] = slurm_document(spec.slurm);
+  document["executor"] = spec.executor->name;
+  document["slurm"] = slurm_document(spec.queue);
 
   if (!spec.env.empty()) document["env"] = spec.env;
-  if (spec.batch_size) document["batch_size"]["start"] = *spec.batch_size;
+  for (const auto& [setting, text] : spec.values) {
+    auto& key = document[std::string(name_of(setting))];
+    (setting == Setting::batch_size ? key["start"] : key) = value_as_json(setting, text);
+  }
   if (spec.min_batch_size != 1) document["batch_size"]["min"] = spec.min_batch_size;
-  if (spec.grad_accum) document["grad_accum"] = *spec.grad_accum;
-  if (spec.workers) document["workers"] = *spec.workers;
-  if (spec.precision) document["precision"] = name_of(*spec.precision);
-  if (spec.device) document["device"] = *spec.device;
   if (spec.memory) document["resources"]["memory"] = *spec.memory;
   if (spec.cpus) document["resources"]["cpus"] = *spec.cpus;
   if (spec.gpus) document["resources"]["gpus"] = *spec.gpus;

@@ -18,6 +18,9 @@ void read_job(const Field& document, Spec& spec);
 /// To a value of a sweep, which `read_job` has checked.
 void set_setting(Spec& spec, Setting setting, const std::string& value);
 
+/// A number for a count, and otherwise the text.
+Json value_as_json(Setting setting, const std::string& text);
+
 /// A document that `read_job` reads back as `spec`, over any defaults. A notebook stands for its job's command.
 Json job_document(const Spec& spec);
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "job/setting.hpp"
+
 namespace trainctl::jobfile {
 namespace {
 
@@ -70,8 +72,11 @@ std::string replace(std::string_view text, const std::vector<Mark>& marks, const
 }  // namespace
 
 const Names& standard_placeholders() {
-  static const Names names{"batch_size", "grad_accum", "workers", "precision", "device",
-                           "checkpoint", "job_id",     "attempt", "name"};
+  static const auto names = [] {
+    auto all = all_names<Setting>();
+    all.insert(all.end(), {"checkpoint", "job_id", "attempt", "name"});
+    return all;
+  }();
   return names;
 }
 

@@ -1,1 +1,1 @@
-trainctl_layer(logs USES job HIDES attempt dep::re2)
+trainctl_layer(logs USES job HIDES attempt settings dep::re2)

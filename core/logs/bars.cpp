@@ -1,9 +1,15 @@
-// Progress bars: those of tqdm, Keras, Rich and ultralytics.
+// Progress bars, by the patterns in config/frameworks/.
 #include <algorithm>
 #include <array>
+#include <deque>
+#include <map>
 
+#include <re2/re2.h>
+
+#include "base/text.hpp"
 #include "logs/reading.hpp"
 #include "logs/scanner.hpp"
+#include "settings/knob_table.hpp"
 
 namespace trainctl::logs {
 namespace {
@@ -20,32 +26,78 @@ double scale_of(char prefix) {
 }
 
 /// "45" or "1.20k".
-std::optional<std::int64_t> read_scaled(Scanner& scanner) {
+std::optional<std::int64_t> read_scaled(std::string_view text) {
+  Scanner scanner{text};
   if (!is_digit(scanner.peek())) return std::nullopt;
-  const double value = scanner.number().value_or(0);
-  const double scale = scale_of(scanner.peek());
-  if (scale > 1) ++scanner.at;
-  return value * scale < largest_count ? std::optional(std::llround(value * scale)) : std::nullopt;
+  double value = scanner.number().value_or(0);
+  value *= scale_of(scanner.peek());
+  return value < largest_count ? std::optional(std::llround(value)) : std::nullopt;
 }
 
 /// "10.0it/s", "2.50s/batch", "1.2k examples/s", "50ms/step" or "?it/s". Returns the unit; empty for anything else.
-std::string_view read_rate(Scanner& outer, Reading& reading) {
-  Scanner scanner = outer;
-  scanner.skip();
-  const auto value = scanner.take("?") ? 0 : scanner.number().value_or(-1);
-  if (!(value >= 0)) return {};
+std::string_view read_rate(std::string_view text, Reading& reading) {
+  Scanner scanner{trim(text)};
+  const auto value = scanner.take("?") ? 0 : scanner.number().value_or(0);
   const double scale = scale_of(scanner.peek());
   if (scale > 1) ++scanner.at;
   scanner.skip();
   const auto above = scanner.letters();
-  if (!scanner.take("/")) return {};
-  scanner.skip();
+  scanner.skip("/ ");
   const auto below = scanner.letters();
   const double seconds = above == "s" ? 1 : (above == "ms" ? 1e-3 : (above == "us" ? 1e-6 : 0));
   if (below != "s" && seconds == 0) return {};
   if (value > 0) set_rate(reading, below == "s" ? value * scale : 1 / (value * scale * seconds));
-  outer = scanner;
   return below == "s" ? above : below;
+}
+
+/// A pattern, in which {duration}, {rate} and {drawn} stand for what many bars have.
+class BarPattern {
+ public:
+  using Groups = std::map<std::string_view, std::string_view>;
+
+  explicit BarPattern(const settings::BarFormat& format)
+      : shows_last_epoch(format.shows_last_epoch), regex_(expanded(format.match), RE2::Latin1) {}
+
+  /// The named groups that took part; none if the text does not match.
+  [[nodiscard]] Groups match(std::string_view text) const {
+    const re2::StringPiece whole(text.data(), text.size());
+    if (!RE2::PartialMatch(whole, regex_)) return {};
+    std::vector<re2::StringPiece> parts(static_cast<std::size_t>(regex_.NumberOfCapturingGroups()) + 1);
+    regex_.Match(whole, 0, text.size(), RE2::UNANCHORED, parts.data(), static_cast<int>(parts.size()));
+    Groups groups;
+    for (const auto& [name, index] : regex_.NamedCapturingGroups()) {
+      if (const auto part = parts[static_cast<std::size_t>(index)]; part.data() != nullptr)
+        groups[name] = {part.data(), part.size()};
+    }
+    return groups;
+  }
+
+  bool shows_last_epoch;
+
+ private:
+  static std::string expanded(std::string pattern) {
+    pattern = replace_all(pattern, "{duration}", R"((?:\d+ days?, )?\d[\d.e+-]*(?:(?::[\d.]+)+|s))");
+    pattern = replace_all(pattern, "{rate}", R"( *(?:\?|[\d.]+(?:e[-+]?\d+)?)[kMGT]? *[A-Za-z]*/ *[A-Za-z]+)");
+    return replace_all(pattern, "{drawn}", R"(\xE2[\x94\x95][ \x80-\xFF]*)");
+  }
+
+  RE2 regex_;
+};
+
+struct BarPatterns {
+  BarPatterns() {
+    for (const auto& format : settings::built_in_knobs().progress) lines.emplace_back(format);
+    for (const auto& label : settings::built_in_knobs().progress_labels)
+      labels.emplace_back(settings::BarFormat{label});
+  }
+
+  std::deque<BarPattern> lines;
+  std::deque<BarPattern> labels;
+};
+
+const BarPatterns& bar_patterns() {
+  static const BarPatterns patterns;
+  return patterns;
 }
 
 void add_metrics(Reading& reading, std::string_view text) {
@@ -58,24 +110,22 @@ void add_metrics(Reading& reading, std::string_view text) {
   reading.epochs_done = *found.epoch != std::floor(*found.epoch);
 }
 
-/// ultralytics: "3/100  2.5G  1.21  1.53  1.10  40  640", which is the epoch, memory, the losses, labels and size.
+/// A label that is a row of numbers.
 bool read_columns(std::string_view label, Reading& reading) {
-  Scanner scanner{label};
-  scanner.skip();
-  const auto epoch = scanner.integer();
-  const auto epochs = scanner.take("/") ? scanner.integer() : std::nullopt;
-  scanner.skip();
-  if (!epoch || epochs.value_or(0) == 0 || !scanner.number() || !scanner.take("G")) return false;
-  std::vector<double> columns;
-  for (scanner.skip(); const auto value = scanner.number(); scanner.skip()) columns.push_back(*value);
-  reading.epoch = static_cast<double>(*epoch);
-  reading.epochs = epochs;
-  reading.named = true;
-  if (columns.size() < 3) return true;
-  double loss = 0;
-  for (std::size_t i = 0; i + 2 < columns.size(); ++i) loss += columns[i];
-  reading.metrics.push_back({"loss", loss});
-  return true;
+  for (const auto& pattern : bar_patterns().labels) {
+    auto groups = pattern.match(label);
+    const auto epoch = read_scaled(groups["epoch"]);
+    if (!epoch) continue;
+    reading.epoch = static_cast<double>(*epoch);
+    reading.epochs = read_scaled(groups["epochs"]);
+    reading.named = true;
+    Scanner losses{groups["losses"]};
+    double sum = 0;
+    for (losses.skip(); const auto loss = losses.number(); losses.skip()) sum += *loss;
+    if (losses.at > 0) reading.metrics.push_back({"loss", sum});
+    return true;
+  }
+  return false;
 }
 
 void read_label(std::string_view label, std::string_view unit, Reading& reading) {
@@ -99,90 +149,38 @@ std::string_view label_in(std::string_view lead) {
   return has_percentage ? label.substr(0, label.find_last_not_of("0123456789%") + 1) : label;
 }
 
-/// "label: 45%|███ | 45/100 [00:04<00:05, 10.0it/s, loss=0.3]" and "label: 45it [00:04, 10.0it/s]".
-std::optional<Reading> read_tqdm(std::string_view line, std::size_t bracket, std::string_view& rest) {
-  Reading reading;
-  Scanner scanner{line, bracket + 2};
-  if (!scanner.duration()) return std::nullopt;
-  const bool has_left = scanner.take("<");
-  if (has_left && !scanner.take("?")) reading.left = scanner.duration();
-  const auto unit = scanner.take(",") ? read_rate(scanner, reading) : "";
-  if (unit.empty() && !has_left) return std::nullopt;
-
-  auto lead = line.substr(0, bracket);
-  if (!has_left && lead.ends_with(unit)) lead.remove_suffix(unit.size());
-  lead = lead.substr(0, lead.find_last_not_of(' ') + 1);
-  Scanner counts{lead, lead.find_last_of(" |") + 1};
-  const auto label = label_in(lead.substr(0, counts.at));
-  reading.step = read_scaled(counts);
-  if (!reading.step) return std::nullopt;
-  if (counts.take("/")) reading.total = read_scaled(counts);
-  if (reading.total.value_or(0) < std::max<std::int64_t>(*reading.step, 1)) {
-    reading.total.reset();
-    reading.left.reset();
-  }
-  const auto end = std::min(line.find(']', scanner.at), line.size());
-  read_label(label, unit, reading);
-  add_metrics(reading, line.substr(scanner.at, end - scanner.at));
-  rest = line.substr(std::min(end + 1, line.size()));
-  return reading;
-}
-
-/// "45/100 [===>...] - ETA: 5s - loss: 0.3", "45/100 ━━━━ 5s 50ms/step - loss: 0.3" and "100/100 - 5s - loss: 0.3".
-std::optional<Reading> read_keras(std::string_view line) {
-  Reading reading{.style = Reading::Style::keras};
-  Scanner scanner{line};
-  scanner.skip();
-  reading.step = scanner.integer();
-  if (!reading.step || !scanner.take("/")) return std::nullopt;
-  reading.total = scanner.integer();
-  if (reading.total ? *reading.total < std::max<std::int64_t>(*reading.step, 1) : !scanner.take("Unknown")) return {};
-  scanner.skip(" []=>.-\xE2\x94\x81");
-  const bool has_bar = line.substr(0, scanner.at).find_first_of("[\xE2") != npos;
-  const auto time_at = scanner.at;
-  scanner.take("ETA: ");
-  const auto time = scanner.duration();
-  // "12/25 15:04:05" is a logger's date and time.
-  if (!time || (!has_bar && line.find(':', time_at) < scanner.at)) return std::nullopt;
+/// Keras has one `time`: what is left, or once the bar is full, what it took.
+std::optional<Reading> finish_timed(Reading reading, BarPattern::Groups& groups) {
+  const auto time = Scanner{groups["time"]}.duration();
+  if (!time || (groups.contains("total") && !reading.total)) return std::nullopt;
   const bool is_finished = reading.step == reading.total;
+  reading.style = Reading::Style::keras;
   if (reading.total) reading.left = is_finished ? 0 : *time;
-  scanner.skip(" -");
-  // Keras 1 and early 2 count samples, and say so here.
-  read_rate(scanner, reading);
-  if (!reading.rate && reading.total && *time > 0) {
-    set_rate(reading, static_cast<double>(is_finished ? *reading.total : *reading.total - *reading.step) / *time);
-  }
-  add_metrics(reading, scanner.rest());
+  if (!reading.rate && reading.total && *time > 0)
+    set_rate(reading, static_cast<double>(*reading.total - (is_finished ? 0 : reading.step.value_or(0))) / *time);
+  add_metrics(reading, groups["metrics"]);
   reading.aside = !reading.has_loss();
   reading.named = true;
   return reading;
 }
 
-/// Lightning's "Epoch 2/9 ━━━╸━━ 45/100 0:00:04 • 0:00:05 10.0it/s loss: 0.3", and
-/// ultralytics' "label: 45% ━━━╸── 45/100 3.2it/s 4.1s<5.0s".
-std::optional<Reading> read_drawn(std::string_view line) {
-  Reading reading;
-  const auto start = std::min(line.find("\xE2\x94"), line.find("\xE2\x95"));
-  if (start == npos) return std::nullopt;
-  Scanner scanner{line, start};
-  while (scanner.peek() == ' ' || static_cast<unsigned char>(scanner.peek()) >= 0x80) ++scanner.at;
-  reading.step = scanner.integer();
-  if (!reading.step || !scanner.take("/")) return std::nullopt;
-  reading.total = scanner.integer();
-  if (reading.total && *reading.total < std::max<std::int64_t>(*reading.step, 1)) return std::nullopt;
-  scanner.skip(" -");
-  const bool is_rich = scanner.duration() && scanner.take(" \xE2\x80\xA2 ");
-  if (is_rich) reading.left = scanner.duration();
-  scanner.skip(" -:");
-  const auto unit = read_rate(scanner, reading);
-  scanner.skip();
-  if (!is_rich && scanner.duration() && scanner.take("<")) reading.left = scanner.duration();
-  read_label(label_in(line.substr(0, start)), unit, reading);
-  add_metrics(reading, scanner.rest());
-  if (is_rich && reading.epochs) {
-    ++*reading.epochs;  // It shows the last epoch's number.
+std::optional<Reading> read_bar(const BarPattern& pattern, std::string_view line, std::string_view& rest) {
+  auto groups = pattern.match(line);
+  if (groups.empty()) return std::nullopt;
+  Reading reading{.step = read_scaled(groups["step"])};
+  if (!reading.step) return std::nullopt;
+  if (groups.contains("total")) reading.total = read_scaled(groups["total"]);
+  if (reading.total < std::max<std::int64_t>(*reading.step, 1)) reading.total.reset();
+  if (reading.total) reading.left = Scanner{groups["left"]}.duration();
+  const auto unit = read_rate(groups["rate"], reading);
+  if (groups.contains("time")) return finish_timed(std::move(reading), groups);
+  read_label(label_in(groups["label"]), unit, reading);
+  add_metrics(reading, groups["metrics"]);
+  if (pattern.shows_last_epoch && reading.epochs) {
+    ++*reading.epochs;
     reading.from_zero = true;
   }
+  rest = groups["rest"];
   return reading;
 }
 
@@ -190,11 +188,9 @@ std::optional<Reading> read_drawn(std::string_view line) {
 
 Reading read_line(std::string_view line, std::string_view& rest) {
   rest = {};
-  for (auto bracket = line.find(" ["); bracket != npos; bracket = line.find(" [", bracket + 1)) {
-    if (auto reading = read_tqdm(line, bracket, rest)) return std::move(*reading);
+  for (const auto& pattern : bar_patterns().lines) {
+    if (auto reading = read_bar(pattern, line, rest)) return std::move(*reading);
   }
-  if (auto reading = read_keras(line)) return std::move(*reading);
-  if (auto reading = read_drawn(line)) return std::move(*reading);
   return read_plain(line);
 }
 

@@ -162,8 +162,8 @@ std::optional<double> slowdown_of(Reader::Seen& seen, const Job& job, const logs
     const auto then = look_at(seen, *earlier, epochs_in(job.command)).at;
     if (!then.rate || then.step.has_value() != now.step.has_value()) continue;
     const double per_step = *then.rate / *now.rate;
-    if (!now.step || !settings.batch_size || !earlier->settings.batch_size ||
-        settings.batch_size == earlier->settings.batch_size)
+    if (!now.step || !settings.values.batch_size() || !earlier->settings.values.batch_size() ||
+        settings.values.batch_size() == earlier->settings.values.batch_size())
       return per_step;
     // Where the same samples make another number of steps, that number tells what a step is.
     if (now.total && then.total && now.total != then.total) {

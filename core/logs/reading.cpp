@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "logs/scanner.hpp"
 
 namespace trainctl::logs {
@@ -15,17 +16,9 @@ constexpr std::int64_t most_stages = 30;
 bool starts_with_any(std::string_view word, Words starts) {
   return std::ranges::any_of(starts, [&](std::string_view start) { return word.starts_with(start); });
 }
-bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
-
-std::string lowered(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c + ('a' - 'A')) : c;
-  return result;
-}
-
 /// Names that are a metric even with only a space before the number.
 bool is_metric_word(std::string_view word) {
-  return has(word, "loss") || word.ends_with("acc") || word.ends_with("accuracy") || word.starts_with("acc@") ||
+  return contains(word, "loss") || word.ends_with("acc") || word.ends_with("accuracy") || word.starts_with("acc@") ||
          is_among(word, {"lr", "ppl", "perplexity", "f1", "auc", "mse", "mae", "rmse", "reward", "grad_norm"});
 }
 
@@ -35,7 +28,7 @@ bool is_validation_word(std::string_view word) {
 
 std::string next_word(Scanner& scanner) {
   while (!scanner.done() && !is_letter(scanner.peek())) ++scanner.at;
-  return lowered(scanner.letters());
+  return lower(scanner.letters());
 }
 
 struct Count {
@@ -99,7 +92,7 @@ class PlainReader {
       return is_alnum(c) || c == '_' || c == '@' || ((c == '/' || c == '-') && is_letter(scanner_.peek(1)));
     };
     while (continues(scanner_.peek())) ++scanner_.at;
-    auto word = lowered(scanner_.text.substr(start, scanner_.at - start));
+    auto word = lower(scanner_.text.substr(start, scanner_.at - start));
     const bool stands_alone = before != '/' && before != '.' && !is_digit(before) &&
                               (before != '-' || start < 2 || scanner_.text[start - 2] != '-');
     const bool taken = stands_alone && (read_counter(word, start) || read_metric(word));
@@ -177,7 +170,7 @@ class PlainReader {
     const auto value = ahead.number();
     if (!value || (!is_pair && !is_metric_word(word))) return false;
     const char next = ahead.peek();
-    if (is_letter(next) || (is_digit(ahead.peek(1)) && has(":/-.", {&next, 1}))) return false;
+    if (is_letter(next) || (is_digit(ahead.peek(1)) && contains(":/-.", {&next, 1}))) return false;
     scanner_ = ahead;
     if (word == "is") word = previous_;
     if (word == "v_num") reading_.from_zero = true;
@@ -197,7 +190,7 @@ class PlainReader {
         reading_.metrics, [](const Metric& metric) { return metric.name != "lr" && is_metric_word(metric.name); });
     if (!measures && !reading_.step && !reading_.epoch) reading_.metrics.clear();
     if (!reading_.step && !reading_.epoch && reading_.metrics.empty()) return;
-    if (has(line, "Namespace(") || has(line, "Error: ")) {
+    if (contains(line, "Namespace(") || contains(line, "Error: ")) {
       reading_ = {};
       return;
     }
@@ -206,7 +199,7 @@ class PlainReader {
       const bool is_stage = after_step_.take(": ") && is_letter(after_step_.peek()) && !reading_.epoch &&
                             reading_.metrics.empty() && reading_.total.value_or(0) <= most_stages;
       const bool is_alone =
-          words_ == (reading_.epoch ? 2 : 1) && after_step_.done() && !has(line, "=") && !has(line, ":");
+          words_ == (reading_.epoch ? 2 : 1) && after_step_.done() && !contains(line, "=") && !contains(line, ":");
       if (is_stage || (in_brackets_ && !reading_.epoch) || (!reading_.total && !is_alone)) {
         reading_.step = reading_.total = std::nullopt;
       }
@@ -274,14 +267,14 @@ bool names_training(std::string_view text) {
 }
 
 bool is_loss(std::string_view name) {
-  if (!has(name, "loss")) return false;
+  if (!contains(name, "loss")) return false;
   return std::ranges::none_of(
       Words{"best", "min_", "lowest", "scal", "weight", "coef", "lambda", "prev", "target", "thresh"},
-      [&](std::string_view part) { return has(name, part); });
+      [&](std::string_view part) { return contains(name, part); });
 }
 
 bool is_training_loss(std::string_view name) {
-  return is_loss(name) && !has(name, "val") && !has(name, "test") && !name.starts_with("dev");
+  return is_loss(name) && !contains(name, "val") && !contains(name, "test") && !name.starts_with("dev");
 }
 
 }  // namespace trainctl::logs

@@ -1,4 +1,4 @@
-// Reads the numbers and words of a progress line. By hand, since a report reads millions of such lines.
+// Reads the numbers and words of a progress line.
 #pragma once
 
 #include <algorithm>

@@ -1,1 +1,3 @@
-trainctl_layer(os)
+trainctl_layer(os USES base HIDES dep::process)
+# Apart from the rest, so that the shim, which is linked statically, does not get getpwuid.
+set_source_files_properties(account.cpp paths.cpp session_linux.cpp spawn.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -9,7 +9,7 @@ struct Account {
   std::string home;
 };
 
-/// This user's; empty if the system knows none. On Linux it is not by getpwuid, which a static program cannot trust.
+/// This user's; empty if the system knows none.
 Account own_account();
 
 /// HOME, or else the account's; empty if there is neither.

@@ -89,12 +89,6 @@ Pipe make_pipe() {
 void set_nonblocking(int fd) { ::fcntl(fd, F_SETFL, ::fcntl(fd, F_GETFL) | O_NONBLOCK); }
 void set_close_on_exec(int fd) { ::fcntl(fd, F_SETFD, FD_CLOEXEC); }
 
-void keep_only_standard_fds() {
-  for (const auto& name : list_folder("/dev/fd")) {
-    if (const auto fd = to_number(name).value_or(0); fd > STDERR_FILENO) set_close_on_exec(static_cast<int>(fd));
-  }
-}
-
 void silence(int fd) {
   const int null = ::open("/dev/null", O_RDWR);
   if (null < 0 || null == fd) return;

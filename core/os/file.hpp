@@ -53,8 +53,6 @@ std::uint64_t opens_short_of_descriptors();
 Pipe make_pipe();
 void set_nonblocking(int fd);
 void set_close_on_exec(int fd);
-/// Makes every descriptor but 0, 1 and 2 close-on-exec.
-void keep_only_standard_fds();
 /// Points a standard descriptor at /dev/null.
 void silence(int fd);
 /// Opens /dev/null on any of 0, 1 and 2 that is closed, so that no later file takes its place.

@@ -6,8 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
 #include <csignal>
 #include <exception>
 #include <mutex>
@@ -16,8 +14,7 @@
 #include "os/gpus.hpp"
 #include "os/process.hpp"
 #include "os/spawn.hpp"
-#include "os/system.hpp"
-#include "os/traits.hpp"
+#include "os/variables.hpp"
 
 namespace trainctl::os {
 namespace {
@@ -59,18 +56,12 @@ class Children {
   std::vector<Child> children_;
 };
 
-/// All that the child needs, made beforehand since it must not allocate.
-struct Launch {
-  std::array<const char*, 2> arguments{};
-  int lifeline = -1;
-  int output = -1;
-  unsigned seconds = 0;
-  std::string failure;  ///< The report to print if the program cannot be run.
-};
-
 /// Has the kernel kill this process and its group once nothing can write to its standard input, which is also what
 /// the death of its parent brings about. The alarm is for systems that cannot do that.
 void arm_own_death(unsigned seconds) {
+  // A driver that crashes does so each time that it is asked.
+  const rlimit no_core{0, 0};
+  ::setrlimit(RLIMIT_CORE, &no_core);
   ::alarm(seconds);
 #ifdef F_SETSIG
   ::fcntl(STDIN_FILENO, F_SETOWN, -::getpid());
@@ -78,21 +69,6 @@ void arm_own_death(unsigned seconds) {
   ::fcntl(STDIN_FILENO, F_SETFL, O_ASYNC);
 #endif
   if (pollfd closed{STDIN_FILENO, POLLIN, 0}; ::poll(&closed, 1, 0) > 0) ::_exit(1);
-}
-
-[[noreturn]] void become_child(const Launch& launch) {
-  ::setsid();
-  std::array fds{launch.lifeline, launch.output};
-  keep_as_first_fds(fds);
-  silence(STDERR_FILENO);
-  reset_signals();
-  // A driver that crashes does so each time that it is asked.
-  const rlimit no_core{0, 0};
-  ::setrlimit(RLIMIT_CORE, &no_core);
-  arm_own_death(launch.seconds);
-  ::execve(launch.arguments[0], const_cast<char* const*>(launch.arguments.data()), environment_entries());
-  write_all(STDOUT_FILENO, launch.failure);
-  ::_exit(1);
 }
 
 /// Does not wait for the end of the output, which something that the driver started may hold open.
@@ -115,14 +91,16 @@ GpuReport probe(const std::string& program, std::chrono::milliseconds patience) 
   if (const auto stuck = children.overdue()) {
     return {.problem = "The GPU driver has still not answered process " + std::to_string(*stuck) + ". " + hang_advice};
   }
+  if (::access(program.c_str(), X_OK) != 0)
+    return {.problem = "Cannot run " + program + " to look for GPUs. Install trainctl again."};
   const auto deadline = Clock::now() + patience;
   Pipe lifeline = make_pipe();
   Pipe output = make_pipe();
-  const GpuReport failure{.problem = "Cannot run " + program + " to look for GPUs. Install trainctl again."};
   const auto seconds = static_cast<unsigned>(std::chrono::ceil<std::chrono::seconds>(patience).count()) + 1;
-  const Launch launch{
-      {program.c_str(), nullptr}, lifeline.read.get(), output.write.get(), seconds, failure.serialize()};
-  const pid_t pid = fork_quietly([&] { become_child(launch); });
+  const pid_t pid = spawn({.program = program,
+                           .environment = entries_of(own_variables()),
+                           .fds = {lifeline.read.get(), output.write.get(), -1},
+                           .before_exec = [seconds] { arm_own_death(seconds); }});
   lifeline.read.reset();
   output.write.reset();
   children.add(pid, deadline);

@@ -31,8 +31,8 @@ std::string spare_folder() { return "/tmp/trainctl-" + std::to_string(::geteuid(
 }  // namespace
 
 Paths Paths::locate() {
-  const auto slurm_job = allocation();
-  const auto machine = slurm_job.empty() ? "/machine-" + fingerprint(machine_id()) : "/allocation-" + slurm_job;
+  const auto enclosing = allocation();
+  const auto machine = enclosing.empty() ? "/machine-" + fingerprint(machine_id()) : "/allocation-" + enclosing;
   if (const auto given = variable("TRAINCTL_HOME"); !given.empty()) {
     const auto folder = resolve_path(given);
     return {folder, folder + machine};

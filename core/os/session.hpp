@@ -1,7 +1,7 @@
 // Logins, the user's service manager and sleep: what can end or suspend a job from outside.
 #pragma once
 
-#include <sys/types.h>
+#include <unistd.h>
 
 #include <string>
 
@@ -10,8 +10,10 @@ namespace trainctl::os {
 /// In the environment of a daemon that a service manager runs.
 inline constexpr const char* service_variable = "TRAINCTL_SERVICE";
 
-/// Whether this is the state folder of the private daemon inside a Slurm job, which no service manager may touch.
+/// Whether this is the state folder of the private daemon inside an allocation, which no service manager may touch.
 inline bool is_in_allocation(const std::string& state) { return state.find("/allocation-") != std::string::npos; }
+
+inline std::string user_bus() { return "/run/user/" + std::to_string(::geteuid()) + "/bus"; }
 
 /// Whether systemd keeps this user's manager, and so its units, after the last logout. `root` is "" but in tests.
 bool lingers(const std::string& root = "");

@@ -3,41 +3,33 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
-#include <thread>
 
+#include "base/text.hpp"
 #include "os/account.hpp"
 #include "os/file.hpp"
 #include "os/lock.hpp"
 #include "os/paths.hpp"
 #include "os/session.hpp"
 #include "os/system.hpp"
-#include "os/tool.hpp"
 
 namespace trainctl::os {
 namespace {
-
-using namespace std::chrono_literals;
-
-constexpr auto scope_patience = 5s;
-
-bool has(const std::string& text, std::string_view part) { return text.find(part) != std::string::npos; }
 
 std::string groups_of(const std::string& process, const std::string& root = "") {
   return try_read_file(root + "/proc/" + process + "/cgroup").value_or("");
 }
 
 /// Not the manager's own session.slice, nor a unit of its with such a name.
-bool is_login(const std::string& groups) { return has(groups, ".slice/session-") && !has(groups, "/user@"); }
+bool is_login(const std::string& groups) { return contains(groups, ".slice/session-") && !contains(groups, "/user@"); }
 
-bool is_managed(const std::string& groups) { return has(groups, "/user@"); }
+bool is_managed(const std::string& groups) { return contains(groups, "/user@"); }
 
 /// A desktop's terminal, or another unit that will be stopped one day. What systemd-run made is the user's own choice.
 bool is_foreign_unit(const std::string& groups) {
-  return is_managed(groups) && !has(groups, "/trainctl") && !has(groups, "/run-");
+  return is_managed(groups) && !contains(groups, "/trainctl") && !contains(groups, "/run-");
 }
-
-std::string user_bus() { return "/run/user/" + std::to_string(::geteuid()) + "/bus"; }
 
 bool kills_user_processes(const std::string& root) {
   const std::string main = root + "/etc/systemd/logind.conf";
@@ -69,7 +61,8 @@ bool logout_ends_processes(const std::string& root) {
   if (!exists(root + "/run/systemd/system")) return false;
   const auto daemon = root.empty() ? process_lock_holder(Paths::locate().daemon_lock()).value_or(0) : 0;
   const auto groups = groups_of(daemon > 0 ? std::to_string(daemon) : "self", root);
-  if (is_managed(groups)) return !lingers(root) && (has(groups, "/trainctl.service") || kills_user_processes(root));
+  if (is_managed(groups))
+    return !lingers(root) && (contains(groups, "/trainctl.service") || kills_user_processes(root));
   if (!is_login(groups) || !kills_user_processes(root)) return false;
   return daemon > 0 || !lingers(root) || !exists(root + user_bus());
 }
@@ -81,27 +74,6 @@ void leave_login() {
   // The pid alone may be that of an earlier daemon, whose jobs keep its scope alive.
   const auto now = std::chrono::steady_clock::now().time_since_epoch().count();
   enter_scope("trainctl-" + fingerprint(std::to_string(::getpid()) + " " + std::to_string(now)));
-}
-
-// Not by systemd-run, which can only start a program in a scope, and starts nothing when it fails.
-bool enter_scope(const std::string& name) {
-  if (!exists(user_bus())) return false;
-  const auto unit = name + ".scope";
-  // Delegation also keeps the manager from stopping the whole scope after one OOM kill.
-  const auto request = "busctl --address=unix:path=" + user_bus() +
-                       " call org.freedesktop.systemd1 /org/freedesktop/systemd1 org.freedesktop.systemd1.Manager"
-                       " StartTransientUnit ssa(sv)a(sa(sv)) " +
-                       unit + " fail 4 PIDs au 1 " + std::to_string(::getpid()) +
-                       " Delegate b true TasksMax t 18446744073709551615 CollectMode s inactive-or-failed 0";
-  const auto words = pieces(request, " ");
-  const auto deadline = std::chrono::steady_clock::now() + scope_patience;
-  if (!run_tool({words.begin(), words.end()}, scope_patience).succeeded) return false;
-  // The answer only says that the move is queued.
-  while (!has(groups_of("self"), "/" + unit)) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(1ms);
-  }
-  return true;
 }
 
 void notify_ready(const std::string& address) {
@@ -116,7 +88,5 @@ void notify_ready(const std::string& address) {
   ::sendto(socket.get(), message.data(), message.size(), MSG_NOSIGNAL, reinterpret_cast<const sockaddr*>(&target),
            static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + address.size()));
 }
-
-void stay_awake() {}
 
 }  // namespace trainctl::os

@@ -1,32 +1,28 @@
-// Forking from a program that has threads and signal handlers.
+// Starting a helper program, from a program that has threads and signal handlers.
 #pragma once
 
 #include <sys/types.h>
 
-#include <csignal>
 #include <functional>
-#include <span>
+#include <string>
+#include <vector>
 
 namespace trainctl::os {
 
-/// Blocks all signals in this thread, for as long as it lives.
-class BlockedSignals {
- public:
-  BlockedSignals();
-  BlockedSignals(const BlockedSignals&) = delete;
-  BlockedSignals& operator=(const BlockedSignals&) = delete;
-  ~BlockedSignals();
-
- private:
-  sigset_t before_{};
+/// The program gets a session of its own, and default signal actions.
+struct Spawn {
+  std::string program;                   ///< A path.
+  std::vector<std::string> arguments;    ///< Without the program's name.
+  std::vector<std::string> environment;  ///< NAME=VALUE
+  std::vector<int> fds;                  ///< Its descriptors 0, 1, 2 and so on, and no others. -1 is /dev/null.
+  std::string folder;                    ///< Empty for this process's.
+  std::function<void()> before_exec;     ///< Runs in the child, and must not allocate.
+  /// Whether to wait for the exec, and to throw if it fails. A dead network disk can make that wait endless. Otherwise
+  /// such a child says so on its stderr, and exits with 126.
+  bool awaits_exec = false;
 };
 
-/// Runs `become` in a child, with all signals blocked so that none of this program's handlers runs there. It must not
-/// allocate, and ends in an exec or an exit. Unlike posix_spawn, this does not wait for the exec, however long a dead
-/// network disk makes that.
-pid_t fork_quietly(const std::function<void()>& become);
-
-/// For such a child: makes these its descriptors 0, 1, 2 and so on, and closes all others. `fds` is overwritten.
-void keep_as_first_fds(std::span<int> fds);
+/// Returns the child's pid, which the caller must reap. Throws std::system_error.
+pid_t spawn(Spawn child);
 
 }  // namespace trainctl::os

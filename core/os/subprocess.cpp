@@ -15,7 +15,7 @@
 #include "os/file.hpp"
 #include "os/process.hpp"
 #include "os/spawn.hpp"
-#include "os/traits.hpp"
+#include "os/variables.hpp"
 
 namespace trainctl::os {
 namespace {
@@ -39,10 +39,9 @@ Awaited& awaited() {
 
 class Child {
  public:
-  /// `become` runs in the child, and must not allocate.
-  explicit Child(const std::function<void()>& become) {
+  explicit Child(Spawn order) {
     const std::lock_guard lock(awaited().mutex);
-    pid_ = fork_quietly(become);
+    pid_ = spawn(std::move(order));
     awaited().statuses[pid_].reset();
   }
   Child(const Child&) = delete;
@@ -113,30 +112,21 @@ SubprocessResult run_program(const Subprocess& subprocess) try {
   const auto program = find_program(name, path == subprocess.environment.end() ? "" : path->second, subprocess.folder);
   if (!program) return {.errors = "the program `" + name + "` was not found"};
 
-  auto words = subprocess.arguments;
-  std::vector<std::string> entries;
-  entries.reserve(subprocess.environment.size());
-  for (const auto& [key, value] : subprocess.environment) entries.emplace_back(key).append("=").append(value);
-  const auto arguments = c_strings(words);
-  const auto environment = c_strings(entries);
-  const auto cannot_enter = "cannot enter " + subprocess.folder;
-  const auto cannot_start = "cannot start " + *program;
+  // An ignored SIGCHLD is inherited, and would discard the program's status.
+  if (struct sigaction action{}; ::sigaction(SIGCHLD, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) {
+    std::signal(SIGCHLD, SIG_DFL);
+  }
   auto input = make_pipe();
   auto output = make_pipe();
   auto errors = make_pipe();
-  std::vector fds{input.read.get(), subprocess.output_file < 0 ? output.write.get() : subprocess.output_file,
-                  errors.write.get()};
-  if (subprocess.kept >= 0) fds.push_back(subprocess.kept);
-
-  const Child child([&] {
-    ::setsid();
-    keep_as_first_fds(fds);
-    reset_signals();
-    const bool entered = ::chdir(subprocess.folder.c_str()) == 0;
-    if (entered) ::execve(program->c_str(), arguments.data(), environment.data());
-    write_all(STDERR_FILENO, entered ? cannot_start : cannot_enter);
-    ::_exit(126);
-  });
+  Spawn order{
+      *program,
+      {subprocess.arguments.begin() + 1, subprocess.arguments.end()},
+      entries_of(subprocess.environment),
+      {input.read.get(), subprocess.output_file < 0 ? output.write.get() : subprocess.output_file, errors.write.get()},
+      subprocess.folder};
+  if (subprocess.kept >= 0) order.fds.push_back(subprocess.kept);
+  const Child child(std::move(order));
   for (auto* end : {&input.read, &output.write, &errors.write}) end->reset();
   return converse(child, subprocess, std::move(input.write), std::move(output.read), std::move(errors.read));
 } catch (const std::system_error& error) {

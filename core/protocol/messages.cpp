@@ -9,7 +9,7 @@ constexpr std::size_t max_values = 200'000;
 
 std::string line_of(Json message) {
   message["jsonrpc"] = "2.0";
-  return encode(message) + '\n';
+  return encode(std::move(message)) + '\n';
 }
 
 std::string answer_line(Json answer) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "remedies/remedies.hpp"
+
 namespace trainctl::remedies {
 
 std::optional<Settings> lesson_of(const Job& job) {
@@ -19,25 +21,7 @@ std::optional<Settings> lesson_of(const Job& job) {
   Settings lesson = job.first;
   for (const Remedy remedy : last.in_force) {
     if (was_used(remedy, [](const Diagnosis& failure) { return failure.cause == Cause::gpu_busy; })) continue;
-    switch (remedy) {
-      case Remedy::memory_growth: lesson.memory_growth = true; break;
-      case Remedy::allocator:
-      case Remedy::op_fallback: lesson.variables = last.variables; break;
-      case Remedy::library_path: lesson.library_path = last.library_path; break;
-      case Remedy::fewer_workers: lesson.workers = last.workers; break;
-      case Remedy::other_gpu: lesson.least_gpu_memory = last.least_gpu_memory; break;
-      case Remedy::cpu_mode:
-        lesson.cpu_mode = true;
-        lesson.precision = last.precision;
-        break;
-      case Remedy::smaller_batch:
-        if (last.effective_batch() != job.first.effective_batch()) continue;
-        lesson.batch_size = last.batch_size;
-        lesson.grad_accum = last.grad_accum;
-        break;
-      default: continue;
-    }
-    lesson.in_force.push_back(remedy);
+    if (unit_of(remedy).learn(last, lesson)) lesson.in_force.push_back(remedy);
   }
   return lesson.in_force.empty() ? std::nullopt : std::optional(lesson);
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "remedies/cards.hpp"
 #include "remedies/remedies.hpp"
 #include "remedies/resumption.hpp"
 
@@ -17,7 +16,8 @@ std::optional<Remedy> backfired(const std::vector<Attempt>& history, std::size_t
   const auto& failure = history[index].diagnosis;
   const auto& earlier = history[index - 1].diagnosis;
   const auto applied = history[index - 1].remedy;
-  if (!failure || !earlier || !applied || applied > Remedy::cpu_mode) return std::nullopt;
+  if (!failure || !earlier || !applied || applied == Remedy::stop || unit_of(*applied).change.value == Change::none)
+    return std::nullopt;
   if (failure->trained && applied == Remedy::cpu_mode) return std::nullopt;
   const bool is_unexplained = failure->cause == Cause::unknown || failure->details.contains("exception");
   const bool got_worse = is_unexplained && earlier->trained && !failure->trained;
@@ -51,10 +51,10 @@ Decision choose_remedy(const RetryFacts& facts, const std::optional<std::string>
     decision.text = std::move(why);
     return decision;
   };
-  if (failed.exit && failed.exit->met_slurm_limit()) {
+  if (failed.exit && failed.exit->met_queue_limit()) {
     if (exhausted || !failed.checkpointed) return stop(exhausted.value_or("it left no new checkpoint to go on from"));
     decision.remedy = Remedy::retry;
-    decision.text = "the same again, as a new Slurm job";
+    decision.text = strf("the same again, as a new {} job", facts.spec.executor->title);
     return decision;
   }
   const auto remedies = remedies_for(decision.failure.cause);
@@ -128,6 +128,13 @@ Decision choose_step(const RetryFacts& facts) {
           .next = last.settings,
           .text = exhausted.value_or(setback),
           .failure = last.diagnosis.value_or(Diagnosis{})};
+}
+
+/// How long a job that found its card busy goes on waiting for a free one, before it makes do with what is left.
+std::optional<Millis> patience_after(const RetryFacts& facts, Remedy remedy, Millis delay) {
+  if (facts.history.back().diagnosis.value_or(Diagnosis{}).cause != Cause::gpu_busy) return std::nullopt;
+  if (remedy == Remedy::wait) return delay * 5;
+  return remedy == Remedy::other_gpu ? facts.spec.retry.backoff * 5 : Millis(0);
 }
 
 }  // namespace

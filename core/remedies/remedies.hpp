@@ -1,6 +1,7 @@
-// Each remedy: whether it applies to a failure, and what it changes.
+// What a remedy is, and what the remedies share. Each is one file in units/, and a line in registry.cpp.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +17,54 @@ struct Proposal {
   Millis delay{0};
 };
 
+/// A member that an aggregate's initialiser cannot leave out.
+template <typename T>
+struct Required {
+  template <std::convertible_to<T> From>
+  Required(From from) : value(std::move(from)) {}
+  auto operator()(auto&&... arguments) const { return value(arguments...); }
+
+  T value;
+};
+
+/// What a remedy leaves in the job's settings. Such a change is `in_force`, and is taken back if it breaks the job.
+enum class Change : std::uint8_t {
+  none,
+  for_gpu,         ///< CPU mode drops it.
+  for_any_device,  ///< CPU mode keeps it.
+};
+
+/// The causes that a remedy answers, each with its turn among the remedies of that cause. Lower goes first.
+using Turns = std::map<Cause, int>;
+
+struct Unit {
+  Required<Turns> causes;
+  Required<Change> change;
+  /// The entry of `altered` that it always brings, so that `retry.keep_results` forbids it; or "".
+  Required<std::string_view> alters;
+  /// For `check`: "when MPS lacks an operator".
+  Required<std::function<std::string(const RetryFacts&)>> purpose;
+  /// Why the job itself keeps it from ever being used, whatever the failure.
+  Required<std::function<std::optional<std::string>(const RetryFacts&)>> obstacle;
+  /// Gets the failure, and the settings of the attempt that it ended.
+  Required<std::function<Proposal(const RetryFacts&, const Diagnosis&, const Settings&)>> propose;
+  /// What follows "running" while it is in force: "at batch size 16".
+  Required<std::function<std::string(const Settings&)>> words;
+  /// Copies its change from the settings that succeeded into a lesson, and returns whether it did.
+  Required<std::function<bool(const Settings& last, Settings& lesson)>> learn;
+  std::string_view hook_task;  ///< What the start-up hook must do while it is in force, if anything.
+};
+
+Unit unit_of(Remedy remedy);
+/// All but `stop`.
+std::vector<Remedy> all_remedies();
+
+inline Proposal refuse(std::string why) { return {.text = std::move(why)}; }
+inline bool never_learned(const Settings& /*last*/, Settings& /*lesson*/) { return false; }
+/// Obstacles that several remedies have.
+std::optional<std::string> needs_gpu(const RetryFacts& facts);
+std::optional<std::string> missing_knob(const RetryFacts& facts, Setting setting);
+
 /// The remedies for a cause, in the order to try them.
 std::vector<Remedy> remedies_for(Cause cause);
 
@@ -27,7 +76,7 @@ int times_tried(const RetryFacts& facts, Remedy remedy, Cause cause);
 /// The pause before an unchanged attempt, after `done` others.
 Millis backoff(const RetryFacts& facts, int done);
 
-/// Why the job itself keeps this remedy from ever being used, whatever the failure; empty if nothing does.
+/// The remedy's own obstacle, or one that the job's `retry` keys make.
 std::optional<std::string> obstacle(Remedy remedy, const RetryFacts& facts);
 
 /// What these settings change that may make the result differ from the job as submitted.

@@ -1,2 +1,3 @@
-trainctl_layer(settings USES jobfile)
-trainctl_embed(settings "${PROJECT_SOURCE_DIR}/config/knobs.yaml" knobs.inc)
+trainctl_layer(settings USES jobfile HIDES dep::toml)
+set_source_files_properties(toml.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+trainctl_embed_files(settings "${PROJECT_SOURCE_DIR}/config/frameworks" frameworks.inc)

@@ -50,21 +50,6 @@ class AssignmentReader {
     return text_.substr(start, at_ - start);
   }
 
-  /// Just past the string that starts here. In TOML, a backslash between single quotes is a plain character, and up to
-  /// two more quotes may stand before the three that end a string.
-  [[nodiscard]] std::size_t end_of_quoted() const {
-    if (is_prototxt_) return end_of_string(text_, at_);
-    const bool is_long = text_.substr(at_, 3) == std::string(3, text_[at_]);
-    const auto quote = text_.substr(at_, is_long ? 3 : 1);
-    auto end = at_ + quote.size();
-    for (; !text_.substr(end).starts_with(quote); ++end) {
-      if (end == text_.size() || (text_[end] == '\n' && !is_long)) return end;
-      if (quote[0] == '"' && (text_.substr(end, 2) == "\\\\" || text_.substr(end, 2) == "\\\"")) ++end;
-    }
-    end += quote.size();
-    return is_long ? std::min({text_.find_first_not_of(quote[0], end), end + 2, text_.size()}) : end;
-  }
-
   char next_after_blanks() {
     at_ = std::min(text_.find_first_not_of(" \t", at_), text_.size());
     return at_ < text_.size() ? text_[at_] : '\n';
@@ -90,7 +75,7 @@ class AssignmentReader {
     const bool quoted = !is_in_key(text_[at_]);
     const auto start = at_;
     at_ = quoted
-              ? end_of_quoted()
+              ? end_of_string(text_, at_)
               : static_cast<std::size_t>(std::find_if_not(text_.begin() + at_, text_.end(), is_in_key) - text_.begin());
     const auto key = unquoted(text_.substr(start, at_ - start)).substr(0, longest_key);
     const bool assigns = next_after_blanks() == ':' || (next_after_blanks() == '=' && !is_prototxt_);
@@ -106,7 +91,7 @@ class AssignmentReader {
   void read_value(const std::string& key, Span key_at) {
     const auto start = at_;
     if (const char first = next_after_blanks(); first == '"' || first == '\'') {
-      at_ = end_of_quoted();
+      at_ = end_of_string(text_, at_);
     } else {
       skip_to(is_prototxt_ ? " \t#,}\n" : (open_.empty() ? "#\n" : "#,}]\n"));
     }
@@ -141,7 +126,7 @@ std::string worked_out(std::string_view expression) {
 
 }  // namespace
 
-std::vector<LocatedValue> locate_toml_values(std::string_view text) { return AssignmentReader(text, false).read(); }
+std::vector<LocatedValue> locate_ini_values(std::string_view text) { return AssignmentReader(text, false).read(); }
 
 std::vector<LocatedValue> locate_prototxt_values(std::string_view text) { return AssignmentReader(text, true).read(); }
 

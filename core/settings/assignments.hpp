@@ -9,8 +9,11 @@
 
 namespace trainctl::settings {
 
-/// TOML, and its looser kin with [sections]: INI and darknet's cfg.
+/// Empty for text that does not parse.
 std::vector<jobfile::LocatedValue> locate_toml_values(std::string_view text);
+
+/// Files with [sections]: INI and darknet's cfg.
+std::vector<jobfile::LocatedValue> locate_ini_values(std::string_view text);
 
 /// The values of a Caffe layer that is for the test phase alone get `test` in front of their path.
 std::vector<jobfile::LocatedValue> locate_prototxt_values(std::string_view text);

@@ -158,7 +158,7 @@ class Checker {
       for (const auto& value : values) add(key, value);
     }
     add("name", spec.name);
-    add("device", spec.device.value_or(""));
+    add("device", spec.values.device().value_or(""));
     for (auto glob : spec.checkpoint.globs) {
       std::erase_if(glob, [](char c) { return contains("*?[]{}~!", {&c, 1}); });
       add("checkpoint", path_from(spec.workdir, glob));

@@ -18,10 +18,10 @@ std::vector<jobfile::LocatedValue> values_of(const Document& document, const std
       return jobfile::locate_yaml_values(replace_all(replace_all(text, "\\ud", "\\u0"), "\\uD", "\\u0"));
     case Format::python: return locate_python_assignments(text);
     case Format::prototxt: return locate_prototxt_values(text);
-    case Format::toml:
+    case Format::toml: return locate_toml_values(text);
     case Format::cfg: break;
   }
-  return locate_toml_values(text);
+  return locate_ini_values(text);
 }
 
 /// The written keys of a file, by their names. Several may have one name, as in a list of maps.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "jobfile/shell_commands.hpp"
 
 namespace trainctl::settings {
 namespace {
@@ -77,6 +78,31 @@ GpuNeed gpu_need(const Spec& spec, const Survey& survey, std::vector<Warning>& d
     if (is_device_variable(name)) need.visible.emplace(name, value);
   }
   return need;
+}
+
+bool spreads_itself(const Survey& survey) {
+  const auto& launchers = survey.inputs.table->node_launchers;
+  const auto has_launcher = [&](const Call& call) {
+    return std::ranges::any_of(
+        call.words, [&](const auto& word) { return std::ranges::count(launchers, base_name(word.text)) > 0; });
+  };
+  return std::ranges::any_of(survey.programs, [&](const Program& program) {
+    const auto& words = program.call.words;
+    const auto script = std::ranges::find_if(words, [](const auto& word) { return word.text.ends_with(".sh"); });
+    const auto file =
+        script == words.end() ? std::nullopt : survey.inputs.read(path_from(program.call.folder, script->text));
+    const auto text = file ? file->text : "";
+    // In a script, also where it begins a quoted word, as in `LAUNCH="srun --label"`.
+    const auto starts_launcher = [&](const jobfile::Span& word) {
+      const auto plain = jobfile::without_quotes(text.substr(word.offset, word.length));
+      const auto first = plain.substr(0, plain.find(' '));
+      return std::ranges::count(launchers, base_name(first.substr(first.find('=') + 1))) > 0;
+    };
+    return has_launcher(program.call) || std::ranges::any_of(jobfile::commands_in(text), [&](const auto& command) {
+             return text.compare(command.words.empty() ? 0 : command.words[0].offset, 5, "echo ") != 0 &&
+                    std::ranges::any_of(command.words, starts_launcher);
+           });
+  });
 }
 
 }  // namespace trainctl::settings

@@ -11,4 +11,7 @@ Environment devices_in_command(const Survey& survey);
 /// A command that names its cards gets just those. Otherwise `resources.gpus` says how many, or else its launcher.
 GpuNeed gpu_need(const Spec& spec, const Survey& survey, std::vector<Warning>& doubts);
 
+/// Whether the command has an srun or an mpirun of its own, which starts its processes on the job's other nodes.
+bool spreads_itself(const Survey& survey);
+
 }  // namespace trainctl::settings

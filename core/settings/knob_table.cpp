@@ -60,29 +60,31 @@ PrecisionSpelling read_precision(const jobfile::Field& field) {
 
 Dialect read_dialect(const jobfile::Field& field) {
   Dialect dialect;
-  field.read({{"name", jobfile::text_into(dialect.name)},
-              {"when", each_into(dialect.when, read_sign)},
-              {"style", [&](const jobfile::Field& value) { dialect.style = value.choice<Style>(); }},
-              {"beside", jobfile::texts_into(dialect.beside)},
-              {"python_config", jobfile::flag_into(dialect.python_config)},
-              {"batch_size", spelling_into(dialect.batch_size)},
-              {"eval_batch_size", spelling_into(dialect.eval_batch_size)},
-              {"grad_accum", spelling_into(dialect.grad_accum)},
-              {"workers", spelling_into(dialect.workers)},
-              {"device", spelling_into(dialect.device)},
-              {"precision", each_into(dialect.precision, read_precision)},
-              {"nominal_batch", spelling_into(dialect.nominal_batch)},
-              {"steps", spelling_into(dialect.steps)},
-              {"eval_steps", jobfile::texts_into(dialect.eval_steps)},
-              {"processes", jobfile::texts_into(dialect.processes)},
-              {"splits_evenly", jobfile::flag_into(dialect.splits_evenly)},
-              {"numbered_devices", jobfile::flag_into(dialect.numbered_devices)},
-              {"gpu_lists", jobfile::texts_into(dialect.gpu_lists)},
-              {"cpu", changes_into(dialect.cpu)},
-              {"checkpoints", jobfile::texts_into(dialect.checkpoints)},
-              {"checkpoint_marker", jobfile::text_into(dialect.checkpoint_marker)},
-              {"resume_needs", jobfile::text_into(dialect.resume_needs)},
-              {"resume", changes_into(dialect.resume)}});
+  std::vector<jobfile::Field::Key> keys{
+      {"name", jobfile::text_into(dialect.name)},
+      {"when", each_into(dialect.when, read_sign)},
+      {"style", [&](const jobfile::Field& value) { dialect.style = value.choice<Style>(); }},
+      {"beside", jobfile::texts_into(dialect.beside)},
+      {"python_config", jobfile::flag_into(dialect.python_config)},
+      {"eval_batch_size", spelling_into(dialect.eval_batch_size)},
+      {"precision", each_into(dialect.precision, read_precision)},
+      {"nominal_batch", spelling_into(dialect.nominal_batch)},
+      {"steps", spelling_into(dialect.steps)},
+      {"eval_steps", jobfile::texts_into(dialect.eval_steps)},
+      {"processes", jobfile::texts_into(dialect.processes)},
+      {"splits_evenly", jobfile::flag_into(dialect.splits_evenly)},
+      {"numbered_devices", jobfile::flag_into(dialect.numbered_devices)},
+      {"gpu_lists", jobfile::texts_into(dialect.gpu_lists)},
+      {"cpu", changes_into(dialect.cpu)},
+      {"checkpoints", jobfile::texts_into(dialect.checkpoints)},
+      {"checkpoint_marker", jobfile::text_into(dialect.checkpoint_marker)},
+      {"resume_needs", jobfile::text_into(dialect.resume_needs)},
+      {"resume", changes_into(dialect.resume)}};
+  for (const auto& row : setting_rows) {
+    if (row.type != SettingRow::Type::precision)
+      keys.push_back({row.name, spelling_into(dialect.spellings.at(static_cast<std::size_t>(row.setting)))});
+  }
+  field.read(keys);
   return dialect;
 }
 
@@ -117,7 +119,16 @@ Launcher read_launcher(const jobfile::Field& field) {
   return launcher;
 }
 
-void read_table(const std::string& source, const jobfile::Node& document, KnobTable& table) {
+BarFormat read_bar_format(const jobfile::Field& field) {
+  BarFormat format;
+  field.read(
+      {{"match", jobfile::text_into(format.match)}, {"shows_last_epoch", jobfile::flag_into(format.shows_last_epoch)}});
+  return format;
+}
+
+/// `keys` are those that the document may have beside the usual ones.
+void read_table(const std::string& source, const jobfile::Node& document, KnobTable& table,
+                std::vector<jobfile::Field::Key> keys = {}) {
   const auto each = [&](auto& target, auto read) -> jobfile::Reader {
     return [&, read](const jobfile::Field& list) {
       if (list.is_unset()) return;
@@ -131,54 +142,56 @@ void read_table(const std::string& source, const jobfile::Node& document, KnobTa
       each(table.dialects, read_dialect)(jobfile::Field(document, "dialects"));
       return;
     }
-    jobfile::Field(document).read({{"dialects", each(table.dialects, read_dialect)},
-                                   {"totals", each(table.totals, read_total)},
-                                   {"launchers", each(table.launchers, read_launcher)},
-                                   {"utilities", jobfile::texts_into(table.utilities)},
-                                   {"eval_words", jobfile::texts_into(table.eval_words)},
-                                   {"output_words", jobfile::texts_into(table.output_words)},
-                                   {"training_words", jobfile::texts_into(table.training_words)},
-                                   {"references", jobfile::texts_into(table.references)}});
+    keys.insert(keys.end(), {{"dialects", each(table.dialects, read_dialect)},
+                             {"totals", each(table.totals, read_total)},
+                             {"launchers", each(table.launchers, read_launcher)},
+                             {"utilities", jobfile::texts_into(table.utilities)},
+                             {"eval_words", jobfile::texts_into(table.eval_words)},
+                             {"output_words", jobfile::texts_into(table.output_words)},
+                             {"training_words", jobfile::texts_into(table.training_words)},
+                             {"references", jobfile::texts_into(table.references)},
+                             {"parsers", jobfile::texts_into(table.parsers)},
+                             {"node_launchers", jobfile::texts_into(table.node_launchers)}});
+    jobfile::Field(document).read(keys);
   });
+}
+
+void add_built_in(KnobTable& table) {
+  static const auto documents = [] {
+    std::multimap<std::int64_t, std::pair<std::string, jobfile::Node>> by_order;
+    for (const auto& [name, text] : std::vector<std::pair<std::string, std::string>>{
+#include "frameworks.inc"
+         }) {
+      auto document = jobfile::parse_yaml(text);
+      const auto order = std::ranges::find(document.children, "order", &jobfile::Node::key);
+      const auto place = order == document.children.end() ? 0 : jobfile::Field(*order).integer(0);
+      by_order.emplace(place, std::pair("config/frameworks/" + name, std::move(document)));
+    }
+    return by_order;
+  }();
+  for (const auto& [order, file] : documents) {
+    read_table(file.first, file.second, table,
+               {{"order", [](const jobfile::Field&) {}},
+                {"progress", each_into(table.progress, read_bar_format)},
+                {"progress_labels", jobfile::texts_into(table.progress_labels)},
+                {"packages", jobfile::texts_into(table.packages)}});
+  }
 }
 
 }  // namespace
 
 const KnobTable& built_in_knobs() {
-  static const KnobTable built_in = [] {
-    KnobTable table;
-    read_table("config/knobs.yaml",
-               jobfile::parse_yaml(
-#include "knobs.inc"
-                   ),
-               table);
-    return table;
-  }();
+  static const KnobTable built_in = load_knobs("");
   return built_in;
 }
 
-KnobTable load_user_knobs(const std::string& folder) {
+KnobTable load_knobs(const std::string& folder) {
   KnobTable table;
   jobfile::read_folder(folder, table.problems, [&](const std::string& path, const jobfile::Node& document) {
     read_table(path, document, table);
   });
+  add_built_in(table);
   return table;
-}
-
-KnobTable with_built_in_knobs(KnobTable user) {
-  const auto append = [&](auto list) {
-    const auto& ours = built_in_knobs().*list;
-    (user.*list).insert((user.*list).end(), ours.begin(), ours.end());
-  };
-  append(&KnobTable::dialects);
-  append(&KnobTable::totals);
-  append(&KnobTable::launchers);
-  append(&KnobTable::utilities);
-  append(&KnobTable::eval_words);
-  append(&KnobTable::output_words);
-  append(&KnobTable::training_words);
-  append(&KnobTable::references);
-  return user;
 }
 
 }  // namespace trainctl::settings

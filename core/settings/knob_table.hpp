@@ -1,4 +1,4 @@
-// How frameworks and launchers spell their settings, as data. docs/knobs.md describes the format of config/knobs.yaml
+// How frameworks and launchers spell their settings, as data. docs/knobs.md describes the format of config/frameworks/
 // and of knobs.d/.
 #pragma once
 
@@ -53,11 +53,8 @@ struct Dialect {
   Keys beside;  ///< Where one of these stands in a config file, new keys go next to it and not into the command.
   bool python_config = false;  ///< The script, and .py files after it, assign defaults that flags override.
 
-  Spelling batch_size;
+  std::array<Spelling, all_settings.size()> spellings;  ///< By the setting. That of the precision is empty.
   Spelling eval_batch_size;
-  Spelling grad_accum;
-  Spelling workers;
-  Spelling device;
   std::vector<PrecisionSpelling> precision;
   Spelling nominal_batch;  ///< The effective batch that the framework accumulates to by itself.
   Spelling steps;          ///< Counts batches, not optimiser steps, and so grows with the accumulation.
@@ -72,6 +69,10 @@ struct Dialect {
   std::string checkpoint_marker;         ///< The file that a checkpoint's folder gets last.
   std::string resume_needs;              ///< A word of the command, without which it cannot resume.
   Changes resume;
+
+  [[nodiscard]] const Spelling& spelling(Setting setting) const {
+    return spellings.at(static_cast<std::size_t>(setting));
+  }
 };
 
 /// A kind of config file in which one key is the product of the batch size and the accumulation.
@@ -98,26 +99,35 @@ struct Launcher {
   Changes live;  ///< What makes it pass output on as it comes.
 };
 
+/// The line of a progress bar, as an RE2 pattern with named groups.
+struct BarFormat {
+  std::string match;
+  bool shows_last_epoch = false;  ///< "Epoch 2/9" is the third of ten.
+};
+
 struct KnobTable {
   std::vector<Dialect> dialects;
   std::vector<TotalKind> totals;
   std::vector<Launcher> launchers;
-  std::vector<std::string> utilities;       ///< Programs that never train.
-  std::vector<std::string> eval_words;      ///< In a key or a script's name, they mark evaluation.
-  std::vector<std::string> output_words;    ///< In a flag, they mark a file that the job writes.
-  std::vector<std::string> training_words;  ///< A section named with these alone may hold the accumulation.
-  Keys references;                          ///< Their value in a config file is another one.
-  std::vector<std::string> problems;        ///< Each names the file and line of something that was left out.
+  std::vector<std::string> utilities;        ///< Programs that never train.
+  std::vector<std::string> eval_words;       ///< In a key or a script's name, they mark evaluation.
+  std::vector<std::string> output_words;     ///< In a flag, they mark a file that the job writes.
+  std::vector<std::string> training_words;   ///< A section named with these alone may hold the accumulation.
+  Keys references;                           ///< Their value in a config file is another one.
+  std::vector<std::string> parsers;          ///< A script that has one of these takes flags that it does not declare.
+  std::vector<std::string> node_launchers;   ///< Programs that start processes on a job's other nodes.
+  std::vector<BarFormat> progress;           ///< Built in only.
+  std::vector<std::string> progress_labels;  ///< Built in only: patterns for a bar's label that is a row of numbers.
+  std::vector<std::string> packages;         ///< Built in only: those whose versions a report shows.
+  std::vector<std::string> problems;         ///< Each names the file and line of something that was left out.
 };
 
-/// config/knobs.yaml. Read on first use.
+/// config/frameworks/. Read on first use.
 const KnobTable& built_in_knobs();
 
-/// The files of a knobs.d folder, which need not exist. A broken entry becomes one of the table's problems.
-KnobTable load_user_knobs(const std::string& folder);
-
-/// `user`, and the built-in table after it.
-KnobTable with_built_in_knobs(KnobTable user);
+/// The files of a knobs.d folder, which need not exist, and the built-in table after them. A broken entry becomes one
+/// of the table's problems.
+KnobTable load_knobs(const std::string& folder);
 
 }  // namespace trainctl::settings
 

@@ -10,8 +10,6 @@ namespace {
 
 constexpr std::size_t most_entries = 200;
 
-std::int64_t least_for(Setting setting) { return setting == Setting::workers ? 0 : 1; }
-
 /// Narrows `entries` to those that pass, if any does.
 template <typename Test>
 void prefer(Entries& entries, Test test) {
@@ -58,12 +56,6 @@ bool is_in_template(const Entry& entry) {
 }
 
 }  // namespace
-
-const Spelling& spelling_of(Setting setting, const Dialect& dialect) {
-  if (setting == Setting::batch_size) return dialect.batch_size;
-  if (setting == Setting::grad_accum) return dialect.grad_accum;
-  return setting == Setting::workers ? dialect.workers : dialect.device;
-}
 
 std::optional<PrecisionEntry> precision_of(const Program& program, const Entry& entry) {
   if (!entry.literal && !entry.switched()) return std::nullopt;
@@ -140,7 +132,7 @@ bool Finder::is_of_the_training(const Entry& entry, const Keys& keys, const Entr
 
 Lookup Finder::settle(Setting setting, Entries entries) const {
   if (entries.empty()) return {};
-  const auto least = least_for(setting);
+  const auto least = row_of(setting).least;
   prefer(entries, std::mem_fn(&Entry::is_flag));
   const auto parameters = program_->is_notebook ? entries : Entries();
   prefer(entries, [&](const Entry& entry) {
@@ -247,8 +239,8 @@ bool Finder::takes(const std::string& key) const {
     });
   };
   const bool has_own_flags = declares([](const std::string& name) { return name.ends_with("batch_size"); });
-  const bool has_more = std::ranges::any_of(std::array{"parse_known_args", "HfArgumentParser", "LightningCLI"},
-                                            [&](const char* mark) { return contains(program_->source, mark); });
+  const bool has_more =
+      std::ranges::any_of(table_->parsers, [&](const auto& mark) { return contains(program_->source, mark); });
   return !has_own_flags || has_more || contains(normalize(program_->source), "_" + normalize(key));
 }
 
@@ -282,7 +274,7 @@ Lookup Finder::find(Setting setting, const Entries& batch) const {
   std::string stranger;
   for (const auto* dialect : program_->dialects) {
     if (setting == Setting::precision || !lookup.is_empty()) break;
-    const auto& spelling = spelling_of(setting, *dialect);
+    const auto& spelling = dialect->spelling(setting);
     if (setting == Setting::device) {
       lookup = find_device(matching(program_->entries, spelling.keys), dialect->numbered_devices);
       continue;
@@ -315,7 +307,7 @@ Lookup Finder::find(Setting setting, const Entries& batch) const {
   }
   if (!lookup.is_empty()) return lookup;
   if (program_->own == nullptr) return {in_totals, in_totals ? "" : stranger};
-  const auto& spelling = spelling_of(setting, *program_->own);
+  const auto& spelling = program_->own->spelling(setting);
   // An entry that cannot be read, such as a placeholder, must not be overruled by an added one.
   const auto given = matching(program_->entries, spelling.keys);
   if (std::ranges::any_of(given, std::mem_fn(&Entry::is_flag))) return {};
@@ -353,7 +345,8 @@ Entries Finder::eval_batches(const Location& batch) const {
   for (const auto* dialect : program_->dialects) {
     std::ranges::move(matching(program_->entries, dialect->eval_batch_size.keys), std::back_inserter(found));
     // A batch that is counted in tokens caps no other kind.
-    if (!has_word(batch.where, {"tokens"})) std::ranges::copy(dialect->batch_size.keys, std::back_inserter(keys));
+    if (!has_word(batch.where, {"tokens"}))
+      std::ranges::copy(dialect->spelling(Setting::batch_size).keys, std::back_inserter(keys));
   }
   std::erase_if(keys,
                 [&](const std::string& key) { return has_word(key, {"tokens"}) != has_word(batch.where, {"tokens"}); });

@@ -60,8 +60,6 @@ class Finder {
   const std::set<std::string>* refused_;
 };
 
-const Spelling& spelling_of(Setting setting, const Dialect& dialect);
-
 /// How an entry gives a precision, and which it gives.
 struct PrecisionEntry {
   const PrecisionSpelling* spelling = nullptr;

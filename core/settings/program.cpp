@@ -240,7 +240,7 @@ std::int64_t Program::processes() const {
   for (const auto& entry : matching(entries, own->processes)) {
     if (const auto count = count_devices(entry)) return *count;
   }
-  const auto devices = matching(entries, own->numbered_devices ? own->device.keys : own->gpu_lists);
+  const auto devices = matching(entries, own->numbered_devices ? own->spelling(Setting::device).keys : own->gpu_lists);
   return !devices.empty() && contains(devices[0].value, ",") ? count_devices(devices[0]).value_or(1) : 1;
 }
 
@@ -269,7 +269,7 @@ std::vector<Program> programs_in(const Spec& spec, const Environment& environmen
   };
   std::vector<Program> programs;
   for (auto& call :
-       calls_in(spec.command, spec.workdir, environment, read, spec.on_slurm() && !spec.slurm.setup.empty())) {
+       calls_in(spec.command, spec.workdir, environment, read, spec.executor->has_queue && !spec.queue.setup.empty())) {
     Program program{.call = std::move(call)};
     const auto start = unwrap(program, table);
     const bool is_utility = std::ranges::count(table.utilities, program.name) > 0;

@@ -42,18 +42,21 @@ class Rewriter {
   Editor& editor() { return editor_; }
 
   void change_settings() {
-    set_number(Setting::batch_size, requested_->batch_size);
-    set_number(Setting::grad_accum, requested_->grad_accum);
-    set_number(Setting::workers, requested_->workers);
-    if (requested_->batch_size || requested_->grad_accum) {
+    const auto& values = requested_->values;
+    const auto put_all = [&](bool counts) {
+      for (const auto& [setting, text] : values) {
+        const auto* location = location_of(setting);
+        if (location == nullptr || counts != (row_of(setting).type == SettingRow::Type::count)) continue;
+        const auto precision = setting == Setting::precision ? values.precision() : std::nullopt;
+        precision ? set_precision(*location, *precision) : put(*location, text);
+      }
+    };
+    put_all(true);
+    if (values.batch_size() || values.grad_accum()) {
       for (const auto& total : program_->totals) change_total(total);
     }
-    if (requested_->grad_accum) keep_amount_of_training(*requested_->grad_accum);
-    if (const auto* location = location_of(Setting::precision); location != nullptr && requested_->precision) {
-      set_precision(*location, *requested_->precision);
-    }
-    if (const auto* location = location_of(Setting::device); location != nullptr && requested_->device)
-      put(*location, *requested_->device);
+    if (const auto accumulation = values.grad_accum()) keep_amount_of_training(*accumulation);
+    put_all(false);
   }
 
   /// For the programs before and after the one that trains.
@@ -86,7 +89,7 @@ class Rewriter {
   void renumber_cards() {
     for (const auto* dialect : program_->dialects) {
       auto entries = matching(program_->entries, dialect->gpu_lists);
-      for (const auto& entry : matching(program_->entries, dialect->device.keys)) {
+      for (const auto& entry : matching(program_->entries, dialect->spelling(Setting::device).keys)) {
         if (dialect->numbered_devices || entry.value.starts_with("cuda:")) entries.push_back(entry);
       }
       for (const auto& entry : matching(program_->entries, dialect->processes)) {
@@ -146,11 +149,6 @@ class Rewriter {
       editor_.add(location.to_add, value);
   }
 
-  void set_number(Setting setting, std::optional<std::int64_t> value) {
-    if (const auto* location = location_of(setting); location != nullptr && value)
-      put(*location, std::to_string(*value));
-  }
-
   void change_total(const Total& total) {
     const auto number = [](const std::optional<Entry>& entry) { return entry ? entry->number() : std::nullopt; };
     const auto at_location = [&](Setting setting) {
@@ -161,8 +159,8 @@ class Rewriter {
     const auto [old_batch, old_accumulation] =
         factors_of(total, program_->processes())
             .value_or(std::pair(at_location(Setting::batch_size), at_location(Setting::grad_accum)));
-    const auto batch = requested_->batch_size.value_or(old_batch);
-    const auto accumulation = requested_->grad_accum.value_or(old_accumulation);
+    const auto batch = requested_->values.batch_size().value_or(old_batch);
+    const auto accumulation = requested_->values.grad_accum().value_or(old_accumulation);
     if (total.batch_size && number(total.batch_size)) editor_.set(*total.batch_size, std::to_string(batch));
     if (total.grad_accum && number(total.grad_accum)) editor_.set(*total.grad_accum, std::to_string(accumulation));
     if (const auto whole = number(total.total); whole && total.total) {

@@ -14,13 +14,9 @@ namespace trainctl::settings {
 
 /// What is left empty stays as the job has it.
 struct Requested {
-  std::optional<std::int64_t> batch_size;
+  SettingValues values;
   std::optional<std::int64_t> eval_limit;  ///< No evaluation batch may be larger.
-  std::optional<std::int64_t> grad_accum;
-  std::optional<std::int64_t> workers;
-  std::optional<Precision> precision;
-  std::optional<std::string> device;
-  std::int64_t cards = 0;  ///< How many it was placed on, where its own choice of cards must give way.
+  std::int64_t cards = 0;                  ///< How many it was placed on, where its own choice of cards must give way.
   bool cpu_mode = false;
   bool resume = false;       ///< From the value of {checkpoint}.
   bool live_output = false;  ///< No launcher may hold the output back.

@@ -11,21 +11,6 @@
 namespace trainctl::settings {
 namespace {
 
-std::optional<std::string> stated(const Spec& spec, Setting setting) {
-  const auto text = [](std::optional<std::int64_t> number) {
-    return number ? std::optional(std::to_string(*number)) : std::nullopt;
-  };
-  switch (setting) {
-    case Setting::batch_size: return text(spec.batch_size);
-    case Setting::grad_accum: return text(spec.grad_accum);
-    case Setting::workers: return text(spec.workers);
-    case Setting::precision:
-      return spec.precision ? std::optional(std::string(name_of(*spec.precision))) : std::nullopt;
-    case Setting::device: break;
-  }
-  return spec.device;
-}
-
 /// Fills in {key} and {key:default} from the program's values; nothing if one has none.
 std::optional<std::string> glob_for(const Program& program, std::string pattern) {
   for (auto open = pattern.find('{'); open != std::string::npos;) {
@@ -52,8 +37,7 @@ std::string advice_from_argparse(const Program& program, Setting setting) {
   for (const auto& flag : program.declared) {
     const auto spelling = std::ranges::max(flag.spellings, {}, &std::string::size);
     const auto names_it = [&](const auto* dialect) {
-      return !matching({{.key = normalize(spelling), .spelling = spelling}}, spelling_of(setting, *dialect).keys)
-                  .empty();
+      return !matching({{.key = normalize(spelling), .spelling = spelling}}, dialect->spelling(setting).keys).empty();
     };
     if (parse_integer(flag.fallback) > 0 && std::ranges::any_of(program.dialects, names_it)) {
       return strf("the command gives no {}; add `{} {}`, which is {}'s default, and trainctl can change it",
@@ -157,7 +141,7 @@ class Surveyor {
 
   /// A flag or key that `knobs:` names and the job does not have is added, if its first value is known.
   [[nodiscard]] Lookup add_named(Setting setting, const std::string& place) const {
-    auto value = stated(*spec_, setting);
+    auto value = spec_->values.text(setting);
     const auto* program = trainer();
     if (spec_->notebook) {
       return {.problem =
@@ -169,7 +153,7 @@ class Surveyor {
       return {.problem = strf("`knobs.{}` names {}, which is not in the command or in a config file that it names",
                               name_of(setting), place)};
     }
-    std::string fallback = setting == Setting::grad_accum ? "1" : (setting == Setting::device ? "auto" : "");
+    std::string fallback(row_of(setting).usual);
     for (const auto& flag : program->declared) {
       if (std::ranges::count(flag.spellings, place) > 0 && parse_integer(flag.fallback) > 0) fallback = flag.fallback;
     }
@@ -206,7 +190,7 @@ class Surveyor {
 
   /// A value that the job file states replaces one that only the run could tell, so it need not be known.
   [[nodiscard]] Lookup with_stated_value(Setting setting, Lookup lookup) const {
-    const auto value = stated(*spec_, setting);
+    const auto value = spec_->values.text(setting);
     if (value && lookup.unknown && !trainer()->call.repeats && !reads_variable(name_of(setting))) {
       lookup.location = std::move(lookup.unknown);
       lookup.location->value = *value;
@@ -217,7 +201,7 @@ class Surveyor {
   void add_knob(Setting setting) {
     auto& knobs = survey_->knobs;
     const std::string name(name_of(setting));
-    const auto value = stated(*spec_, setting);
+    const auto value = spec_->values.text(setting);
     const auto place = spec_->knobs.find(setting);
     const bool is_named = place != spec_->knobs.end();
     if (is_named && place->second.empty()) {

@@ -23,11 +23,7 @@ std::optional<settings::File> read_small_file(const std::string& path) {
 
 settings::Survey inspect(const Spec& spec, const Submitter& submitter, const std::string& user_table,
                          std::set<std::string> refused) {
-  // An owner that owns nothing, for the table that lives as long as the program.
-  std::shared_ptr<const settings::KnobTable> table(std::shared_ptr<void>(), &settings::built_in_knobs());
-  if (os::exists(user_table)) {
-    table = std::make_shared<settings::KnobTable>(settings::with_built_in_knobs(settings::load_user_knobs(user_table)));
-  }
+  const auto table = std::make_shared<const settings::KnobTable>(settings::load_knobs(user_table));
   auto survey = settings::survey(spec, {table, base_environment(spec, submitter), read_small_file, std::move(refused),
                                         spec.notebook ? cells_of(spec) : settings::Cells()});
   if (!table->problems.empty()) survey.doubts.push_back({"broken_knob", join(table->problems, "; ")});

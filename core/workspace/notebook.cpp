@@ -11,7 +11,6 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "jobfile/parameters.hpp"
 #include "os/file.hpp"
 #include "os/paths.hpp"
 #include "settings/sweep.hpp"
@@ -23,34 +22,6 @@ namespace {
 const Notebook& notebook_of(const Spec& spec) {
   if (!spec.notebook) throw Error(Fault::internal, "the job has no notebook");
   return *spec.notebook;
-}
-
-Json failures_of(const Job& job) {
-  Json failures = Json::array();
-  for (const auto& attempt : job.attempts) {
-    if (!attempt.diagnosis || !attempt.remedy) continue;
-    failures.push_back({{"number", attempt.number},
-                        {"cause", name_of(attempt.diagnosis->cause)},
-                        {"summary", attempt.diagnosis->summary},
-                        {"evidence", attempt.diagnosis->evidence},
-                        {"remedy", name_of(*attempt.remedy)},
-                        {"decision", attempt.decision}});
-  }
-  return failures;
-}
-
-Json history_of(const AttemptPlan& plan) {
-  const Job none;
-  const auto& job = plan.record == nullptr ? none : *plan.record;
-  std::vector<std::string> in_force;
-  in_force.reserve(plan.settings.in_force.size());
-  for (const Remedy remedy : plan.settings.in_force) in_force.emplace_back(name_of(remedy));
-  return {{"job", plan.job},
-          {"attempt", plan.attempt},
-          {"failures", failures_of(job)},
-          {"learned_from", job.learned_from ? Json(*job.learned_from) : Json()},
-          {"in_force", in_force},
-          {"altered", job.altered}};
 }
 
 }  // namespace
@@ -158,31 +129,6 @@ std::vector<std::string> NotebookDraft::copy_into(const std::vector<std::string>
   const auto parent = os::parent_of(folders.at(0));
   for (const auto& folder : {parent, os::parent_of(parent)}) os::sync_path(folder);
   return copies;
-}
-
-Command prepare_notebook(const Spec& spec, const settings::NotebookChanges& changes, const AttemptPlan& plan,
-                         Environment& environment) {
-  static const std::vector<std::pair<std::string_view, std::string_view>> files{
-#include "notebook_python.inc"
-#include "notebook_shell.inc"
-  };
-  Json sources = Json::object();
-  for (const auto& [index, source] : changes.sources) sources[std::to_string(index)] = source;
-  const Json instructions{{"kernel", notebook_of(spec).kernel},
-                          {"parameters", jobfile::parameters_document(changes.parameters)},
-                          {"sources", std::move(sources)},
-                          {"history", history_of(plan)}};
-  const auto folder = plan.attempt_folder + "/notebook";
-  os::make_folders(folder);
-  for (const auto& [name, source] : files) os::replace_file(path_from(folder, name), source);
-  os::replace_file(folder + "/plan.json", to_display_json(instructions));
-
-  // Paths are bytes, which JSON cannot carry.
-  environment[notebook_copy_variable] = copy_of(spec);
-  environment["TRAINCTL_NOTEBOOK_ORIGINAL"] = notebook_of(spec).path;
-  environment["TRAINCTL_NOTEBOOK_OUTPUT"] = plan.notebook_output;
-  environment["TRAINCTL_NOTEBOOK_RUNNER"] = folder;
-  return {{R"(. "$TRAINCTL_NOTEBOOK_RUNNER/start.sh")"}, true};
 }
 
 }  // namespace trainctl::workspace

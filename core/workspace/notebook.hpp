@@ -1,11 +1,11 @@
-// A job's notebook: the copy that is made at submission, and what an attempt needs to run it.
+// A job's notebook: its paths, its cells, and the copy that is made at submission.
 #pragma once
 
 #include <string>
 #include <vector>
 
+#include "job/job.hpp"
 #include "settings/notebook.hpp"
-#include "workspace/invocation.hpp"
 
 namespace trainctl::workspace {
 
@@ -47,10 +47,5 @@ class NotebookDraft {
  private:
   std::string path_;
 };
-
-/// Writes daemon/notebook/ and its instructions into the attempt's folder, and returns the command that runs it
-/// in `environment`.
-Command prepare_notebook(const Spec& spec, const settings::NotebookChanges& changes, const AttemptPlan& plan,
-                         Environment& environment);
 
 }  // namespace trainctl::workspace

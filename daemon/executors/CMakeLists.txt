@@ -1,1 +1,1 @@
-trainctl_layer(executors USES job runtime os attempt HIDES dep::process)
+trainctl_layer(executors USES attempt job runtime)

@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "attempt/records.hpp"
 #include "job/job.hpp"
 
 namespace trainctl::executors {
@@ -14,39 +16,15 @@ struct Handle {
   std::string folder;
   std::string token;
   std::string boot;
-  bool on_slurm = false;
   Millis grace{0};  ///< What its processes have after the stop signal.
 };
 
-/// What sbatch is asked for. The amounts are for each node.
-struct SlurmRequest {
-  std::string name;
-  std::int64_t nodes = 1;
-  std::int64_t gpus = 0;
-  std::optional<std::int64_t> cpus;
-  std::optional<Bytes> memory;
-  SlurmOptions options;
-  std::vector<std::string> excluded;  ///< Host lists. They are given up if Slurm refuses the job without them.
-  bool without_gpus = false;
-  bool spreads_itself = false;  ///< Its command has an srun or an mpirun of its own.
-};
-
 struct Launch {
-  std::vector<std::string> arguments;
-  Environment environment;
-  std::string workdir;
-  std::map<std::string, std::string> traits;
-  std::optional<Millis> timeout;
-  std::optional<Bytes> memory;
-  StopPolicy stop;
-  Bytes log_limit = 0;
-  bool use_cgroups = true;
-  std::optional<Millis> stall_timeout;
-  Millis silence_limit{0};
-  std::vector<std::string> checkpoints;  ///< Globs. A new file among them breaks a silence.
-  bool dumps_stacks = false;
-  std::optional<SlurmRequest> slurm;
-  bool more_follow = false;  ///< Other jobs are unfinished.
+  attempt::LaunchRecord record;  ///< What the shim is to run.
+  Spec spec;                     ///< For the resources and options that a queue is asked for.
+  bool cpu_mode = false;
+  bool spreads_itself = false;            ///< Its command starts its own processes on the other nodes.
+  std::vector<std::string> faulty_nodes;  ///< Host lists to avoid, if the job can run without them.
 };
 
 /// What an attempt has been doing since its last output or checkpoint, if that is `silence_limit` ago.
@@ -67,7 +45,8 @@ struct Outcome {
   bool met_shortage = false;  ///< It never started, or is unreadable, for a reason that is likely to pass.
 };
 
-/// Runs attempts somewhere, in a way that outlives the daemon.
+/// Runs attempts somewhere, in a way that outlives the daemon. By the time that it reports an end, the attempt's log
+/// must be in the attempt's folder. What others may know of it is its ExecutorKind.
 class Executor {
  public:
   /// Called once, from the loop.
@@ -75,8 +54,8 @@ class Executor {
   struct Listener {
     Done done;
     std::function<void(Silence)> silence;  ///< Called with each change, until `done`.
-    /// The same, with when it left Slurm's queue if it has.
-    std::function<void(const SlurmJob&, std::optional<Time>)> slurm;
+    /// For an executor with a queue: called with each change there, and with when the attempt began, if it has.
+    std::function<void(const QueueEntry&, std::optional<Time>)> queue_entry;
   };
 
   Executor() = default;
@@ -95,10 +74,11 @@ class Executor {
   virtual void end_if_idle(const Handle& handle) = 0;
   /// Keeps an attempt that waits in another queue from beginning, or lets it. Safe to repeat.
   virtual void hold(const Handle& /*handle*/, bool /*is_held*/) {}
-  /// Says that its outcome has been stored durably. Leaving this out costs only time.
-  virtual void acknowledge(const Handle& /*handle*/) {}
-  /// Drops whatever it has made ready for the next attempt.
-  virtual void rest() {}
+  /// What `device: auto` means for this job, where trainctl has discovered no GPU for it.
+  [[nodiscard]] virtual std::string default_device(const Spec& spec) const = 0;
 };
+
+/// By the names of their kinds.
+using Executors = std::map<std::string, std::unique_ptr<Executor>>;
 
 }  // namespace trainctl::executors

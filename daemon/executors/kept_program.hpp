@@ -15,7 +15,7 @@ class KeptProgram {
 
   const std::string& path();
 
-  /// A copy beside `spare` that is named after its content, so that it is still the same when a Slurm job starts.
+  /// A copy beside `spare` that is named after its content, so that it is still the same when a cluster's job starts.
   const std::string& lasting_copy();
   /// What that last returned.
   [[nodiscard]] const std::string& last_copy() const { return lasting_; }

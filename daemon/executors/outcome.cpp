@@ -11,11 +11,11 @@
 #include "attempt/folder.hpp"
 #include "attempt/log.hpp"
 #include "attempt/records.hpp"
+#include "base/clock.hpp"
 #include "base/text.hpp"
 #include "os/cgroup.hpp"
 #include "os/file.hpp"
 #include "os/system.hpp"
-#include "runtime/loop.hpp"
 
 namespace trainctl::executors {
 namespace {
@@ -76,7 +76,7 @@ Millis sampled_duration(const attempt::Folder& folder) {
   return Millis(lines.empty() ? 0 : os::to_number(lines.back()).value_or(0));
 }
 
-/// A record is shown to the daemon before it is synced, and a power cut in between leaves it blank.
+/// The shims of release 0.1 showed a record before they synced it, and a power cut in between left it blank.
 bool was_lost_with_the_power(const Handle& handle) {
   if (handle.boot == os::boot_id()) return false;
   const auto text = os::try_read_file(attempt::Folder{handle.folder}.exit_record());
@@ -84,27 +84,6 @@ bool was_lost_with_the_power(const Handle& handle) {
 }
 
 }  // namespace
-
-attempt::LaunchRecord record_of(const Handle& handle, const Launch& launch) {
-  attempt::LaunchRecord record{.token = handle.token,
-                               .arguments = launch.arguments,
-                               .workdir = launch.workdir,
-                               .traits = launch.traits,
-                               .memory_limit = launch.memory,
-                               .use_cgroups = launch.use_cgroups,
-                               .stop_signal = launch.stop.signal,
-                               .grace_ms = launch.stop.grace.count(),
-                               .log_limit = launch.log_limit,
-                               .silence_ms = launch.silence_limit.count(),
-                               .checkpoints = launch.checkpoints,
-                               .dumps_stacks = launch.dumps_stacks};
-  for (const auto& [name, value] : launch.environment) {
-    if (name != attempt::token_variable) record.environment.emplace_back(name).append("=").append(value);
-  }
-  if (launch.timeout) record.timeout_ms = launch.timeout->count();
-  if (launch.stall_timeout) record.stall_ms = launch.stall_timeout->count();
-  return record;
-}
 
 Silence silence_in(const attempt::Folder& folder) {
   const auto level = os::try_read_file(folder.silence()).value_or("");
@@ -137,7 +116,7 @@ Outcome recorded_outcome(const attempt::Folder& folder) {
 }
 
 Outcome cut_off_outcome(const attempt::Folder& folder) {
-  return {.exit = {.by = EndedBy::lost, .duration = sampled_duration(folder)}, .ended = runtime::now()};
+  return {.exit = {.by = EndedBy::lost, .duration = sampled_duration(folder)}, .ended = current_time()};
 }
 
 Outcome read_outcome(const Handle& handle) {

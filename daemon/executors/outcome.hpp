@@ -7,8 +7,6 @@
 
 namespace trainctl::executors {
 
-attempt::LaunchRecord record_of(const Handle& handle, const Launch& launch);
-
 Silence silence_in(const attempt::Folder& folder);
 
 /// By the exit record, which is there.

@@ -182,7 +182,7 @@ std::string problem_of(Status status, const std::string& root) {
     case Status::no_permission:
     case Status::blocked:
       return "The NVIDIA driver may not be used from here. Check the permissions of /dev/nvidiactl, and that the "
-             "container or Slurm job was given a GPU.";
+             "container or cluster job was given a GPU.";
     default: return "The NVIDIA driver could not be asked (" + code_of(status) + "). See what `nvidia-smi` says.";
   }
 }

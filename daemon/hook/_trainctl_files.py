@@ -1,6 +1,6 @@
 """Hands a changed config file's text to whoever reads the file, and notes which checkpoints the job itself writes.
 
-TRAINCTL_HOOK_FILES names a folder of the daemon's (core/workspace/watched_files.hpp has its formats). Its `list` says
+TRAINCTL_HOOK_FILES names a folder of the daemon's (daemon/launch/watched_files.hpp has its formats). Its `list` says
 what to watch, and what happens is appended to its `notes`. Paths are bytes here.
 """
 

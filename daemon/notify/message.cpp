@@ -96,7 +96,7 @@ std::string presentable(std::string_view text, const Secrets& secrets, std::size
 }
 
 Message message_for(Event event, const Job& job, const Secrets& secrets, const std::string& host) {
-  const auto name = presentable(strf("{} {}", job.name, row_of(job).values), secrets, longest_name);
+  const auto name = presentable(strf("{} {}", job.name, job_row_of(job).values), secrets, longest_name);
   std::vector<std::string> lines;
   for (const auto& line : lines_for(event, job)) {
     if (!line.empty()) lines.push_back(presentable(line, secrets, longest_line));

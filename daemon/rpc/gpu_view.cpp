@@ -5,6 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/clock.hpp"
 #include "base/text.hpp"
 
 namespace trainctl::rpc {
@@ -36,7 +37,7 @@ Json card_view(const os::Gpu& gpu, supervisor::Supervisor& supervisor) {
   auto problem = gpu.fault;
   if (const auto rest = supervisor.gpus().rest_of(gpu.id); rest && problem.empty()) {
     health = "resting";
-    problem = strf("for another {}, since {}", format_duration(rest->until - runtime::now()), rest->why);
+    problem = strf("for another {}, since {}", format_duration(rest->until - current_time()), rest->why);
   }
   return {{"index", gpu.index},
           {"uuid", gpu.id},

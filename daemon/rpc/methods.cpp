@@ -68,12 +68,12 @@ void finish_and_answer(const Caller& caller, const std::function<Json()>& finish
 
 }  // namespace
 
-Methods::Methods(runtime::Loop& loop, supervisor::Supervisor& supervisor, std::string socket)
-    : loop_(&loop), supervisor_(&supervisor), socket_(std::move(socket)), tenancy_(loop, supervisor) {
+Methods::Methods(runtime::EventLoop& loop, supervisor::Supervisor& supervisor, std::string socket)
+    : loop_(&loop), supervisor_(&supervisor), socket_(std::move(socket)), idle_exit_(loop, supervisor) {
   // Posted, so that an answer never shows the middle of a step.
   supervisor.jobs().observe([this](const Job& job) {
     for (auto& answer : waiters_.on_change(job)) loop_->post(std::move(answer));
-    if (job.state != State::running) loop_->post([this] { tenancy_.stop_if_idle(); });
+    if (job.state != State::running) loop_->post([this] { idle_exit_.stop_if_idle(); });
   });
 }
 
@@ -100,7 +100,7 @@ void Methods::call(const protocol::Request& request, const Caller& caller) {
   } else if (method == "job.cancel") {
     answer(cancel(params));
   } else if (method == "job.tie") {
-    tenancy_.tie(caller.client, named_jobs(params));
+    ties_.emplace_back(caller.client, named_jobs(params));
     answer(Json::object());
   } else if (method == "job.list") {
     auto result = show(listed_jobs(params));
@@ -121,6 +121,16 @@ void Methods::call(const protocol::Request& request, const Caller& caller) {
   } else {
     throw protocol::BadRequest(protocol::Code::unknown_method, strf("there is no method `{}`", shorten(method, 100)));
   }
+}
+
+void Methods::client_left() {
+  std::vector<JobId> orphans;
+  std::erase_if(ties_, [&](const auto& tie) {
+    if (tie.first.expired()) std::ranges::copy(tie.second, std::back_inserter(orphans));
+    return tie.first.expired();
+  });
+  if (!orphans.empty()) supervisor_->cancel(orphans, Urgency::graceful);
+  idle_exit_.client_left();
 }
 
 void Methods::add_alerts(Json& result) const {
@@ -211,10 +221,10 @@ std::vector<JobId> Methods::listed_jobs(const Json& params) {
 Json Methods::job_list(const Json& params) {
   Json result{{"generation", strf("{}.{}", ::getpid(), supervisor_->store().changes())}};
   if (params.value("since", Json()) == result["generation"]) return result;
-  auto job_rows = supervisor_->store().rows_of_last_ended(flag(params, "all") ? INT64_MAX : recent_jobs);
+  std::string job_rows;
   result["running"] = Json::array();
-  for (const auto& job : supervisor_->view(supervisor_->jobs().unfinished_ids())) {
-    job_rows += row_line(row_of(job));
+  for (const auto& job : supervisor_->view(listed_jobs({{"all", flag(params, "all")}}))) {
+    job_rows += row_line(job_row_of(job));
     if (job.state == State::running) result["running"].push_back(job_to_json(job));
   }
   result["briefs"] = std::move(job_rows);
@@ -228,7 +238,7 @@ Json Methods::exposed(const Json& params) {
   constexpr std::size_t shortest = 4;
   std::set<std::pair<std::string, std::string>> shown;
   const auto submitter = supervisor_->store().submitter_of(resolve(required(params, "job")));
-  for (const auto& [name, value] : submitter->environment) {
+  for (const auto& [name, value] : submitter.environment) {
     for (const auto line : os::pieces(value, "\r\n")) {
       if (line.size() >= shortest && contains(text, line)) shown.emplace(name, line);
     }
@@ -271,7 +281,7 @@ void Methods::wait(const Json& params, const Caller& caller) {
 void Methods::clean(const Json& params, const Caller& caller) {
   const auto age = number(params, "older_than_ms");
   if (age && *age < 0) bad_params("`older_than_ms` cannot be negative");
-  const Time latest = age ? runtime::now() - Millis(*age) : Time::max();
+  const Time latest = age ? current_time() - Millis(*age) : Time::max();
   auto ids = named_jobs(params);
   if (ids.empty()) {
     ids = supervisor_->store().ended_by(latest);

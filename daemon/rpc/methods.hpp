@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "protocol/messages.hpp"
-#include "rpc/tenancy.hpp"
+#include "rpc/idle_exit.hpp"
 #include "rpc/waiters.hpp"
-#include "runtime/loop.hpp"
+#include "runtime/event_loop.hpp"
 #include "supervisor/supervisor.hpp"
 
 namespace trainctl::rpc {
@@ -23,12 +23,14 @@ struct Caller {
 /// The socket's methods, in terms of the supervisor. docs/protocol.md describes them.
 class Methods {
  public:
-  Methods(runtime::Loop& loop, supervisor::Supervisor& supervisor, std::string socket);
+  Methods(runtime::EventLoop& loop, supervisor::Supervisor& supervisor, std::string socket);
 
   /// Throws instead of answering where the request is wrong.
   void call(const protocol::Request& request, const Caller& caller);
 
-  Tenancy& tenancy() { return tenancy_; }
+  void client_came() { idle_exit_.client_came(); }
+  /// Cancels the jobs that the client had tied to itself.
+  void client_left();
 
  private:
   /// What the user must hear of the daemon itself, as `warnings`.
@@ -55,11 +57,12 @@ class Methods {
   void require_ended(JobId id, std::string_view verb);
   Json show(const std::vector<JobId>& ids);
 
-  runtime::Loop* loop_;
+  runtime::EventLoop* loop_;
   supervisor::Supervisor* supervisor_;
   std::string socket_;
   Waiters waiters_;
-  Tenancy tenancy_;
+  IdleExit idle_exit_;
+  std::vector<std::pair<std::weak_ptr<void>, std::vector<JobId>>> ties_;
 };
 
 }  // namespace trainctl::rpc

@@ -5,9 +5,7 @@
 #include <csignal>
 
 #include "base/text.hpp"
-#include "executors/local.hpp"
-#include "executors/router.hpp"
-#include "executors/slurm/slurm.hpp"
+#include "executors/registry.hpp"
 #include "rpc/methods.hpp"
 #include "rpc/server.hpp"
 #include "runtime/log.hpp"
@@ -15,14 +13,20 @@
 namespace trainctl::rpc {
 
 void serve(const os::Paths& paths, const std::string& programs, const Milestones& milestones) {
-  runtime::Loop loop;
+  runtime::EventLoop loop;
   store::Store store(paths.database());
   executors::KeptProgram shim(programs + "/trainctl-shim", paths.state + "/trainctl-shim");
   executors::KeptProgram probe(programs + "/trainctl-gpus", paths.state + "/trainctl-gpus");
-  executors::LocalExecutor local(loop, shim, paths.state + "/spare");
-  executors::SlurmExecutor slurm(loop, shim, paths.state);
-  executors::Router executor(local, slurm);
-  supervisor::Supervisor supervisor(loop, store, executor, paths, [&] { return probe.path(); });
+  const auto executors = executors::make_executors(loop, shim, paths.state);
+  supervisor::Supervisor supervisor(loop, store, executors, paths, [&](Millis patience) {
+    std::string program;
+    try {
+      program = probe.path();
+    } catch (const std::exception& error) {
+      log::error(error.what());
+    }
+    return [program, patience] { return os::probe_gpus(program, patience); };
+  });
   Methods methods(loop, supervisor, paths.socket());
   Server server(loop, methods, paths.socket());
   loop.on_signals({SIGTERM, SIGINT}, [&](int) { loop.stop(); });

@@ -49,7 +49,7 @@ class Session : public std::enable_shared_from_this<Session> {
  public:
   Session(Unix::socket socket, Methods& methods, std::shared_ptr<IdleSessions> idle)
       : socket_(std::move(socket)), methods_(&methods), idle_(std::move(idle)), place_(idle_->end()) {
-    methods.tenancy().client_came();
+    methods.client_came();
   }
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
@@ -58,7 +58,7 @@ class Session : public std::enable_shared_from_this<Session> {
     if (was_large_) os::release_free_memory();
     // Posted, since a session may also end with the loop, after the methods have.
     try {
-      asio::post(socket_.get_executor(), [methods = methods_] { methods->tenancy().client_left(); });
+      asio::post(socket_.get_executor(), [methods = methods_] { methods->client_left(); });
     } catch (const std::exception& error) {
       log::error(error.what());
     }
@@ -192,7 +192,7 @@ class Session : public std::enable_shared_from_this<Session> {
 /// successor.
 class Server::Claim : public std::enable_shared_from_this<Claim> {
  public:
-  Claim(runtime::Loop& loop, const os::Paths& paths)
+  Claim(runtime::EventLoop& loop, const os::Paths& paths)
       : lock_(paths.daemon_lock()),
         file_(os::identity_of(lock_)),
         watch_(std::in_place, paths.state),
@@ -236,7 +236,7 @@ class Server::Claim : public std::enable_shared_from_this<Claim> {
 
 class Server::Listener : public std::enable_shared_from_this<Listener> {
  public:
-  Listener(runtime::Loop& loop, Methods& methods, std::shared_ptr<Claim> claim, const std::string& path)
+  Listener(runtime::EventLoop& loop, Methods& methods, std::shared_ptr<Claim> claim, const std::string& path)
       : loop_(&loop), methods_(&methods), claim_(std::move(claim)), acceptor_(loop.context()) {
     os::claim_folder(os::parent_of(path));
     ::unlink(path.c_str());
@@ -274,7 +274,7 @@ class Server::Listener : public std::enable_shared_from_this<Listener> {
   void close() { acceptor_.close(); }
 
  private:
-  runtime::Loop* loop_;
+  runtime::EventLoop* loop_;
   Methods* methods_;
   std::shared_ptr<Claim> claim_;
   std::shared_ptr<IdleSessions> idle_ = std::make_shared<IdleSessions>();
@@ -283,7 +283,7 @@ class Server::Listener : public std::enable_shared_from_this<Listener> {
   std::string file_;
 };
 
-Server::Server(runtime::Loop& loop, Methods& methods, std::string path)
+Server::Server(runtime::EventLoop& loop, Methods& methods, std::string path)
     : loop_(&loop),
       methods_(&methods),
       path_(std::move(path)),

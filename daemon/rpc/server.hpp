@@ -4,7 +4,7 @@
 #include <string>
 
 #include "rpc/methods.hpp"
-#include "runtime/loop.hpp"
+#include "runtime/event_loop.hpp"
 
 namespace trainctl::rpc {
 
@@ -14,7 +14,7 @@ class Server {
  public:
   /// The caller must hold the daemon's lock: a socket file that is already there is replaced. If that lock's
   /// file goes, as when the state folder is deleted, the loop is stopped.
-  Server(runtime::Loop& loop, Methods& methods, std::string path);
+  Server(runtime::EventLoop& loop, Methods& methods, std::string path);
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
   ~Server();
@@ -28,7 +28,7 @@ class Server {
   class Listener;
   class Claim;
 
-  runtime::Loop* loop_;
+  runtime::EventLoop* loop_;
   Methods* methods_;
   std::string path_;
   std::shared_ptr<Claim> claim_;

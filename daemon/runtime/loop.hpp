@@ -1,80 +1,44 @@
 #pragma once
 
-#include <exception>
 #include <functional>
+#include <future>
 #include <memory>
-#include <optional>
-#include <type_traits>
 #include <utility>
-#include <vector>
 
 #include "base/units.hpp"
-#include "os/file.hpp"
-
-namespace boost::asio {
-class io_context;
-}
 
 namespace trainctl::runtime {
 
-/// The one thread that owns the daemon's state. Every callback runs on it; it sleeps while nothing happens.
+/// The one thread that owns the daemon's state, with its clocks. Every callback runs on it. EventLoop is the real one;
+/// the supervisor's tests have one whose time they move.
 class Loop {
  public:
   using Task = std::function<void()>;
+  using Instant = std::chrono::steady_clock::time_point;
 
-  Loop();
+  Loop() = default;
   Loop(const Loop&) = delete;
   Loop& operator=(const Loop&) = delete;
-  ~Loop();
+  virtual ~Loop() = default;
 
-  /// Until `stop`. An exception from a callback is logged, and the loop goes on.
-  void run();
-  void stop();
+  /// The time of day, which someone may set, and the time on a clock that nobody sets.
+  [[nodiscard]] virtual Time now() const = 0;
+  [[nodiscard]] virtual Instant steady_now() const = 0;
 
-  void post(Task task);
-  void after(Millis delay, Task task);
+  virtual void post(Task task) = 0;
+  virtual void after(Millis delay, Task task) = 0;
 
   /// Runs `work` on a thread of its own, so that one stuck disk holds up nothing else. Then `done` is called with a
   /// function, to be called once, that returns the result or throws what `work` threw.
   template <typename Work, typename Done>
   void offload(Work work, Done done) {
-    using Result = std::invoke_result_t<Work>;
-    // Shared, so that what `work` holds and returns is never copied on its way between the threads.
-    struct Subprocess {
-      Work work;
-      Done done;
-      std::optional<Result> result;
-      std::exception_ptr error;
-    };
-    in_background([subprocess = std::make_shared<Subprocess>(Subprocess{std::move(work), std::move(done)})]() -> Task {
-      try {
-        subprocess->result.emplace(subprocess->work());
-      } catch (...) {
-        subprocess->error = std::current_exception();
-      }
-      return [subprocess] {
-        subprocess->done([&]() -> Result {
-          if (!subprocess->result) std::rethrow_exception(subprocess->error);
-          return std::move(*subprocess->result);
-        });
-      };
-    });
+    const auto task = std::make_shared<std::packaged_task<std::invoke_result_t<Work>()>>(std::move(work));
+    in_background([task] { (*task)(); },
+                  [task, done = std::move(done)] { done([&] { return task->get_future().get(); }); });
   }
 
-  /// Hands `take` each byte that arrives, and nothing for the end of file, for as long as it returns true.
-  void on_bytes(os::Fd fd, std::function<bool(std::optional<char>)> take);
-  void on_signals(const std::vector<int>& signals, std::function<void(int)> handler);
-
-  boost::asio::io_context& context();
-
  private:
-  /// Runs `work` on another thread, and the task that it returns on this one.
-  void in_background(const std::function<Task()>& work);
-
-  struct State;
-  std::shared_ptr<State> state_;
+  virtual void in_background(Task work, Task then) = 0;
 };
-
-Time now();
 
 }  // namespace trainctl::runtime

@@ -115,7 +115,7 @@ Bytes largest_card(const Job& job, const Host& host) {
 }
 
 std::optional<std::string> refusal(const Job& job, const Spec& spec, const Host& host) {
-  if (spec.on_slurm()) return std::nullopt;
+  if (spec.executor->has_queue) return std::nullopt;
   if (host.memory > 0 && spec.memory > host.memory) {
     return strf("`resources.memory` is {}, and this machine has {}", format_size(spec.memory.value_or(0)),
                 format_size(host.memory));

@@ -54,7 +54,7 @@ void Pass::describe_machine() {
   }
   std::vector<Bytes> untaken(gpus.size());
   for (const auto& [job, spec, awaits, passed, clock_shift] : members_) {
-    if (job->state != State::running || spec->on_slurm()) continue;
+    if (job->state != State::running || spec->executor->has_queue) continue;
     const auto& attempt = job->attempts.back();
     const auto cards = cards_held_by(*job);
     for (std::size_t i = 0; i < gpus.size(); ++i) {
@@ -98,8 +98,8 @@ void Pass::add_entry(std::size_t member) {
     if (!awaits) note_wake(job->not_before.value_or(now) + clock_shift);
     return;
   }
-  if (spec->on_slurm()) {
-    if (job->state != State::running) for_slurm_.push_back({job->id});
+  if (spec->executor->has_queue) {
+    if (job->state != State::running) handed_over_.push_back({job->id});
     return;
   }
   Entry entry{.priority = spec->priority,
@@ -140,7 +140,7 @@ void Pass::add_entry(std::size_t member) {
 }
 
 std::vector<Placement> Pass::starts() const {
-  auto placements = for_slurm_;
+  auto placements = handed_over_;
   for (const auto& [entry, cards] : plan_.start) {
     auto& placement = placements.emplace_back(Placement{members_[owners_[entry]].job->id});
     for (std::size_t i = 0; i < machine_.cards.size(); ++i) {
@@ -172,7 +172,7 @@ std::optional<std::string> Pass::reason(JobId id) const {
   if (const auto ready = member.job->not_before.value_or(now); ready > now) {
     return strf("waiting {} before it is tried again", format_duration(ready - now));
   }
-  if (member.spec->on_slurm()) return std::nullopt;
+  if (member.spec->executor->has_queue) return std::nullopt;
   const auto entry = static_cast<std::size_t>(std::ranges::lower_bound(owners_, *place) - owners_.begin());
   if (entries_[entry].running) return "waiting for the GPU to release its last attempt's memory";
   const auto& wait = plan_.waits[entry];

@@ -61,7 +61,7 @@ class Pass {
   std::vector<Entry> entries_;
   std::vector<std::size_t> owners_;  ///< Each entry's member.
   std::map<Environment, Cards> in_sight_;
-  std::vector<Placement> for_slurm_;  ///< Slurm does their placing.
+  std::vector<Placement> handed_over_;  ///< Their executors have queues of their own.
   Plan plan_;
   std::optional<Time> wake_;
   bool wants_cards_ = false;

@@ -18,13 +18,6 @@ constexpr int cannot_execute = 126;
 constexpr int not_found = 127;
 constexpr std::size_t longest_path_shown = 500;
 
-std::string search_path(const attempt::LaunchRecord& launch) {
-  for (const auto& entry : launch.environment) {
-    if (entry.starts_with("PATH=")) return entry.substr(5);
-  }
-  return {};
-}
-
 std::string quoted(const std::string& path) { return "'" + path.substr(0, longest_path_shown) + "'"; }
 
 bool is_text(const std::string& path) {
@@ -50,11 +43,13 @@ void tell(int report, char kind, const std::string& text) { os::write_all(report
     give_up(report, cannot_execute, "cannot enter the work folder " + quoted(launch.workdir) + ": " + why);
   }
   const std::string name = launch.arguments[0];
-  const auto program = os::find_program(name, search_path(launch), launch.workdir);
+  const auto program =
+      os::find_program(name, launch.environment.contains("PATH") ? launch.environment["PATH"] : "", launch.workdir);
   if (!program) give_up(report, not_found, "the program " + quoted(name) + " was not found");
 
   auto arguments = os::c_strings(launch.arguments);
-  const auto environment = os::c_strings(launch.environment);
+  auto entries = os::entries_of(launch.environment);
+  const auto environment = os::c_strings(entries);
   for (const auto& trait : os::apply_traits(launch.traits)) tell(report, 't', trait);
   ::execve(program->c_str(), arguments.data(), environment.data());
   if (errno == ENOEXEC && is_text(*program)) {
@@ -83,7 +78,7 @@ StartReport StartReport::parse(std::string_view text) {
 JobProcess start_job(attempt::LaunchRecord launch, const attempt::Folder& folder,
                      const std::optional<os::Cgroup>& cgroup) {
   const auto tag = attempt::process_tag(launch.token);
-  launch.environment.push_back(tag);
+  launch.environment[std::string(attempt::token_variable)] = launch.token;
   auto output = os::make_pipe();
   auto report = os::make_pipe();
   auto go = os::make_pipe();

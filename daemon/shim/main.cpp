@@ -1,10 +1,7 @@
 // trainctl-shim FOLDER: the parent of one attempt. It needs no daemon once started. Its descriptors 3, 4 and 5 are the
 // folder's `lock`, `alive` and `control`.
-// trainctl-shim --spare: the same, once it has read the folder's path and the launch record, each with a NUL,
-// from descriptor 6.
-// trainctl-shim --node FOLDER: the same as a Slurm job's batch script.
+// trainctl-shim --node FOLDER NODES: the same on the first of a cluster job's nodes, with no descriptors.
 #include <fcntl.h>
-#include <poll.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -23,19 +20,10 @@
 #include "os/signal_pipe.hpp"
 #include "os/system.hpp"
 #include "os/traits.hpp"
-#include "os/variables.hpp"
 #include "shim/monitor.hpp"
 
 namespace trainctl::shim {
 namespace {
-
-struct Orders {
-  attempt::Folder folder;
-  std::string launch;  ///< Empty if it is in the folder.
-  int alive = -1;
-  int control = -1;
-  os::OomWatch oom_watch{"/proc"};  ///< Made early, since a spare has time for that.
-};
 
 /// The exit record, whose space is taken before the job starts so that a full disk cannot lose the job's status.
 class ReservedRecord {
@@ -44,12 +32,6 @@ class ReservedRecord {
       : folder_(folder), draft_(folder.exit_record() + ".draft"), file_(os::open_file(draft_, O_WRONLY | O_CREAT)) {
     const std::string room(4096, '\n');
     if (os::write_all(file_.get(), room) != room.size()) os::throw_errno("write", draft_);
-  }
-
-  /// Makes it readable, without waiting for the disk.
-  bool show(const std::string& text) {
-    return os::write_at(file_.get(), 0, text) == text.size() &&
-           ::rename(draft_.c_str(), folder_.exit_record().c_str()) == 0;
   }
 
   /// Returns once the record is on disk, or its folder is gone.
@@ -74,41 +56,28 @@ class ReservedRecord {
   os::Fd file_;
 };
 
-attempt::ExitRecord run_attempt(Orders& orders, os::SignalPipe& signals) {
-  auto& [folder, text, alive, control, oom_watch] = orders;
-  if (text.empty()) {
-    text = os::read_all(os::open_file(folder.launch(), O_RDONLY).get());
-    ::unlink(folder.launch().c_str());
-  }
-  auto launch = attempt::LaunchRecord::parse(text);
+/// On a cluster's node, `alive` and `control` are -1.
+attempt::ExitRecord run_attempt(const attempt::Folder& folder, int alive, int control, os::SignalPipe& signals) {
+  auto launch = attempt::LaunchRecord::parse(os::read_all(os::open_file(folder.launch(), O_RDONLY).get()));
+  ::unlink(folder.launch().c_str());
   if (control < 0) {
     const auto requests = os::try_read_file(folder.control()).value_or("");
     if (!requests.empty())
       return {std::string(requests[0] == attempt::lost_request ? attempt::ended_by::lost : attempt::ended_by::cancel)};
-    for (char** entry = os::environment_entries(); *entry != nullptr; ++entry) launch.environment.emplace_back(*entry);
+    launch.environment = os::own_variables();
   }
-  auto record = Monitor(folder, std::move(launch), alive, control, signals, std::move(oom_watch)).run();
+  auto record = Monitor(folder, std::move(launch), alive, control, signals).run();
   record.omitted_output = attempt::finish_log(folder.log());
   return record;
 }
 
-bool is_stored_by_daemon(int control) {
-  constexpr int patience_ms = 100;
-  pollfd readable{control, POLLIN, 0};
-  for (char news = 0; ::poll(&readable, 1, patience_ms) > 0 && ::read(control, &news, 1) == 1;) {
-    if (news == attempt::stored_news) return true;
-  }
-  return false;
-}
-
-attempt::ExitRecord supervise(Orders orders) {
-  const auto& [folder, launch, alive, control, oom_watch] = orders;
+attempt::ExitRecord supervise(const attempt::Folder& folder, int alive, int control) {
   os::SignalPipe signals({SIGCHLD, SIGTERM, SIGINT});
 
   ReservedRecord reserved(folder);
   attempt::ExitRecord record;
   try {
-    record = run_attempt(orders, signals);
+    record = run_attempt(folder, alive, control, signals);
   } catch (const std::exception& error) {
     // With no start record the job never ran. With one, the daemon must look for what is left of it.
     if (os::exists(folder.start_record()) || (control >= 0 && os::is_shortage(error))) throw;
@@ -117,23 +86,17 @@ attempt::ExitRecord supervise(Orders orders) {
   }
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   record.ended_ms = std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
-  const auto text = record.serialize();
-  // The daemon syncs once for this end and the next start, which spares the disk two syncs of its journal.
-  if (control >= 0 && reserved.show(text) && os::write_all(alive, "x") == 1 && is_stored_by_daemon(control))
-    return record;
   // A failure whose record outlives a power cut must keep its evidence too.
   if (record.code != 0) ::fsync(os::try_open(folder.log(), O_RDONLY).get());
-  reserved.commit(text);
+  reserved.commit(record.serialize());
   os::write_all(alive, "x");
   return record;
 }
 
-/// Exits as the job did, so that Slurm's records show it.
-int run_on_node(const attempt::Folder& folder) {
-  if (os::try_read_file(folder.slurm_id()) != os::variable("SLURM_JOB_ID") + "\n")
-    throw std::runtime_error("this is not the Slurm job that may run " + folder.path);
-  os::write_all(os::open_file(folder.claim(), O_WRONLY | O_CREAT | O_EXCL).get(), os::variable("SLURM_JOB_NODELIST"));
-  const auto record = supervise({folder});
+/// Exits as the job did, so that the cluster's records show it.
+int run_on_node(const attempt::Folder& folder, const std::string& nodes) {
+  os::write_all(os::open_file(folder.claim(), O_WRONLY | O_CREAT | O_EXCL).get(), nodes);
+  const auto record = supervise(folder, -1, -1);
   const int status = record.signal ? 128 + *record.signal : record.code.value_or(1);
   return status == 0 && record.ended_by != attempt::ended_by::job ? 1 : status;
 }
@@ -141,27 +104,18 @@ int run_on_node(const attempt::Folder& folder) {
 int run(const std::vector<std::string>& arguments) {
   os::reset_signals();
   for (const int signal : {SIGPIPE, SIGHUP, SIGXFSZ}) std::signal(signal, SIG_IGN);
-  if (arguments.size() == 2 && arguments[0] == "--node") return run_on_node({arguments[1]});
+  if (arguments.size() == 3 && arguments[0] == "--node") return run_on_node({arguments[1]}, arguments[2]);
   constexpr int lock = 3;
   constexpr int alive = 4;
   constexpr int control = 5;
-  constexpr int from_daemon = 6;
   if (arguments.size() != 1 || ::fcntl(control, F_GETFD) < 0) {
     std::fputs("trainctl-shim is started by trainctld, once for each attempt of a job. See `trainctl --help`.\n",
                stderr);
     return 2;
   }
   for (const int fd : {lock, alive, control}) os::set_close_on_exec(fd);
-  Orders orders{.folder = {arguments[0]}, .alive = alive, .control = control};
-  if (arguments[0] == "--spare") {
-    const auto text = os::read_all(os::Fd(from_daemon).get());
-    const auto parts = os::pieces(text, std::string_view("\0", 1));
-    if (parts.size() != 2 || !text.ends_with('\0')) return 0;
-    orders.folder.path = parts[0];
-    orders.launch = parts[1];
-  }
   try {
-    supervise(std::move(orders));
+    supervise({arguments[0]}, alive, control);
   } catch (const std::exception& error) {
     if (os::is_shortage(error)) os::write_all(alive, {&attempt::shortage_news, 1});
     throw;

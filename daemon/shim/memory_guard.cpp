@@ -26,11 +26,8 @@ std::int64_t total(const std::vector<pid_t>& processes, std::int64_t (*memory_of
 
 }  // namespace
 
-MemoryGuard::MemoryGuard(const attempt::LaunchRecord& launch, os::OomWatch oom_watch)
-    : limit_(launch.memory_limit),
-      oom_watch_(std::move(oom_watch)),
-      interval_(first_interval),
-      due_(Clock::now() + first_interval) {
+MemoryGuard::MemoryGuard(const attempt::LaunchRecord& launch)
+    : limit_(launch.memory_limit), oom_watch_("/proc"), interval_(first_interval), due_(Clock::now() + first_interval) {
   if (limit_ && launch.use_cgroups) cgroup_ = os::CgroupTree().create_limited(launch.token, *limit_);
 }
 
@@ -41,8 +38,8 @@ void MemoryGuard::drop_cgroup() {
 
 void MemoryGuard::measure(const std::vector<pid_t>& processes) {
   const auto began = Clock::now();
-  const auto watched_limit = cgroup_ ? std::nullopt : limit_;
-  const auto is_over = [&](std::int64_t bytes) { return watched_limit && bytes > *watched_limit; };
+  const auto watched_limit = cgroup_ ? INT64_MAX : limit_.value_or(INT64_MAX);
+  const auto is_over = [&](std::int64_t bytes) { return bytes > watched_limit; };
 
   oom_watch_.observe(processes, began);
   const auto at_most = total(processes, os::resident_memory);

@@ -18,7 +18,7 @@ using Clock = std::chrono::steady_clock;
 /// Measures a job's memory and enforces its limit: by a cgroup where one can be made, else by watching.
 class MemoryGuard {
  public:
-  MemoryGuard(const attempt::LaunchRecord& launch, os::OomWatch oom_watch);
+  MemoryGuard(const attempt::LaunchRecord& launch);
   MemoryGuard(const MemoryGuard&) = delete;
   MemoryGuard& operator=(const MemoryGuard&) = delete;
   ~MemoryGuard() { drop_cgroup(); }

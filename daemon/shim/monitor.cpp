@@ -44,19 +44,17 @@ std::string_view read_ready(os::Fd& pipe, std::span<char> buffer) {
   return {buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))};
 }
 
-/// srun answers SIGTERM by killing its tasks, so they are signalled past it. Returns whether they were.
-bool signal_steps(int signal, const std::vector<std::string>& environment) {
-  os::Subprocess scancel{.limit = 5s};
-  for (const auto& entry : environment)
-    scancel.environment[entry.substr(0, entry.find('='))] = entry.substr(entry.find('=') + 1);
-  scancel.arguments = {"scancel", "--signal=" + std::to_string(signal), scancel.environment["SLURM_JOB_ID"]};
-  return os::run_program(scancel).succeeded();
+/// Returns whether the launch has a command of its own for that, and it worked.
+bool signal_by_command(int signal, const attempt::LaunchRecord& launch) {
+  if (launch.signal_command.empty()) return false;
+  os::Subprocess command{.arguments = launch.signal_command, .environment = launch.environment, .limit = 5s};
+  command.arguments.push_back(std::to_string(signal));
+  return os::run_program(command).succeeded();
 }
 
 }  // namespace
 
-Monitor::Monitor(attempt::Folder folder, attempt::LaunchRecord launch, int alive, int control, os::SignalPipe& signals,
-                 os::OomWatch oom_watch)
+Monitor::Monitor(attempt::Folder folder, attempt::LaunchRecord launch, int alive, int control, os::SignalPipe& signals)
     : folder_(std::move(folder)),
       launch_(std::move(launch)),
       alive_(alive),
@@ -64,7 +62,7 @@ Monitor::Monitor(attempt::Folder folder, attempt::LaunchRecord launch, int alive
       signals_(&signals),
       subreaper_(os::become_subreaper()),
       log_(folder_.log(), launch_.log_limit),
-      memory_(launch_, std::move(oom_watch)),
+      memory_(launch_),
       silence_(launch_),
       buffer_(new Buffer) {}
 
@@ -280,7 +278,7 @@ void Monitor::end(std::string_view reason, Phase by_way_of) {
 void Monitor::begin_stopping(int signal, Clock::duration grace) {
   phase_ = Phase::stopping;
   deadline_ = Clock::now() + grace;
-  if (launch_.stops_through_slurm && !exited_ && signal_steps(signal, launch_.environment)) return;
+  if (!exited_ && signal_by_command(signal, launch_)) return;
   signal_all(signal);
   signal_all(SIGCONT);  // A suspended process could not act on the first.
 }

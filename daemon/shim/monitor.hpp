@@ -21,9 +21,8 @@ namespace trainctl::shim {
 /// Runs one attempt: copies its output to the log, enforces its limits, and sees that all its processes end.
 class Monitor {
  public:
-  /// On a Slurm node, `alive` and `control` are -1.
-  Monitor(attempt::Folder folder, attempt::LaunchRecord launch, int alive, int control, os::SignalPipe& signals,
-          os::OomWatch oom_watch);
+  /// On a cluster's node, `alive` and `control` are -1.
+  Monitor(attempt::Folder folder, attempt::LaunchRecord launch, int alive, int control, os::SignalPipe& signals);
 
   /// Returns when no process of the job is left. Throws only if the job could not be started.
   attempt::ExitRecord run();

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 
 #include <sqlite3.h>
 
@@ -18,34 +17,6 @@ int bind(sqlite3_stmt* statement, int index, const Value& value) {
     return sqlite3_bind_blob64(statement, index, bytes->empty() ? "" : bytes->data(), bytes->size(), nullptr);
   }
   return sqlite3_bind_null(statement, index);
-}
-
-sqlite3_file* log_of(sqlite3* handle) {
-  sqlite3_file* log = nullptr;
-  sqlite3_file_control(handle, "main", SQLITE_FCNTL_JOURNAL_POINTER, static_cast<void*>(&log));
-  return log != nullptr && log->pMethods != nullptr ? log : nullptr;
-}
-
-/// Takes the place of SQLite's own hook, which only checkpoints. Zeros are no frames to it.
-int after_commit(void* /*unused*/, sqlite3* handle, const char* name, int frames) {
-  constexpr int most_frames = 1000;
-  constexpr sqlite3_int64 frame_size = 4096 + 24;
-  constexpr int step = 64 * 1024;
-  constexpr std::uintmax_t ample_room = std::uintmax_t{64} << 20;
-  if (frames >= most_frames) {
-    sqlite3_wal_checkpoint(handle, name);
-    return SQLITE_OK;
-  }
-  auto* log = log_of(handle);
-  sqlite3_int64 size = 0;
-  if (log == nullptr || log->pMethods->xFileSize(log, &size) != SQLITE_OK || size > (frames * frame_size) + step)
-    return SQLITE_OK;
-  struct statvfs disk{};
-  if (::statvfs(sqlite3_db_filename(handle, name), &disk) != 0 || disk.f_bavail * disk.f_frsize < ample_room)
-    return SQLITE_OK;
-  const std::string zeros(step, '\0');
-  for (int i = 0; i < 8 && log->pMethods->xWrite(log, zeros.data(), step, size) == SQLITE_OK; ++i) size += step;
-  return SQLITE_OK;
 }
 
 void rewind(sqlite3_stmt* statement) {
@@ -147,13 +118,6 @@ void Database::transaction(const std::function<void()>& work) {
     sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
     throw;
   }
-}
-
-void Database::grow_log_ahead() { sqlite3_wal_hook(handle_.get(), after_commit, nullptr); }
-
-void Database::sync() const {
-  if (auto* log = log_of(handle_.get()); log != nullptr && log->pMethods->xSync(log, SQLITE_SYNC_FULL) != SQLITE_OK)
-    throw Error(Fault::store, strf("cannot sync the database {}; check its disk", path_));
 }
 
 std::int64_t Database::last_id() const { return sqlite3_last_insert_rowid(handle_.get()); }

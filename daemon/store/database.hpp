@@ -59,11 +59,6 @@ class Database {
   /// Commits what `work` did, or undoes it all if it throws.
   void transaction(const std::function<void()>& work);
 
-  /// Has the write-ahead log grow in steps, since a sync that must also record a new size takes twice as long.
-  void grow_log_ahead();
-  /// Puts on disk what has been committed to the write-ahead log without a sync.
-  void sync() const;
-
   /// Keeps closing from moving the write-ahead log into the file.
   void leave_untouched() const;
 

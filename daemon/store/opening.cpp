@@ -59,7 +59,6 @@ Database open_sound(const std::string& path) {
       "PRAGMA cache_size = -1024; PRAGMA fullfsync = ON");
   migrate(database, migrations());
   read_what_a_start_needs(database);
-  database.grow_log_ahead();
   // The database, or its log, may have been deleted. Listing all folders at every start would be too slow.
   const JobId last = last_id_given(database);
   if (last == 0 || os::exists(strf("{}/{}", jobs_beside(path), last + 1)))

@@ -77,7 +77,7 @@ void replace_first_page(const std::string& path) {
   std::size_t page_size = 0;
   {
     Database database(model.path());
-    migrate(database, {migrations().at(0)});
+    migrate(database, {*migrations().begin()});
     page_size = static_cast<std::size_t>(database.number("PRAGMA page_size"));
   }
   auto page = os::read_all(os::open_file(model.path(), O_RDONLY).get(), page_size);
@@ -193,8 +193,8 @@ Salvage rebuild(const std::string& damaged, const std::string& path, JobId highe
   }
   auto source = open_leniently(copy.path());
   // In the schema that they were written in; the later migrations then run as usual.
-  const auto version = static_cast<std::ptrdiff_t>(check_version(source, migrations()));
-  migrate(target, {migrations().begin(), migrations().begin() + version});
+  const auto version = check_version(source, migrations());
+  migrate(target, {migrations().begin(), migrations().upper_bound(version)});
   Salvage result;
   target.transaction([&] { result = copy_rows(source, target, highest); });
   return result;

@@ -8,7 +8,6 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "job/job_json.hpp"
-#include "job/job_row.hpp"
 #include "os/file.hpp"
 #include "store/opening.hpp"
 #include "store/salvage.hpp"
@@ -24,13 +23,7 @@ std::optional<JobId> first_of(const std::vector<JobId>& ids) {
 
 }  // namespace
 
-Store::Store(const std::string& path) : database_(open_database(path, repair_)), set_aside_(set_aside_beside(path)) {
-  try {
-    settle();
-  } catch (const Error&) {
-    return;  // Reading is still of use, and no attempt is launched before a sync has worked.
-  }
-}
+Store::Store(const std::string& path) : database_(open_database(path, repair_)), set_aside_(set_aside_beside(path)) {}
 
 std::optional<std::string> Store::set_aside() const {
   const auto found = std::ranges::find_if(set_aside_, os::exists);
@@ -51,30 +44,13 @@ void Store::together(const std::function<void()>& work) {
   in_transaction_ = false;
 }
 
-void Store::lazily(const std::function<void()>& work) {
-  is_settled_ = false;
-  database_.script("PRAGMA synchronous = NORMAL");
-  try {
-    work();
-  } catch (...) {
-    database_.script("PRAGMA synchronous = FULL");
-    throw;
-  }
-  database_.script("PRAGMA synchronous = FULL");
-}
-
-void Store::settle() {
-  if (!is_settled_) database_.sync();
-  is_settled_ = true;
-}
-
 JobId Store::next_id() { return last_id_given(database_) + 1; }
 
 void Store::insert(Job& job, const std::string& spec, const Submitter& submitter, const std::string& key,
                    std::optional<JobId> same_as) {
   together([&] {
     const auto holder = same_as ? holder_of(*same_as) : std::nullopt;
-    const auto text = holder ? "" : encode_submitter(submitter);
+    const auto text = holder ? "" : encode(submitter_to_json(submitter));
     database_.run("INSERT INTO jobs (name, record) VALUES (?, ?)", {job.name, encode_job(job)});
     job.id = database_.last_id();
     database_.run("INSERT INTO submissions (job, request_key, spec, submitter) VALUES (?, ?, ?, ?)",
@@ -101,13 +77,10 @@ void Store::pass_on_submitter(JobId holder) {
 }
 
 void Store::update(const Job& job) {
-  const auto job_row = job.ended ? row_line(row_of(job)) : "";
-  database_.run("UPDATE jobs SET ended = ?, record = ?, brief = ? WHERE id = ?",
-                {end_of(job), encode_job(job), job_row, job.id});
+  database_.run("UPDATE jobs SET ended = ?, record = ? WHERE id = ?", {end_of(job), encode_job(job), job.id});
 }
 
 void Store::remove(const std::vector<JobId>& ids) {
-  last_submitter_ = {};
   database_.transaction([&] {
     for (const JobId id : ids) {
       database_.run(
@@ -149,13 +122,7 @@ std::string Store::submitted(const std::string& column, JobId id) {
 
 std::string Store::spec_of(JobId id) { return submitted("spec", id); }
 
-std::shared_ptr<const Submitter> Store::submitter_of(JobId id) {
-  if (auto text = submitted("submitter", id); text != last_submitter_.first) {
-    auto submitter = std::make_shared<const Submitter>(submitter_from_json(decode(text)));
-    last_submitter_ = {std::move(text), std::move(submitter)};
-  }
-  return last_submitter_.second;
-}
+Submitter Store::submitter_of(JobId id) { return submitter_from_json(decode(submitted("submitter", id))); }
 
 std::vector<JobId> Store::ids(const std::string& sql, const std::vector<Value>& parameters) {
   std::vector<JobId> found;
@@ -176,21 +143,6 @@ std::vector<JobId> Store::unfinished() { return ids("SELECT id FROM jobs WHERE e
 
 std::vector<JobId> Store::last_ended(std::int64_t count) {
   return ids("SELECT id FROM jobs WHERE ended IS NOT NULL ORDER BY ended DESC, id DESC LIMIT ?", {count});
-}
-
-std::string Store::rows_of_last_ended(std::int64_t count) {
-  std::string lines;
-  std::vector<JobId> without;
-  // Oldest first where that is free, which spares the reader most of its sorting.
-  database_.run(strf("SELECT id, brief FROM jobs WHERE ended IS NOT NULL ORDER BY ended {0}, id {0} LIMIT ?",
-                     count == INT64_MAX ? "ASC" : "DESC"),
-                {count}, [&](const Row& row) {
-                  const auto line = row.bytes(1);
-                  if (line.empty()) without.push_back(row.integer(0));
-                  lines += line;
-                });
-  for (const JobId id : without) lines += row_line(row_of(find(id).value_or(Job{})));
-  return lines;
 }
 
 std::vector<JobId> Store::ended_by(Time time) {

@@ -42,11 +42,6 @@ class Store {
   /// Makes all the changes of `work`, or none, with one sync.
   void together(const std::function<void()>& work);
 
-  /// Makes the changes of `work` without a sync. They outlive the daemon at once, and the machine after the next
-  /// ordinary change or `settle`. For what could be worked out again from an attempt's files.
-  void lazily(const std::function<void()>& work);
-  void settle();
-
   /// Differs after each change.
   [[nodiscard]] std::int64_t changes() const { return database_.changes(); }
 
@@ -64,7 +59,7 @@ class Store {
   /// A job whose record cannot be read comes back with only its id, name and a reason: failed, or held if unfinished.
   std::optional<Job> find(JobId id);
   std::string spec_of(JobId id);
-  std::shared_ptr<const Submitter> submitter_of(JobId id);
+  Submitter submitter_of(JobId id);
 
   std::optional<JobId> job_with_key(const std::string& key);
   std::optional<JobId> newest_named(const std::string& name);
@@ -75,9 +70,6 @@ class Store {
   std::vector<JobId> ended_after(Time time);
   std::vector<JobId> between(JobId first, JobId last);
   std::vector<JobId> named_after(const std::string& name, JobId after);
-
-  /// As model/brief.hpp has them.
-  std::string rows_of_last_ended(std::int64_t count);
 
   /// Only the newest 10,000 are kept.
   void learn(const std::string& command, const Lesson& lesson);
@@ -106,10 +98,7 @@ class Store {
   std::string repair_;
   Database database_;
   std::vector<std::string> set_aside_;
-  /// Each attempt needs its submitter twice, and the jobs of one shell have the same.
-  std::pair<std::string, std::shared_ptr<const Submitter>> last_submitter_;
   bool in_transaction_ = false;
-  bool is_settled_ = false;  ///< The last daemon may have died before its sync.
 };
 
 }  // namespace trainctl::store

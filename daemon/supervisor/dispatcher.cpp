@@ -14,8 +14,6 @@
 namespace trainctl::supervisor {
 namespace {
 
-using runtime::now;
-
 constexpr Millis shortest_poll(200);
 constexpr Millis longest_poll(5000);
 /// Less is the gap between reading two clocks.
@@ -35,7 +33,7 @@ scheduler::Host Dispatcher::host() {
 
 Millis Dispatcher::clock_shift_of(const Job& job, Time time) {
   if (job.state == State::running || job.attempts.empty()) return Millis(0);
-  const auto steady = std::chrono::steady_clock::now();
+  const auto steady = loop_->steady_now();
   auto& anchor = anchors_[job.id];
   if (anchor.attempts != job.attempts.size()) {
     // Only the clock can be at fault if it is behind an end that the wait was counted from: it was set back while no
@@ -49,7 +47,7 @@ Millis Dispatcher::clock_shift_of(const Job& job, Time time) {
 }
 
 scheduler::Pass Dispatcher::look() {
-  const Time time = now();
+  const Time time = loop_->now();
   std::erase_if(anchors_, [&](const auto& anchor) { return !jobs_->unfinished().contains(anchor.first); });
   std::vector<scheduler::Member> members;
   members.reserve(jobs_->unfinished().size());
@@ -84,19 +82,19 @@ void Dispatcher::dispatch() {
     }
     // Someone else may have taken a card at any time, so every placement rests on a reading made for it.
     awaits_reading_ = true;
-    gpus_->when_read_since(gpus_->was_ever_read() ? GpuWatch::Clock::now() : GpuWatch::Clock::time_point(), [this] {
+    gpus_->when_read_since(gpus_->was_ever_read() ? loop_->steady_now() : GpuWatch::Clock::time_point(), [this] {
       awaits_reading_ = false;
       begin(look());
     });
   } catch (const Error& error) {
     log::error(error.what());
-    wake_at(now() + pause_after_trouble);
+    wake_at(loop_->now() + pause_after_trouble);
   }
 }
 
 void Dispatcher::skip_the_doomed() {
   for (auto doomed = jobs_->doomed(); !doomed.empty(); doomed = jobs_->doomed()) {
-    jobs_->change_all(doomed, [&](Job& job) { skip(job, jobs_->unfinished().at(job.id).obstacle, now()); });
+    jobs_->change_all(doomed, [&](Job& job) { skip(job, jobs_->unfinished().at(job.id).obstacle, loop_->now()); });
   }
 }
 
@@ -105,7 +103,7 @@ void Dispatcher::begin(const scheduler::Pass& pass) {
   if (const auto time = pass.wake()) wake_at(*time);
   if (const auto time = gpus_->next_end_of_rest(); time && pass.wants_cards()) wake_at(*time);
   poll_pause_ = pass.watches_cards() ? std::clamp(poll_pause_ * 5 / 4, shortest_poll, longest_poll) : Millis(0);
-  if (pass.watches_cards()) wake_at(now() + poll_pause_);
+  if (pass.watches_cards()) wake_at(loop_->now() + poll_pause_);
   for (const JobId id : pass.passed()) ++passed_[id];
   std::erase_if(passed_, [&](const auto& count) { return !jobs_->unfinished().contains(count.first); });
 
@@ -113,16 +111,16 @@ void Dispatcher::begin(const scheduler::Pass& pass) {
   for (const auto& placement : starts) {
     try {
       jobs_->change(placement.job, [&](Job& job) {
-        begin_attempt(job, inventory.with_ids(placement.gpus), new_token(), os::boot_id(), now());
-        if (jobs_->unfinished().at(job.id).spec.on_slurm()) {
-          note_slurm(job, {.waiting = "being submitted"}, std::nullopt);
+        begin_attempt(job, inventory.with_ids(placement.gpus), new_token(), os::boot_id(), loop_->now());
+        if (const auto* executor = jobs_->unfinished().at(job.id).spec.executor; executor->has_queue) {
+          note_queue_entry(job, {.waiting = "being submitted", .executor = executor}, std::nullopt);
         } else {
           job.attempts.back().unplaced = inventory.gpus.empty() && !job.next.cpu_mode && job.need.count != 0;
         }
       });
     } catch (const Error& error) {
       log::error(strf("job {}: {}", placement.job, error.what()));
-      wake_at(now() + pause_after_trouble);
+      wake_at(loop_->now() + pause_after_trouble);
       return;
     }
     passed_.erase(placement.job);
@@ -131,8 +129,8 @@ void Dispatcher::begin(const scheduler::Pass& pass) {
 }
 
 void Dispatcher::wake_at(Time time) {
-  const auto delay = time - now();
-  const auto due = std::chrono::steady_clock::now() + delay;
+  const auto delay = time - loop_->now();
+  const auto due = loop_->steady_now() + delay;
   // The same time comes out a little different at each look, which must not cost a timer each time.
   if (alarm_ && *alarm_ <= due + std::max(Millis(2), delay / 100)) return;
   alarm_ = due;

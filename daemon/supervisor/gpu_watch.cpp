@@ -21,7 +21,7 @@ constexpr std::string_view rest_prefix = "rest ";
 
 }  // namespace
 
-GpuWatch::GpuWatch(runtime::Loop& loop, store::Store& store, std::function<std::string()> prober)
+GpuWatch::GpuWatch(runtime::Loop& loop, store::Store& store, Prober prober)
     : loop_(&loop), store_(&store), prober_(std::move(prober)) {
   for (const auto& [key, note] : store.notes()) {
     const auto space = note.find(' ');
@@ -32,7 +32,7 @@ GpuWatch::GpuWatch(runtime::Loop& loop, store::Store& store, std::function<std::
 }
 
 bool GpuWatch::was_read_since(Clock::time_point moment) const {
-  return read_at_ && (*read_at_ >= moment || Clock::now() < left_alone_until_);
+  return read_at_ && (*read_at_ >= moment || loop_->steady_now() < left_alone_until_);
 }
 
 void GpuWatch::when_read_since(Clock::time_point moment, std::function<void()> then) {
@@ -55,34 +55,27 @@ void GpuWatch::when_read_since(Clock::time_point moment, Millis patience, std::f
 
 void GpuWatch::read() {
   if (std::exchange(is_reading_, true)) return;
-  std::string program;
-  try {
-    program = prober_();
-  } catch (const std::exception& error) {
-    log::error(error.what());
-  }
-  loop_->offload([program] { return os::probe_gpus(program, longest_reading); },
-                 [this, began = Clock::now()](const auto& result) {
-                   is_reading_ = false;
-                   read_at_ = began;
-                   if (Clock::now() - began >= longest_reading) left_alone_until_ = Clock::now() + pause_after_a_hang;
-                   take(result());
-                   for (auto& [moment, then] : std::exchange(waiting_, {})) {
-                     loop_->post([this, since = moment, task = std::move(then)] { when_read_since(since, task); });
-                   }
-                 });
+  loop_->offload(prober_(longest_reading), [this, began = loop_->steady_now()](const auto& result) {
+    is_reading_ = false;
+    read_at_ = began;
+    if (loop_->steady_now() - began >= longest_reading) left_alone_until_ = loop_->steady_now() + pause_after_a_hang;
+    take(result());
+    for (auto& [moment, then] : std::exchange(waiting_, {})) {
+      loop_->post([this, since = moment, task = std::move(then)] { when_read_since(since, task); });
+    }
+  });
 }
 
 void GpuWatch::take(os::GpuReport report) {
   if (!report.problem.empty() && report.problem != report_.problem) log::error(report.problem);
   if (!report.gpus.empty() || report.problem.empty()) {
     report_ = std::move(report);
-    answered_at_ = Clock::now();
+    answered_at_ = loop_->steady_now();
     return;
   }
   // The cards are still there, and trainctl's own jobs can still be kept apart. Others are taken to stay a while.
   report_.problem = std::move(report.problem);
-  const bool is_stale = Clock::now() - answered_at_ > longest_memory;
+  const bool is_stale = loop_->steady_now() - answered_at_ > longest_memory;
   for (auto& gpu : report_.gpus) {
     std::erase_if(gpu.processes,
                   [&](const auto& process) { return is_stale || !process.token.empty() || !process.alive; });
@@ -114,19 +107,19 @@ Inventory GpuWatch::inventory() const {
 }
 
 void GpuWatch::rest(const std::string& id, const std::string& why) {
-  const auto& rest = rests_[id] = {runtime::now() + length_of_a_rest, why};
+  const auto& rest = rests_[id] = {loop_->now() + length_of_a_rest, why};
   store_->set_note(std::string(rest_prefix) + id, strf("{} {}", rest.until.time_since_epoch().count(), why));
 }
 
 std::optional<GpuWatch::Rest> GpuWatch::rest_of(const std::string& id) const {
   const auto found = rests_.find(id);
-  return found == rests_.end() || found->second.until <= runtime::now() ? std::nullopt : std::optional(found->second);
+  return found == rests_.end() || found->second.until <= loop_->now() ? std::nullopt : std::optional(found->second);
 }
 
 std::optional<Time> GpuWatch::next_end_of_rest() const {
   std::optional<Time> next;
   for (const auto& [id, rest] : rests_) {
-    if (rest.until > runtime::now()) next = std::min(next.value_or(rest.until), rest.until);
+    if (rest.until > loop_->now()) next = std::min(next.value_or(rest.until), rest.until);
   }
   return next;
 }

@@ -24,8 +24,10 @@ class GpuWatch {
     std::string why;
   };
 
-  /// `prober` gives the path of the program that asks.
-  GpuWatch(runtime::Loop& loop, store::Store& store, std::function<std::string()> prober);
+  /// Called on the loop. It returns the work of asking the driver within this time, which is done on a worker thread.
+  using Prober = std::function<std::function<os::GpuReport()>(Millis patience)>;
+
+  GpuWatch(runtime::Loop& loop, store::Store& store, Prober prober);
 
   /// Whether the last reading began at `moment` or later. After one that failed, any will do for a while.
   [[nodiscard]] bool was_read_since(Clock::time_point moment) const;
@@ -49,7 +51,7 @@ class GpuWatch {
 
   runtime::Loop* loop_;
   store::Store* store_;
-  std::function<std::string()> prober_;
+  Prober prober_;
   os::GpuReport report_;
   std::optional<Clock::time_point> read_at_;
   Clock::time_point answered_at_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <memory>
 #include <system_error>
-#include <thread>
 
 #include <nlohmann/json.hpp>
 
@@ -48,7 +47,8 @@ std::vector<Jobs::Entry> entries_for(const Spec& spec, const Job& model, const S
     job.sweep_place = std::ssize(entries) - 1;
     job.sweep_size = std::ssize(all);
     // The client saw the command with its placeholders, which may stand in the names of scripts.
-    if (scripts_in(member.command) != scripts_in(spec.command)) job.code = workspace::fingerprint_code(member);
+    if (scripts_in(member.command) != scripts_in(spec.command))
+      job.code = workspace::fingerprint_code(member, submitter.environment);
   }
   return entries;
 }
@@ -138,7 +138,7 @@ void Intake::retry(JobId old, const std::optional<Json>& document, Start start, 
   if (!spec.sweep.empty())
     throw Error(Fault::usage, "a retry is one job, and cannot have a `sweep`; submit the sweep instead");
   const auto before = jobs_->get(old);
-  auto submitter = *store_->submitter_of(old);
+  auto submitter = store_->submitter_of(old);
   if (spec.workdir != before.workdir) submitter.environment["PWD"] = spec.workdir;
   Job model{.retry_of = old, .sweep = before.sweep};
   const auto change = change_of_training(jobfile::spec_from_json(old_spec, {}), spec);
@@ -184,11 +184,9 @@ void Intake::admit(const Spec& spec, const Job& model, Submitter submitter, cons
         [spec, job, shared, paths = paths_] { return fully_read([&] { return prepare(spec, job, *shared, paths); }); },
         [this, shared, request, done](const auto& batch) {
           done([&] { return store_all(batch(), *shared, request); });
-          // The client is woken on this core, and should not wait there while its job is started.
-          if (jobs_->unfinished().size() == 1) std::this_thread::yield();
         });
   };
-  gpus_->when_read_since(GpuWatch::Clock::now() - oldest_inventory, longest_wait_for_gpus, go_on);
+  gpus_->when_read_since(loop_->steady_now() - oldest_inventory, longest_wait_for_gpus, go_on);
 }
 
 Intake::Batch Intake::prepare(Spec spec, const Job& model, const Submitter& submitter, const os::Paths& paths) {
@@ -232,11 +230,11 @@ Intake::Receipt Intake::store_all(Batch batch, const Submitter& submitter, const
   if (auto receipt = earlier_receipt(request.key)) return std::move(*receipt);
   const auto host = dispatcher_->host();
   // Doubts about its choice of cards are of no account without any.
-  Receipt receipt{.warnings = host.inventory.gpus.empty() || entries.at(0).spec.on_slurm()
+  Receipt receipt{.warnings = host.inventory.gpus.empty() || entries.at(0).spec.executor->places_gpus
                                   ? std::vector<Warning>()
                                   : entries.at(0).job.warnings};
   const auto& first = entries.at(0).spec;
-  if (gpus_->was_ever_read() && host.inventory.gpus.empty() && !first.on_slurm() &&
+  if (gpus_->was_ever_read() && host.inventory.gpus.empty() && !first.executor->places_gpus &&
       (first.gpus > 0 || first.gpu_memory)) {
     const auto& problem = gpus_->report().problem;
     receipt.warnings.push_back(
@@ -246,7 +244,7 @@ Intake::Receipt Intake::store_all(Batch batch, const Submitter& submitter, const
   for (auto& [job, spec, obstacle] : entries) {
     if (const auto why = scheduler::refusal(job, spec, host))
       throw Error(Fault::impossible, strf("this machine can never run the job: {}", *why));
-    job.submitted = runtime::now();
+    job.submitted = loop_->now();
     job.warnings = receipt.warnings;
     if (request.hold || draining_)
       supervisor::hold(job, request.hold ? "held at submission" : "held, since the queue is draining");
@@ -256,10 +254,8 @@ Intake::Receipt Intake::store_all(Batch batch, const Submitter& submitter, const
   const auto old = entries.at(0).job.retry_of ? store_->find(entries[0].job.retry_of.value_or(0)) : std::nullopt;
   const auto same_submitter_as = old && old->workdir == first.workdir ? std::optional(old->id) : std::nullopt;
   receipt.ids = jobs_->add(std::move(entries), submitter, request.key, same_submitter_as);
-  loop_->post([first_id = receipt.ids.front(), last_id = receipt.ids.back()] {
-    log::info(first_id == last_id ? strf("job {}: queued", first_id)
-                                  : strf("jobs {} to {}: queued", first_id, last_id));
-  });
+  log::info(receipt.ids.size() == 1 ? strf("job {}: queued", receipt.ids[0])
+                                    : strf("jobs {} to {}: queued", receipt.ids.front(), receipt.ids.back()));
   dispatcher_->dispatch_soon();
   return receipt;
 }

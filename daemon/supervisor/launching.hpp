@@ -16,13 +16,11 @@ std::string folder_of(const os::Paths& paths, JobId job);
 executors::Handle handle_of(const os::Paths& paths, JobId job, const Attempt& attempt);
 std::string log_of(const os::Paths& paths, JobId job, const Attempt& attempt);
 
-/// What `device: auto` means where no GPU was discovered.
-std::string default_device_for(const Spec& spec);
-
 /// What the daemon knows that bears on an attempt.
 struct DaemonFacts {
   jobfile::SettingsFile settings;
   Inventory inventory;
+  std::string default_device;        ///< What `device: auto` means where no GPU was discovered.
   std::vector<Lesson> lessons;       ///< Of the same command, where one may apply.
   std::vector<std::string> running;  ///< The folders of the other jobs' attempts that have not been examined.
 };

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "workspace/ownership.hpp"
+#include "launch/ownership.hpp"
 
 namespace trainctl::supervisor {
 namespace {
@@ -12,7 +12,7 @@ void add_neighbours(const Job& other, std::size_t attempts, const Attempt& own, 
   for (std::size_t index = 0; index < attempts; ++index) {
     const auto& attempt = other.attempts[index];
     if ((attempt.ended && attempt.ended <= own.started) || (own.ended && attempt.started >= own.ended)) continue;
-    auto added = workspace::as_neighbour(other, attempt);
+    auto added = launch::as_neighbour(other, attempt);
     const auto same = std::ranges::find_if(
         neighbours, [&](const Neighbour& known) { return known.globs == added.globs && known.places == added.places; });
     if (same == neighbours.end()) {

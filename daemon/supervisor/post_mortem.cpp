@@ -8,19 +8,19 @@
 #include "diagnose/diagnose.hpp"
 #include "diagnose/rule_table.hpp"
 #include "diagnose/verdicts.hpp"
+#include "launch/checkpoints.hpp"
+#include "launch/executed_copy.hpp"
+#include "launch/hook.hpp"
+#include "launch/invocation.hpp"
+#include "launch/job_folder.hpp"
+#include "launch/library_search.hpp"
+#include "launch/outputs.hpp"
+#include "launch/ownership.hpp"
 #include "os/glob.hpp"
 #include "os/system.hpp"
 #include "remedies/resumption.hpp"
 #include "supervisor/launching.hpp"
-#include "workspace/checkpoints.hpp"
-#include "workspace/executed_copy.hpp"
-#include "workspace/hook.hpp"
 #include "workspace/inspection.hpp"
-#include "workspace/invocation.hpp"
-#include "workspace/job_folder.hpp"
-#include "workspace/library_search.hpp"
-#include "workspace/outputs.hpp"
-#include "workspace/ownership.hpp"
 
 namespace trainctl::supervisor {
 namespace {
@@ -47,13 +47,13 @@ class Examiner {
 
   PostMortem examine(const std::vector<Neighbour>& neighbours) {
     result_.warnings = tidy_after(*spec_, folder_.path);
-    if (const auto stranded = workspace::stranded_files(folder_.path); !stranded.empty()) {
+    if (const auto stranded = launch::stranded_files(folder_.path); !stranded.empty()) {
       warn("stranded",
            strf("release 0.1 started it beside the copy of a config file, and what it wrote there is still in "
                 "the state folder: {}{}",
                 stranded[0], stranded.size() > 1 ? " and " + count_of(std::ssize(stranded) - 1, "other file") : ""));
     }
-    auto notes = workspace::read_file_notes(folder_.path);
+    auto notes = launch::read_file_notes(folder_.path);
     result_.configs = std::move(notes.configs);
     // An attempt that ended before it came to its config file shows nothing new.
     std::erase_if(result_.configs.unopened, [&](const std::string& path) {
@@ -61,9 +61,9 @@ class Examiner {
           job_.attempts, [&](const Attempt& earlier) { return std::ranges::count(earlier.configs.opened, path) > 0; });
     });
     result_.writes = span_of_writes();
-    std::ranges::move(workspace::foreign_checkpoints(result_.writes, neighbours, notes.saves),
+    std::ranges::move(launch::foreign_checkpoints(result_.writes, neighbours, notes.saves),
                       std::back_inserter(result_.writes.shared));
-    result_.seen = workspace::read_hook_notes(folder_.hook_notes());
+    result_.seen = launch::read_hook_notes(folder_.hook_notes());
     diagnose();
     if (result_.diagnosis.cause != Cause::none && result_.diagnosis.cause != Cause::cancelled) {
       result_.decision = remedies::plan(facts());
@@ -112,8 +112,9 @@ class Examiner {
     if (exit.by == EndedBy::stall) output.resize(std::min(output.rfind(attempt::stall_notice), output.size()));
     const diagnose::DiagnosisContext context{
         .user_rules = diagnose::load_rules(paths_->rules()),
-        .memory = spec_->memory || spec_->on_slurm() ? spec_->memory : os::host_memory(),
+        .memory = spec_->memory || spec_->executor->is_remote ? spec_->memory : os::host_memory(),
         .gpu_memory = spec_->gpu_memory,
+        .executor = spec_->executor,
         .cards = cards_->own};
     result_.diagnosis = diagnose::diagnose(output, exit, context);
     if (const auto& problems = context.user_rules.problems; !problems.empty())
@@ -128,15 +129,15 @@ class Examiner {
   [[nodiscard]] std::optional<std::string> missing_output() const {
     if (spec_->expect.empty()) return std::nullopt;
     const auto& last = job_.attempts.back();
-    const auto expected = workspace::expected_files(*spec_, *submitter_,
-                                                    {.job = job_.id,
-                                                     .attempt = last.number,
-                                                     .default_device = default_device_for(*spec_),
-                                                     .first = job_.first,
-                                                     .settings = last.settings,
-                                                     .vendor = cards_->vendor,
-                                                     .cards = cards_->own});
-    return workspace::find_missing_output(
+    const auto expected = launch::expected_files(*spec_, *submitter_,
+                                                 {.job = job_.id,
+                                                  .attempt = last.number,
+                                                  .default_device = cards_->default_device,
+                                                  .first = job_.first,
+                                                  .settings = last.settings,
+                                                  .vendor = cards_->vendor,
+                                                  .cards = cards_->own});
+    return launch::find_missing_output(
         spec_->workdir, expected,
         {start_of(job_.attempts.front()), start_of(last), last.settings.checkpoint.has_value()});
   }
@@ -146,11 +147,11 @@ class Examiner {
     auto& last = job_.attempts.back();
     last.diagnosis = result_.diagnosis;  // It may name a flag that the survey must leave out.
     auto survey = workspace::inspect(*spec_, *submitter_, paths_->knobs(), remedies::refused_keys(job_.attempts));
-    fill_in(result_.seen, first_settings(*spec_, survey.knobs));
+    result_.seen.fill_in(first_settings(*spec_, survey.knobs).values);
     note_post_mortem(job_, result_);
-    workspace::complete_hook_knobs(*spec_, job_.first, survey.knobs);
+    launch::complete_hook_knobs(*spec_, job_.first, survey.knobs);
 
-    auto checkpoints = workspace::find_checkpoints(writes_of(job_), survey.checkpoint_marker);
+    auto checkpoints = launch::find_checkpoints(writes_of(job_), survey.checkpoint_marker);
     result_.checkpointed = !checkpoints.complete.empty() && checkpoints.complete[0].written >= result_.writes.from &&
                            checkpoints.complete[0].written < result_.writes.to;
     last.checkpointed = result_.checkpointed;
@@ -171,14 +172,14 @@ class Examiner {
         .environment = base_environment(*spec_, *submitter_),
         .history = job_.attempts,
         .several_gpus = spec_->gpus ? *spec_->gpus > 1 : survey.processes != 1 || cards_->own.size() > 1,
-        .host_memory = spec_->on_slurm() ? 0 : os::host_memory(),
+        .host_memory = spec_->executor->is_remote ? 0 : os::host_memory(),
         .checkpoints = std::move(checkpoints.complete),
         .torn_checkpoint = std::move(checkpoints.torn),
         .cards = cards_->own,
         .free_cards = cards_->free};
     if (const auto library = value_in(result_.diagnosis.details, "library");
         result_.diagnosis.cause == Cause::gpu_unavailable && !library.empty()) {
-      facts.library_folder = workspace::find_library_folder(library, *spec_, facts.environment);
+      facts.library_folder = launch::find_library_folder(library, *spec_, facts.environment);
     }
     return facts;
   }
@@ -200,8 +201,8 @@ PostMortem examine(const os::Paths& paths, const Job& job, const Spec& spec, con
 }
 
 std::vector<Warning> tidy_after(const Spec& spec, const std::string& attempt_folder) {
-  if (spec.notebook) workspace::release_unused_claim(spec, attempt_folder);
-  return workspace::withdraw_files(attempt_folder);
+  if (spec.notebook) launch::release_unused_claim(spec, attempt_folder);
+  return launch::withdraw_files(attempt_folder);
 }
 
 bool ends_in_fatal_error(const os::Paths& paths, const std::string& log) {

@@ -7,6 +7,7 @@ namespace trainctl::supervisor {
 
 /// The GPUs just after an attempt.
 struct CardsAfter {
+  std::string default_device;
   std::string vendor;
   std::vector<Gpu> own;
   std::vector<Gpu> free;  ///< The others that the job could have.

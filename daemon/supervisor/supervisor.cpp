@@ -5,20 +5,20 @@
 #include "attempt/folder.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "launch/identity.hpp"
+#include "launch/job_folder.hpp"
 #include "os/system.hpp"
 #include "runtime/log.hpp"
-#include "supervisor/aftermath.hpp"
 #include "supervisor/fully_read.hpp"
+#include "supervisor/learning.hpp"
 #include "supervisor/neighbours.hpp"
 #include "supervisor/post_mortem.hpp"
-#include "workspace/identity.hpp"
-#include "workspace/job_folder.hpp"
+#include "supervisor/sweep_hold.hpp"
 
 namespace trainctl::supervisor {
 namespace {
 
 using executors::Outcome;
-using runtime::now;
 
 /// One job's stuck disk or unkillable process must not keep a new daemon from its clients.
 constexpr Millis longest_catching_up(2000);
@@ -29,17 +29,17 @@ bool may_pass(const std::exception& error) {
   return os::is_shortage(error);
 }
 
-Outcome could_not_start(const std::string& problem) {
-  return {.exit = {.by = EndedBy::start_error, .start_error = problem}, .ended = now()};
+Outcome could_not_start(const std::string& problem, Time now) {
+  return {.exit = {.by = EndedBy::start_error, .start_error = problem}, .ended = now};
 }
 
 }  // namespace
 
-Supervisor::Supervisor(runtime::Loop& loop, store::Store& store, executors::Executor& executor, os::Paths paths,
-                       std::function<std::string()> gpu_prober)
+Supervisor::Supervisor(runtime::Loop& loop, store::Store& store, const executors::Executors& executors, os::Paths paths,
+                       GpuWatch::Prober gpu_prober)
     : loop_(&loop),
       store_(&store),
-      executor_(&executor),
+      executors_(&executors),
       paths_(std::move(paths)),
       reserve_(paths_.state + "/reserve"),
       settings_(paths_.settings()),
@@ -75,7 +75,7 @@ void Supervisor::caught_up_with(JobId id) {
 }
 
 void Supervisor::cancel(const std::vector<JobId>& ids, Urgency urgency) {
-  const auto commit = [&] { jobs_.change_all(ids, [&](Job& job) { request_cancel(job, urgency, now()); }); };
+  const auto commit = [&] { jobs_.change_all(ids, [&](Job& job) { request_cancel(job, urgency, loop_->now()); }); };
   try {
     commit();
   } catch (const Error&) {
@@ -86,7 +86,7 @@ void Supervisor::cancel(const std::vector<JobId>& ids, Urgency urgency) {
       return os::exists(folder.start_record()) && !os::exists(folder.exit_record());
     };
     for (const JobId id : ids) {
-      if (is_running(id)) executor_->stop(handle(id), urgency);
+      if (is_running(id)) executor(id).stop(handle(id), urgency);
     }
     if (std::ranges::all_of(ids, is_running)) return;
     if (!reserve_.spend()) throw;
@@ -98,7 +98,7 @@ void Supervisor::cancel(const std::vector<JobId>& ids, Urgency urgency) {
     if (preparing_.erase(id) > 0) {
       step(id, [this, id] { prepare(id); });  // Its folder may be on a stuck mount, so that is not waited for.
     } else {
-      executor_->stop(handle(id), urgency);
+      executor(id).stop(handle(id), urgency);
     }
   }
   dispatcher_.dispatch();
@@ -106,8 +106,8 @@ void Supervisor::cancel(const std::vector<JobId>& ids, Urgency urgency) {
 
 void Supervisor::pass_on_holds(const std::vector<JobId>& ids) {
   for (const JobId id : ids) {
-    if (jobs_.unfinished().contains(id) && waits_on_slurm(entry(id).job))
-      executor_->hold(handle(id), !entry(id).job.hold.empty());
+    if (jobs_.unfinished().contains(id) && waits_in_executors_queue(entry(id).job))
+      executor(id).hold(handle(id), !entry(id).job.hold.empty());
   }
 }
 
@@ -117,7 +117,7 @@ std::int64_t Supervisor::forget(const std::vector<JobId>& ids) {
   store_->together([&] {
     for (const JobId id : ids) {
       const auto job = jobs_.get(id);
-      count += store_->forget(workspace::command_key(job.command, job.workdir));
+      count += store_->forget(launch::command_key(job.command, job.workdir));
     }
   });
   return count;
@@ -131,7 +131,7 @@ void Supervisor::clean(const std::vector<JobId>& ids,
         return fully_read([&] {
           std::vector<std::string> kept;
           for (const JobId id : ids)
-            std::ranges::move(workspace::remove_job_folder(folder_of(paths, id)), std::back_inserter(kept));
+            std::ranges::move(launch::remove_job_folder(folder_of(paths, id)), std::back_inserter(kept));
           return kept;
         });
       },
@@ -152,7 +152,7 @@ std::vector<Job> Supervisor::view(const std::vector<JobId>& ids) {
   for (const JobId id : ids) {
     Job& job = result.emplace_back(jobs_.get(id));
     for (auto& attempt : job.attempts) attempt.log = log_of(paths_, id, attempt);
-    if (waits_on_slurm(job)) {
+    if (waits_in_executors_queue(job)) {
       show_as_waiting(job);
       continue;
     }
@@ -184,14 +184,14 @@ void Supervisor::on_trouble(JobId id, const std::exception& error, const std::fu
     return;
   }
   step(id, [this, id, problem] {
-    if (entry(id).job.state == State::running) executor_->stop(handle(id), Urgency::now);
-    jobs_.change(id, [&](Job& job) { abandon(job, problem, now()); });
+    if (entry(id).job.state == State::running) executor(id).stop(handle(id), Urgency::now);
+    jobs_.change(id, [&](Job& job) { abandon(job, problem, loop_->now()); });
     dispatcher_.dispatch_soon();
   });
 }
 
 Inventory Supervisor::inventory_for(const Spec& spec) const {
-  return spec.on_slurm() ? Inventory{} : gpus_.inventory();
+  return spec.executor->places_gpus ? Inventory{} : gpus_.inventory();
 }
 
 executors::Handle Supervisor::handle(JobId id) const {
@@ -201,13 +201,16 @@ executors::Handle Supervisor::handle(JobId id) const {
 }
 
 executors::Executor::Listener Supervisor::listener(JobId id, executors::Executor::Done done) {
-  const auto on_slurm = [this, id](const SlurmJob& slurm, std::optional<Time> started) {
-    step(id, [this, id, slurm, started] {
+  const auto on_queue_entry = [this, id](const QueueEntry& news, std::optional<Time> started) {
+    step(id, [this, id, news, started] {
+      auto known = news;
+      known.executor = entry(id).spec.executor;
       const auto& attempt = entry(id).job.attempts.back();
-      if (!attempt.exit && attempt.slurm != slurm) jobs_.change(id, [&](Job& job) { note_slurm(job, slurm, started); });
+      if (!attempt.exit && attempt.queue_entry != known)
+        jobs_.change(id, [&](Job& job) { note_queue_entry(job, known, started); });
     });
   };
-  return {std::move(done), [this, id](auto silence) { on_silence(id, silence); }, on_slurm};
+  return {std::move(done), [this, id](auto silence) { on_silence(id, silence); }, on_queue_entry};
 }
 
 void Supervisor::adopt(JobId id) {
@@ -216,30 +219,30 @@ void Supervisor::adopt(JobId id) {
     step(id,
          [this, id, outcome] { outcome.kind == Outcome::Kind::never_started ? prepare(id) : on_outcome(id, outcome); });
   };
-  const bool is_over = executor_->adopt(handle(id), listener(id, done));
+  const bool is_over = executor(id).adopt(handle(id), listener(id, done));
   if (!is_over) caught_up_with(id);
   pass_on_holds({id});
   // The last daemon may have died between storing a cancellation and passing it on.
-  if (const auto urgency = entry(id).job.cancel) executor_->stop(handle(id), *urgency);
+  if (const auto urgency = entry(id).job.cancel) executor(id).stop(handle(id), *urgency);
 }
 
 void Supervisor::prepare(JobId id) {
   caught_up_with(id);
   const auto& current = entry(id);
   if (current.job.cancel) {
-    on_outcome(id, {.exit = {.by = EndedBy::cancel}, .ended = now()});
+    on_outcome(id, {.exit = {.by = EndedBy::cancel}, .ended = loop_->now()});
     return;
   }
   if (!gpus_.was_ever_read()) {
     gpus_.when_read_since({}, [this, id] { step(id, [this, id] { prepare(id); }); });
     return;
   }
-  DaemonFacts daemon_facts{settings_.current(), inventory_for(current.spec)};
+  DaemonFacts daemon_facts{settings_.current(), inventory_for(current.spec), executor(id).default_device(current.spec)};
   for (const auto& [other, rival] : jobs_.unfinished()) {
     if (other != id && rival.job.state == State::running) daemon_facts.running.push_back(handle(other).folder);
   }
   if (const auto& job = current.job; job.attempts.size() == 1 && !job.fresh && !job.learned_from) {
-    daemon_facts.lessons = store_->lessons(workspace::command_key(job.command, job.workdir));
+    daemon_facts.lessons = store_->lessons(launch::command_key(job.command, job.workdir));
     std::erase_if(daemon_facts.lessons, [&](const Lesson& lesson) {
       return lesson.settings.least_gpu_memory > scheduler::largest_card(job, dispatcher_.host());
     });
@@ -247,7 +250,7 @@ void Supervisor::prepare(JobId id) {
   loop_->offload(
       [current = current, daemon_facts = std::move(daemon_facts), paths = paths_,
        submitter = store_->submitter_of(id)] {
-        return fully_read([&] { return prepare_attempt(paths, daemon_facts, current.job, current.spec, *submitter); });
+        return fully_read([&] { return prepare_attempt(paths, daemon_facts, current.job, current.spec, submitter); });
       },
       [this, id, spec = current.spec, folder = handle(id).folder](const auto& result) {
         if (preparing_.erase(id) == 0) {
@@ -255,9 +258,7 @@ void Supervisor::prepare(JobId id) {
           return;
         }
         try {
-          auto ready = result();
-          ready.launch.more_follow = jobs_.unfinished().size() > 1;
-          step(id, [this, id, preparation = std::move(ready)] { launch(id, preparation); });
+          step(id, [this, id, preparation = result()] { launch(id, preparation); });
         } catch (const std::exception& error) {
           on_trouble(id, error, [this, id] { prepare(id); });
         }
@@ -278,7 +279,7 @@ void Supervisor::discard_preparation(JobId id, const Spec& spec, const std::stri
 
 void Supervisor::launch(JobId id, const Preparation& preparation) {
   if (entry(id).job.cancel) {
-    on_outcome(id, {.exit = {.by = EndedBy::cancel}, .ended = now()});
+    on_outcome(id, {.exit = {.by = EndedBy::cancel}, .ended = loop_->now()});
     return;
   }
   if (const auto& lesson = preparation.lesson) {
@@ -286,18 +287,18 @@ void Supervisor::launch(JobId id, const Preparation& preparation) {
     dispatcher_.dispatch();
     return;
   }
-  if (is_news(entry(id).job, preparation.setup)) jobs_.change(id, [&](Job& job) { set_up(job, preparation.setup); });
-  store_->settle();
+  jobs_.change(id, [&](Job& job) { set_up(job, preparation.setup); });
   const auto done = [this, id](const Outcome& outcome) {
     if (outcome.kind == Outcome::Kind::never_started && outcome.met_shortage) {
       on_trouble(id, Error(Fault::store, "the machine lacks the disk space, memory or processes to start it"),
                  [this, id] { prepare(id); });
       return;
     }
-    const auto ended = outcome.kind == Outcome::Kind::never_started ? could_not_start(outcome.problem) : outcome;
+    const auto ended =
+        outcome.kind == Outcome::Kind::never_started ? could_not_start(outcome.problem, loop_->now()) : outcome;
     step(id, [this, id, ended] { on_outcome(id, ended); });
   };
-  executor_->start(handle(id), preparation.launch, listener(id, done));
+  executor(id).start(handle(id), preparation.launch, listener(id, done));
   pass_on_holds({id});
   log::info(strf("job {}: started attempt {}", id, entry(id).job.attempts.size()));
 }
@@ -309,8 +310,8 @@ void Supervisor::on_silence(JobId id, executors::Silence silence) {
     if (silence == executors::Silence::idle && !spec.retry.stall_timeout) {
       loop_->offload(
           [paths = paths_, log = log_of(paths_, id, job.attempts.back())] { return ends_in_fatal_error(paths, log); },
-          [this, handle = handle(id)](const auto& is_fatal) {
-            if (is_fatal()) executor_->end_if_idle(handle);
+          [runner = &executor(id), handle = handle(id)](const auto& is_fatal) {
+            if (is_fatal()) runner->end_if_idle(handle);
           });
     }
     const bool is_silent = silence != executors::Silence::none;
@@ -325,7 +326,7 @@ void Supervisor::on_outcome(JobId id, const Outcome& outcome) {
     log::error(strf("job {}: {}", id, outcome.problem));
     jobs_.change(id, [&](Job& job) {
       set_aside(job, outcome.problem);
-      if (job.cancel) request_cancel(job, *job.cancel, now());
+      if (job.cancel) request_cancel(job, *job.cancel, loop_->now());
     });
     caught_up_with(id);
     dispatcher_.dispatch_soon();
@@ -334,10 +335,10 @@ void Supervisor::on_outcome(JobId id, const Outcome& outcome) {
   // The status is stored before the log is read, so nothing in a log can lose it.
   const auto commit = [&] { jobs_.change(id, [&](Job& job) { record_exit(job, outcome); }); };
   try {
-    store_->lazily(commit);
+    commit();
   } catch (const Error&) {
     if (outcome.exit.by != EndedBy::cancel || !reserve_.spend()) throw;
-    store_->lazily(commit);
+    commit();
   }
   step(id, [this, id] { examine_soon(id); });
 }
@@ -346,19 +347,20 @@ void Supervisor::examine_soon(JobId id) {
   const auto& attempt = entry(id).job.attempts.back();
   const auto exit = attempt.exit.value_or(Exit{});
   const bool needs_cards = !attempt.settings.gpus.empty() && !exit.succeeded() && exit.by != EndedBy::cancel;
-  gpus_.when_read_since(needs_cards ? GpuWatch::Clock::now() : GpuWatch::Clock::time_point(),
+  gpus_.when_read_since(needs_cards ? loop_->steady_now() : GpuWatch::Clock::time_point(),
                         [this, id] { step(id, [this, id] { examine_now(id); }); });
 }
 
 void Supervisor::examine_now(JobId id) {
   const auto& current = entry(id);
   const auto inventory = inventory_for(current.spec);
-  CardsAfter cards{inventory.vendor, inventory.with_ids(current.job.attempts.back().settings.gpus)};
+  CardsAfter cards{executor(id).default_device(current.spec), inventory.vendor,
+                   inventory.with_ids(current.job.attempts.back().settings.gpus)};
   if (!cards.own.empty()) cards.free = dispatcher_.look().other_free_cards(id);
   loop_->offload(
       [current = current, cards = std::move(cards), submitter = store_->submitter_of(id), paths = paths_,
        neighbours = neighbours_of(current.job, jobs_, *store_, preparing_)] {
-        return fully_read([&] { return examine(paths, current.job, current.spec, *submitter, cards, neighbours); });
+        return fully_read([&] { return examine(paths, current.job, current.spec, submitter, cards, neighbours); });
       },
       [this, id](const auto& result) {
         try {
@@ -376,12 +378,9 @@ void Supervisor::conclude(JobId id, const PostMortem& post_mortem) {
     gpus_.rest(cards[0], strf("job {} failed on it with: {}", id, shorten(post_mortem.diagnosis.evidence, 120)));
   }
   Job concluded;
-  const auto ended = handle(id);
-  store_->lazily([&] {
-    jobs_.change(id, [&](Job& job) {
-      conclude_attempt(job, post_mortem, now());
-      concluded = job;
-    });
+  jobs_.change(id, [&](Job& job) {
+    conclude_attempt(job, post_mortem, loop_->now());
+    concluded = job;
   });
   try {
     pass_on_holds(hold_hopeless_sweep(concluded, jobs_));
@@ -392,20 +391,9 @@ void Supervisor::conclude(JobId id, const PostMortem& post_mortem) {
   log::info(strf("job {}: attempt ended with cause {}{}", id, name_of(post_mortem.diagnosis.cause),
                  post_mortem.decision ? strf(", remedy {}", name_of(post_mortem.decision->remedy)) : ""));
   // At once, so that no client sees a job as queued between two attempts that follow directly.
-  store_->lazily([this] { dispatcher_.dispatch(); });
+  dispatcher_.dispatch();
   caught_up_with(id);
-  // After a failure too, since a spare shim would count this job's out-of-memory kill as the next one's.
-  if (preparing_.empty() || post_mortem.diagnosis.cause != Cause::none) executor_->rest();
-  // One sync for this end and the next beginning. It runs while that is prepared, and before it is launched or any
-  // client is answered.
-  try {
-    store_->settle();
-    executor_->acknowledge(ended);
-  } catch (const Error& error) {
-    log::error(error.what());
-  }
-  // The next job would pay for it in page faults, so it is done only after a diagnosis, and now and then.
-  if (post_mortem.decision || id % 256 == 0) loop_->post(os::release_free_memory);
+  loop_->post(os::release_free_memory);
 }
 
 }  // namespace trainctl::supervisor

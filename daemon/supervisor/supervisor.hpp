@@ -26,15 +26,15 @@ namespace trainctl::supervisor {
 /// stored is tried again later; any other exception ends that one job. Requests throw Error.
 class Supervisor {
  public:
-  Supervisor(runtime::Loop& loop, store::Store& store, executors::Executor& executor, os::Paths paths,
-             std::function<std::string()> gpu_prober);
+  Supervisor(runtime::Loop& loop, store::Store& store, const executors::Executors& executors, os::Paths paths,
+             GpuWatch::Prober gpu_prober);
 
   /// Picks up where the last daemon left off. Calls `ready` once the attempts that ended meanwhile have been dealt
   /// with, so that no client is told of one as running.
   void resume(std::function<void()> ready);
 
   void cancel(const std::vector<JobId>& ids, Urgency urgency);
-  /// Once these have been held or released: has Slurm do the same to those that wait in its queue.
+  /// Once these have been held or released: does the same to those that wait in an executor's own queue.
   void pass_on_holds(const std::vector<JobId>& ids);
   /// Drops what was learned of these jobs' commands, or with none, of all. Returns how many jobs had taught it.
   std::int64_t forget(const std::vector<JobId>& ids);
@@ -50,7 +50,7 @@ class Supervisor {
   Notices& notices() { return notices_; }
   store::Store& store() { return *store_; }
   /// The jobs as clients see them: with their logs' paths, and what each queued one waits for. One that waits in
-  /// Slurm's queue is shown as queued, or held.
+  /// an executor's own queue is shown as queued, or held.
   std::vector<Job> view(const std::vector<JobId>& ids);
 
  private:
@@ -71,13 +71,14 @@ class Supervisor {
   void conclude(JobId id, const PostMortem& post_mortem);
 
   [[nodiscard]] const Jobs::Entry& entry(JobId id) const { return jobs_.unfinished().at(id); }
+  [[nodiscard]] executors::Executor& executor(JobId id) const { return *executors_->at(entry(id).spec.executor->name); }
   [[nodiscard]] Inventory inventory_for(const Spec& spec) const;
   [[nodiscard]] executors::Handle handle(JobId id) const;
   executors::Executor::Listener listener(JobId id, executors::Executor::Done done);
 
   runtime::Loop* loop_;
   store::Store* store_;
-  executors::Executor* executor_;
+  const executors::Executors* executors_;
   os::Paths paths_;
   Reserve reserve_;
   LiveSettings settings_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "executors/slurm/answers.hpp"
 #include "remedies/remedies.hpp"
 
 namespace trainctl::supervisor {
@@ -28,18 +27,8 @@ std::string context(const Job& job) {
   if (job.attempts.size() < 2 && !job.learned_from) return "";
   const auto& settings = job.attempts.back().settings;
   std::vector<std::string> changes;
-  for (const Remedy remedy : settings.in_force) {
-    if (remedy == Remedy::cpu_mode) changes.emplace_back("on the CPU");
-    if (remedy == Remedy::smaller_batch) changes.push_back(strf("at batch size {}", settings.batch_size.value_or(0)));
-    if (remedy == Remedy::memory_growth) changes.emplace_back("with memory growth");
-    if (remedy == Remedy::allocator) changes.emplace_back("with other allocator settings");
-    if (remedy == Remedy::op_fallback) changes.emplace_back("with some operators on the CPU");
-    if (remedy == Remedy::precision)
-      changes.push_back(strf("in {}", name_of(settings.precision.value_or(Precision::fp32))));
-    if (remedy == Remedy::fewer_workers) changes.push_back("with " + count_of(settings.workers.value_or(0), "worker"));
-    if (remedy == Remedy::library_path) changes.emplace_back("with a longer library path");
-    if (remedy == Remedy::other_gpu) changes.emplace_back("on a larger GPU");
-  }
+  changes.reserve(settings.in_force.size());
+  for (const Remedy remedy : settings.in_force) changes.push_back(remedies::unit_of(remedy).words(settings));
   if (job.attempts.size() < 2)
     return strf(" {}, as learned from job {}", join(changes, " and "), job.learned_from.value_or(0));
   std::vector<std::string> labels;
@@ -107,10 +96,10 @@ void begin_attempt(Job& job, const std::vector<Gpu>& cards, std::string token, s
 
   unwarn(job, "effective_batch");
   unwarn(job, "precision");
-  if (job.first.precision && job.next.precision != job.first.precision) {
+  if (job.first.values.precision() && job.next.values.precision() != job.first.values.precision()) {
     warn(job, "precision",
-         strf("it runs in {}, not {}, which rounds differently", name_of(job.next.precision.value_or(Precision::fp32)),
-              name_of(*job.first.precision)));
+         strf("it runs in {}, not {}, which rounds differently",
+              name_of(job.next.values.precision().value_or(Precision::fp32)), name_of(*job.first.values.precision())));
   }
   if (job.next.under(Remedy::cpu_mode)) {
     warn(job, "cpu_mode", "it fell back to the CPU, which is much slower and may round differently");
@@ -120,14 +109,6 @@ void begin_attempt(Job& job, const std::vector<Gpu>& cards, std::string token, s
          strf("its effective batch went from {} to {}, so the learning rate may no longer suit it", first,
               job.next.effective_batch()));
   }
-}
-
-bool is_news(const Job& job, const Setup& setup) {
-  const auto& attempt = job.attempts.back();
-  return setup.first != job.first || setup.settings != attempt.settings || setup.added != attempt.added ||
-         setup.checkpoint_globs != attempt.writes.globs || !setup.identity.empty() || !attempt.settings.gpus.empty() ||
-         setup.earlier_failure != attempt.earlier_failure || setup.code_changed || setup.lost_processes ||
-         setup.notebook_output != job.output.value_or("") || !setup.warnings.empty();
 }
 
 void set_up(Job& job, const Setup& setup) {
@@ -160,8 +141,8 @@ void take_lesson(Job& job, const Lesson& lesson) {
   enqueue(job);
 }
 
-bool waits_on_slurm(const Job& job) {
-  return job.state == State::running && !job.attempts.back().slurm.value_or(SlurmJob{}).waiting.empty();
+bool waits_in_executors_queue(const Job& job) {
+  return job.state == State::running && !job.attempts.back().queue_entry.value_or(QueueEntry{}).waiting.empty();
 }
 
 void show_as_waiting(Job& job) {
@@ -169,19 +150,20 @@ void show_as_waiting(Job& job) {
   if (!job.hold.empty()) job.reason = job.hold + "; `trainctl release` lets it start";
 }
 
-void note_slurm(Job& job, const SlurmJob& slurm, std::optional<Time> started) {
+void note_queue_entry(Job& job, const QueueEntry& entry, std::optional<Time> started) {
   auto& attempt = job.attempts.back();
-  attempt.slurm = slurm;
+  attempt.queue_entry = entry;
   // A node's clock may be behind this one.
   attempt.started = std::max(started.value_or(attempt.started), attempt.started);
   if (job.cancel) return;
-  if (!slurm.id) {
-    job.reason = "waiting for Slurm to take it: " + slurm.waiting;
-  } else if (slurm.waiting.empty()) {
+  const auto& title = entry.executor->title;
+  if (!entry.id) {
+    job.reason = strf("waiting for {} to take it: {}", title, entry.waiting);
+  } else if (entry.waiting.empty()) {
     const auto how = context(job);
-    job.reason = strf("running{}{} as Slurm job {} on {}", how, how.empty() ? "" : ",", *slurm.id, slurm.nodes);
+    job.reason = strf("running{}{} as {} job {} on {}", how, how.empty() ? "" : ",", title, *entry.id, entry.nodes);
   } else {
-    job.reason = strf("waiting as Slurm job {} ({})", *slurm.id, slurm.waiting);
+    job.reason = strf("waiting as {} job {} ({})", title, *entry.id, entry.waiting);
   }
 }
 
@@ -196,7 +178,7 @@ void note_silence(Job& job, std::optional<Millis> length) {
 void record_exit(Job& job, const executors::Outcome& outcome) {
   auto& attempt = job.attempts.back();
   attempt.exit = outcome.exit;
-  if (attempt.slurm) attempt.slurm->waiting.clear();
+  if (attempt.queue_entry) attempt.queue_entry->waiting.clear();
   // If the clock was set back meanwhile, its start is told by the new clock too.
   if (const auto start = outcome.ended - outcome.exit.duration; start < attempt.started - std::chrono::seconds(1))
     attempt.started = start;
@@ -209,17 +191,16 @@ void record_exit(Job& job, const executors::Outcome& outcome) {
 void note_post_mortem(Job& job, const PostMortem& post_mortem) {
   auto& attempt = job.attempts.back();
   attempt.diagnosis = post_mortem.diagnosis;
-  fill_in(job.first, post_mortem.seen);
-  fill_in(attempt.settings, post_mortem.seen);
+  job.first.values.fill_in(post_mortem.seen);
+  attempt.settings.values.fill_in(post_mortem.seen);
   attempt.configs = post_mortem.configs;
   attempt.cleaned_neighbours.clear();
   attempt.writes = post_mortem.writes;
-  attempt.writes.batch_size = attempt.settings.batch_size;
+  attempt.writes.batch_size = attempt.settings.values.batch_size();
   attempt.writes.failure = post_mortem.diagnosis.evidence;
   attempt.checkpointed = post_mortem.checkpointed;
-  if (attempt.slurm && post_mortem.diagnosis.is_hardware_fault() &&
-      !executors::slurm::has_several(attempt.slurm->nodes))
-    attempt.slurm->faulty_nodes = attempt.slurm->nodes;
+  if (attempt.queue_entry && post_mortem.diagnosis.is_hardware_fault() && !attempt.queue_entry->has_several_nodes())
+    attempt.queue_entry->faulty_nodes = attempt.queue_entry->nodes;
 }
 
 void conclude_attempt(Job& job, const PostMortem& post_mortem, Time now) {
@@ -248,7 +229,7 @@ void conclude_attempt(Job& job, const PostMortem& post_mortem, Time now) {
   attempt.skipped = decision.skipped;
   if (decision.remedy == Remedy::stop) {
     auto reason = as_clause(decision.failure.summary);
-    if (!remedies::remedies_for(decision.failure.cause).empty() || attempt.exit.value_or(Exit{}).met_slurm_limit())
+    if (!remedies::remedies_for(decision.failure.cause).empty() || attempt.exit.value_or(Exit{}).met_queue_limit())
       reason += strf("; stopped because {}", decision.text);
     job.hint = decision.failure.hint;
     end(job, State::failed, decision.failure.cause, std::move(reason), ended);

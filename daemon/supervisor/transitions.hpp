@@ -1,4 +1,4 @@
-// Every change that a job's record can undergo (model/job.hpp has the diagram). These touch nothing but the record.
+// Every change that a job's record can undergo (core/job/job.hpp has the diagram). These touch nothing but the record.
 #pragma once
 
 #include <optional>
@@ -30,7 +30,7 @@ struct PostMortem {
   Diagnosis diagnosis;
   std::optional<remedies::Decision> decision;  ///< For a failure.
   std::vector<Warning> warnings;
-  Settings seen;  ///< Values that the job turned out to have.
+  SettingValues seen;  ///< Values that the job turned out to have.
   Writes writes;
   ConfigUse configs;
   bool checkpointed = false;
@@ -40,17 +40,15 @@ struct PostMortem {
 void describe_job(Job& job, const Spec& spec);
 
 void begin_attempt(Job& job, const std::vector<Gpu>& cards, std::string token, std::string boot, Time now);
-/// Whether `set_up` would change the job.
-bool is_news(const Job& job, const Setup& setup);
 void set_up(Job& job, const Setup& setup);
 /// Takes back a first attempt that has not started, so that the job is placed again with the lesson's settings.
 void take_lesson(Job& job, const Lesson& lesson);
 /// To the supervisor it is running, since it has an attempt.
-bool waits_on_slurm(const Job& job);
+bool waits_in_executors_queue(const Job& job);
 /// As queued, or as held.
 void show_as_waiting(Job& job);
-/// `started` is when it left Slurm's queue, if it has.
-void note_slurm(Job& job, const SlurmJob& slurm, std::optional<Time> started);
+/// `started` is when it left the executor's queue, if it has.
+void note_queue_entry(Job& job, const QueueEntry& entry, std::optional<Time> started);
 /// `length` is empty once the job is heard from again.
 void note_silence(Job& job, std::optional<Millis> length);
 void record_exit(Job& job, const executors::Outcome& outcome);

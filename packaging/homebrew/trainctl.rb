@@ -12,11 +12,13 @@ class Trainctl < Formula
   depends_on "nlohmann-json" => :build
   depends_on "pkgconf" => :build
   depends_on "spdlog" => :build
+  depends_on "tomlplusplus" => :build
   depends_on "abseil"
   depends_on "boost"
   depends_on "ncurses"
   depends_on "re2"
   depends_on "sqlite"
+  depends_on "utf8proc"
   depends_on "yaml-cpp"
 
   def install

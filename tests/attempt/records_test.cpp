@@ -6,7 +6,7 @@ using namespace trainctl;
 
 TEST_CASE("a launch record carries any bytes") {
   const attempt::LaunchRecord launch{.arguments = {"sh", "", "a\n.\nb\\n\\", "\xFF=x"},
-                                     .environment = {"A=1\n2"},
+                                     .environment = {{"A", "1\n2"}},
                                      .workdir = "/caf\xE9",
                                      .traits = {{"ulimit -n", "1 2"}},
                                      .timeout_ms = 5};

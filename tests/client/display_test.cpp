@@ -46,12 +46,4 @@ TEST_CASE("a log's tail keeps the last drawing of each bar, however it is read")
   CHECK(tail.lines().back().size() < 10'000);
 }
 
-TEST_CASE("a narrow table keeps what Slurm says of a job") {
-  for (const State state : {State::queued, State::running}) {
-    const std::vector<JobRow> job_rows{
-        {.id = 7, .name = "a-rather-long-name", .state = state, .reason = "waiting as Slurm job 48151623 (Resources)"}};
-    CHECK_CONTAINS(status_table(rows_of(job_rows, {}, {}, true), {.width = 60}), "Slurm job 48151623 (Resources)");
-  }
-}
-
 }  // namespace trainctl::client

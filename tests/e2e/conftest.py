@@ -14,6 +14,16 @@ resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # Many jobs here really abort.
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell ignores it for a run in the background.
 
 
+SYSTEM_FIXTURES = {"in_memory_cgroup", "with_small_mount", "machine", "cluster", "in_the_open", "pids_cgroup"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SYSTEM_FIXTURES & set(item.fixturenames):
+            item.add_marker(pytest.mark.system)
+
+
 @pytest.fixture
 def tmp_path(tmp_path_factory):
     """Short, so that the daemon's socket fits in its state folder."""

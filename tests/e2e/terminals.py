@@ -64,6 +64,11 @@ class Tmux:
             "-f", os.devnull, "new-session", "-d", "-x", columns, "-y", rows, "exec sh -i", ";", "set", "status", "off"
         )
         self.resize(columns, rows)
+        # Until its shell runs, tmux may not have set the modes of the pane's terminal.
+        self.type("echo ready $((6 * 7))")
+        self.shows("ready 42")
+        self.type("clear")
+        self.shows(without="ready 42")
 
     def __call__(self, *arguments):
         command = ["tmux", "-u", "-S", self.folder / "socket", *map(str, arguments)]

@@ -229,6 +229,7 @@ def test_the_copy_goes_when_the_job_is_cancelled_under_another_daemon(ctl):
     assert ctl.wait(job)["state"] == "cancelled" and listing(ctl) == ["c.json"]
 
 
+@pytest.mark.system
 def test_the_copy_of_a_file_in_a_read_only_folder_lies_in_the_work_folder(linux, ctl):
     ctl.write({"train.sh": SHELL_START + 'dirname "$1"', "exp/c.json": CONFIG})
     ctl("daemon", "start", wrapper=[*UNSHARE, "sh", "-c", 'mount --bind -o ro exp exp && exec "$@"', "sh"])

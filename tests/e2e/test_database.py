@@ -168,6 +168,7 @@ def test_a_newer_database_is_refused_untouched(ctl, state):
     assert contents(path) == before
 
 
+@pytest.mark.system
 def test_a_full_or_read_only_disk_is_no_damage_and_delays_a_repair(ctl, linux):
     script = """
         mount -t tmpfs -o size=4m tmpfs "$TRAINCTL_HOME"

@@ -119,6 +119,7 @@ def test_folders(ctl, doctor, state):
     assert doctor("daemon")["status"] == "note"
 
 
+@pytest.mark.system
 def test_folders_of_another_user_or_on_a_read_only_disk(linux, ctl, doctor, state):
     assert_problem(doctor("folders", mounted("ro", ctl.home)), "Read-only")
     # The root folder is another user's, unless this is root; who can give a folder away.
@@ -141,11 +142,13 @@ def test_a_file_in_the_place_of_the_socket(ctl, doctor, state):
     assert doctor("socket")["status"] == "ok"
 
 
+@pytest.mark.system
 def test_a_full_disk(linux, ctl, doctor, state):
     assert_problem(doctor("disk", mounted("size=1m", ctl.home)), "only 1 MiB free", "trainctl clean")
     assert_problem(doctor("disk", mounted("size=9g,nr_inodes=1", ctl.home)), "no inodes")
 
 
+@pytest.mark.system
 def test_shared_memory(linux, ctl, doctor):
     ctl("daemon", "start")
     assert doctor("shm", mounted("size=8g", "/dev/shm"))["status"] == "ok"

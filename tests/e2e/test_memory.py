@@ -9,7 +9,7 @@ from harness import PYTHON, column, until
 HOLD = "import sys, time; block = b'x' * (int(sys.argv[1]) << 20); time.sleep(float(sys.argv[2]))"
 
 
-@pytest.fixture(params=["cgroup", "watching"])
+@pytest.fixture(params=[pytest.param("cgroup", marks=pytest.mark.system), "watching"])
 def enforcement(request, ctl):
     if request.param == "watching":
         ctl.settings(use_cgroups=False)

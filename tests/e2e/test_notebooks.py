@@ -344,6 +344,7 @@ def test_a_kernel_has_its_grace_and_a_retry_resumes(ctl):
 
 
 @pytest.mark.full
+@pytest.mark.system
 def test_a_notebook_is_rescued_on_slurm(linux, ctl):
     cluster = Cluster()
     try:

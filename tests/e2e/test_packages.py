@@ -17,7 +17,7 @@ import pytest
 from harness import EXAMPLES, METAL_ABORT, ROOT, Trainctl, column
 from releases import dpkg, releases, run
 
-pytestmark = pytest.mark.xdist_group("releases")
+pytestmark = [pytest.mark.system, pytest.mark.xdist_group("releases")]
 
 PROGRAMS = ["trainctl", "trainctld", "trainctl-shim", "trainctl-gpus"]
 NOBODY = 65534

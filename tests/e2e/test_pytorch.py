@@ -40,6 +40,7 @@ def test_the_allocator_refuses(ctl, linux, torch_python):
     assert "DefaultCPUAllocator" in check_rescue(ctl, job, torch_python)[0]["evidence"]
 
 
+@pytest.mark.system
 def test_it_is_killed_for_exceeding_its_memory_limit(ctl, torch_python):
     ctl.settings(use_cgroups=False)
     job = ctl.wait(ctl("submit", DIGITS / "memory_limit.yaml").out.strip())

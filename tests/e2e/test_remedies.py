@@ -151,7 +151,7 @@ def test_a_users_rule_goes_first_and_a_broken_one_is_reported(ctl):
         "- cause: host_oom\n  match: pool exhausted\n- cause: network\n  match: '(late'\n"
     )
     done = ctl("diagnose", input=b"ValueError: pool exhausted")
-    assert "host_oom" in done.out and "mine.yaml:3: the pattern `(late` is not valid" in done.err
+    assert "host_oom" in done.out and "mine.yaml:4: the pattern `(late` is not valid" in done.err
     job = ctl.finish(fails_unless("{batch_size} == 4", "ValueError: pool exhausted"), batch_size=8)
     assert column(job, "remedy") == ["smaller_batch", None]
     assert "mine.yaml:3" in next(warning["text"] for warning in job["warnings"] if warning["code"] == "broken_rule")

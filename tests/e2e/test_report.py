@@ -55,6 +55,7 @@ def report(ctl, *arguments, **options):
     return ctl("report", *arguments, "-o", "-", **options).stdout.decode()
 
 
+@pytest.mark.system
 def test_a_rescue_and_hostile_text_in_chromium(ctl):
     ctl.write({"train.py": RESCUED, "text": MARKUP + "\x1b[31m\x07" + "w" * 300})
     ctl.finish([PYTHON, "train.py", "--batch-size", 64], name="rescued")

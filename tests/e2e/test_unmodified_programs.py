@@ -126,6 +126,7 @@ def test_a_yaml_file_beside_its_data_and_outputs_leaves_the_folder_of_a_run_by_h
 
 
 @pytest.mark.full
+@pytest.mark.trainers
 class TestTrainer:
     LIMIT = ("--memory", "1550MiB")
 
@@ -161,6 +162,7 @@ class TestTrainer:
 
 
 @pytest.mark.full
+@pytest.mark.trainers
 class TestLightningCLI:
     LIMIT = ("--memory", "1250MiB")
 

@@ -11,7 +11,7 @@ import pytest
 from harness import EXAMPLES, GATE, PATIENCE, PYTHON, Trainctl, column
 from releases import releases
 
-pytestmark = pytest.mark.xdist_group("releases")
+pytestmark = [pytest.mark.system, pytest.mark.xdist_group("releases")]
 
 ADVICE = "run `trainctl daemon stop`, which leaves jobs running"
 

@@ -132,7 +132,16 @@ settings::Rewrite rewritten(const Spec& spec, const settings::Survey& survey, co
 /// For the changes that no property describes: they must not crash, nor put a value into the script.
 void rewrite_everything(const Spec& spec, const settings::Survey& survey) {
   for (const bool cpu_mode : {false, true}) {
-    const settings::Requested requested{2, 2, 32, 0, Precision::fp16, hostile, cpu_mode ? 0 : 1, cpu_mode, true, true};
+    const settings::Requested requested{{{Setting::batch_size, 2},
+                                         {Setting::grad_accum, 32},
+                                         {Setting::workers, 0},
+                                         {Setting::precision, Precision::fp16},
+                                         {Setting::device, std::string(hostile)}},
+                                        2,
+                                        cpu_mode ? 0 : 1,
+                                        cpu_mode,
+                                        true,
+                                        true};
     const auto script = rewritten(spec, survey, requested).filled.command.words.at(0);
     HOLDS(mentions_any(spec.command.words[0], {"touch", "<<"}) || !contains(script, "touch"));
   }
@@ -155,7 +164,7 @@ void fuzz_command(const std::string& script) {
   rewrite_everything(spec, survey);
   if (jobfile::replace_placeholders(script, [](const auto&) { return ""; }) != script) return;
   HOLDS(rewritten(spec, survey, {}).filled.command == spec.command);
-  const auto result = rewritten(spec, survey, {.batch_size = new_batch});
+  const auto result = rewritten(spec, survey, {.values = {{Setting::batch_size, new_batch}}});
   if (!is_given(survey) || !result.added.empty()) return;
   const auto& [command, variables] = result.filled;
   const auto after = survey_of({.command = command, .workdir = "/w", .env = variables}, "");
@@ -176,7 +185,7 @@ void fuzz_config(const std::string& text) {
   const auto survey = survey_of(spec, file);
   rewrite_everything(spec, survey);
   HOLDS(rewritten(spec, survey, {}).files.empty());
-  const auto copies = rewritten(spec, survey, {.batch_size = new_batch}).files;
+  const auto copies = rewritten(spec, survey, {.values = {{Setting::batch_size, new_batch}}}).files;
   if (!format || !is_given(survey) || copies.size() != 1 || !survey.programs.at(0).totals.empty()) return;
   // A merged key that is overridden moves, so the keys are compared in the order of their names.
   const auto entries_in = [&](const std::string& content) {
@@ -197,7 +206,8 @@ void fuzz_notebook(const std::string& text) {
   rewrite_everything(spec, survey);
   HOLDS(rewritten(spec, survey, {}).notebook.sources.empty());
   auto changed = cells;
-  for (const auto& [index, source] : rewritten(spec, survey, {.batch_size = new_batch}).notebook.sources)
+  for (const auto& [index, source] :
+       rewritten(spec, survey, {.values = {{Setting::batch_size, new_batch}}}).notebook.sources)
     changed.at(index).source = source;
   HOLDS(changed_in_batch_alone(settings::notebook_entries({}, cells), settings::notebook_entries({}, changed)));
   spec.notebook = {.parameters = {{"batch_size", "64"}, {"device", "\"cuda\""}}};

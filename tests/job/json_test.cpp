@@ -33,7 +33,11 @@ TEST_CASE("decoding refuses what is not sane JSON") {
 }
 
 TEST_CASE("a stored job keeps what clients are not shown") {
-  Job job{.id = 7, .name = "caf\xE9", .state = State::running, .next = {.batch_size = 8}, .cancel = Urgency::now};
+  Job job{.id = 7,
+          .name = "caf\xE9",
+          .state = State::running,
+          .next = {.values = {{Setting::batch_size, 8}}},
+          .cancel = Urgency::now};
   job.attempts.push_back({.number = 1,
                           .token = "abc",
                           .exit = Exit{.signal = 6},

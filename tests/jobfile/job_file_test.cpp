@@ -61,12 +61,12 @@ TEST_CASE("every key is read, and written back the same") {
                       .command = {{"python", "train.py", "--bs", "{batch_size}", ""}, false},
                       .workdir = "/data",
                       .env = {{"Mixed-Case", "007"}, {"EMPTY", ""}},
-                      .batch_size = 256,
+                      .values = {{Setting::batch_size, 256},
+                                 {Setting::grad_accum, 2},
+                                 {Setting::workers, 0},
+                                 {Setting::precision, Precision::bf16},
+                                 {Setting::device, std::string("cuda:1")}},
                       .min_batch_size = 8,
-                      .grad_accum = 2,
-                      .workers = 0,
-                      .precision = Precision::bf16,
-                      .device = "cuda:1",
                       .knobs = {{Setting::batch_size, "--bs"}, {Setting::workers, ""}},
                       .memory = 32 * gib,
                       .cpus = 8,
@@ -138,7 +138,6 @@ TEST_CASE("a notebook's keys are checked") {
   };
   CHECK_CONTAINS(problem("command: x"), ":2: a job has a `command` or a `notebook`, not both");
   CHECK_CONTAINS(problem_with("kernel: k"), ":2: `kernel` is for a notebook");
-  CHECK_CONTAINS(problem("executor: slurm\nresources: {nodes: 2}"), "runs on one node");
   CHECK_CONTAINS(problem("parameters: {a-b: 1}"), "is not a variable's name");
   CHECK_CONTAINS(problem("parameters: {a: .inf}"), "must be a finite number");
   CHECK_CONTAINS(problem("parameters: {a: '{workers}'}"), "{workers} has no value");
@@ -157,7 +156,7 @@ TEST_CASE("overrides lie over the file, and the file over the defaults") {
            {"batch_size.min=8", "env.B.c=[a: b=c]", "stop={grace: 1s}", "timeout=none"}, settings.defaults);
   CHECK(spec.retry.max_attempts == 3);
   CHECK(spec.retry.backoff == 1s);
-  CHECK(spec.batch_size == 64);
+  CHECK(spec.values.batch_size() == 64);
   CHECK(spec.min_batch_size == 8);
   CHECK(spec.env == Environment{{"A", "1"}, {"B.c", "[a: b=c]"}});
   CHECK(spec.stop.grace == 1s);

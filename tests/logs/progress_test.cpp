@@ -156,7 +156,7 @@ TEST_CASE("a loss is broken while its latest value is not finite") {
 
 TEST_CASE("numbers that no count or time can be are left out") {
   check({{"{'loss': 0.5, 'epoch': 1.2e9995}\n", "-/- -/- - -"},
-         {"10%|█ | 1/10 [00:05<1e999:45, 2.0it/s]\n", "1/10 -/- 10 -"},
+         {"10%|█ | 1/10 [00:05<1e999:45, 2.0it/s]\n", "1/10 -/- 10 5"},
          {"10%|█ | 1/10 [00:05<?, 1e-308it/s]\n", "1/10 -/- 10 -"},
          {"1/10 [>...] - ETA: 1e-308s - loss: 1\n", "1/10 -/- 10 0"}});
   CHECK(std::isfinite(track("0/0 2.5G 1.2 40 640: 5it [00:05, 1.0it/s]\n").position().fraction.value_or(0)));

@@ -58,18 +58,18 @@ using Names = std::vector<std::string>;
 }  // namespace
 
 TEST_CASE("a reservation gets memory growth, then smaller batches, then the CPU with the first batch and fp32") {
-  Story job({.batch_size = 8, .min_batch_size = 4, .grad_accum = 1, .precision = Precision::bf16});
+  Story job({.values = {{Setting::batch_size, 8}, {Setting::grad_accum, 1}, {Setting::precision, Precision::bf16}},
+             .min_batch_size = 4});
   CHECK(job.fail(Cause::gpu_reservation) == "memory_growth");
-  CHECK(job.last.next.batch_size == 8);
+  CHECK(job.last.next.values.batch_size() == 8);
   CHECK(job.fail(Cause::gpu_reservation) == "smaller_batch");
   CHECK(job.last.next.in_force == std::vector{Remedy::memory_growth, Remedy::smaller_batch});
   CHECK(job.altered().empty());
   CHECK(job.fail(Cause::gpu_oom) == "cpu_mode");
-  CHECK(job.last.next == Settings{.cpu_mode = true,
-                                  .batch_size = 8,
-                                  .grad_accum = 1,
-                                  .precision = Precision::fp32,
-                                  .in_force = {Remedy::cpu_mode}});
+  CHECK(job.last.next ==
+        Settings{.cpu_mode = true,
+                 .values = {{Setting::batch_size, 8}, {Setting::grad_accum, 1}, {Setting::precision, Precision::fp32}},
+                 .in_force = {Remedy::cpu_mode}});
   CHECK(job.altered() == Names{"precision", "device"});
   CHECK(job.fail(Cause::host_oom) == "smaller_batch");
   CHECK(job.fail(Cause::gpu_oom) == "stop");
@@ -87,33 +87,33 @@ TEST_CASE("memory growth that the user had turned on is skipped, unless TensorFl
 }
 
 TEST_CASE("a smaller batch keeps the effective batch where it can") {
-  Story divisible({.batch_size = 15, .grad_accum = 2});
+  Story divisible({.values = {{Setting::batch_size, 15}, {Setting::grad_accum, 2}}});
   divisible.fail(Cause::host_oom);
-  CHECK(divisible.last.next.batch_size == 6);
-  CHECK(divisible.last.next.grad_accum == 5);
+  CHECK(divisible.last.next.values.batch_size() == 6);
+  CHECK(divisible.last.next.values.grad_accum() == 5);
 
-  Story prime({.batch_size = 17, .min_batch_size = 4, .grad_accum = 1});
+  Story prime({.values = {{Setting::batch_size, 17}, {Setting::grad_accum, 1}}, .min_batch_size = 4});
   prime.fail(Cause::host_oom);
-  CHECK(prime.last.next.batch_size == 8);
+  CHECK(prime.last.next.values.batch_size() == 8);
   CHECK(prime.altered() == Names{"effective_batch"});
 
-  Story plain({.batch_size = 64});
+  Story plain({.values = {{Setting::batch_size, 64}}});
   plain.fail(Cause::gpu_oom);
-  CHECK(plain.last.next.batch_size == 32);
+  CHECK(plain.last.next.values.batch_size() == 32);
   CHECK(plain.altered() == Names{"effective_batch"});
 }
 
 TEST_CASE("the error's numbers rule batch sizes out") {
-  Story big({.batch_size = 256});
+  Story big({.values = {{Setting::batch_size, 256}}});
   CHECK(big.fail(oom(40 * gib, 8 * gib)) == "smaller_batch");
-  CHECK(big.last.next.batch_size == 32);
+  CHECK(big.last.next.values.batch_size() == 32);
 
-  Story unmoved({.batch_size = 256});
+  Story unmoved({.values = {{Setting::batch_size, 256}}});
   CHECK(unmoved.fail(oom(gib, 8 * gib)) == "smaller_batch");
   CHECK(unmoved.fail(oom(gib, 8 * gib)) == "cpu_mode");
   CHECK_CONTAINS(unmoved.last.skipped.at(0).why, "the batch is not the cause");
 
-  Story absurd({.batch_size = 4});
+  Story absurd({.values = {{Setting::batch_size, 4}}});
   absurd.facts.host_memory = 64 * gib;
   CHECK(absurd.fail(oom(2000 * gib, 8 * gib)) == "stop");
   CHECK(absurd.last.skipped.size() == 2);
@@ -143,13 +143,13 @@ TEST_CASE("a library path that breaks the job is taken back, and the first cause
 }
 
 TEST_CASE("a remedy after which a job no longer gets to train is taken back") {
-  Story job({.batch_size = 64});
+  Story job({.values = {{Setting::batch_size, 64}}});
   CHECK(job.fail({.cause = Cause::gpu_oom, .trained = true}) == "smaller_batch");
   CHECK(job.fail({.cause = Cause::user_error, .details = {{"exception", "AssertionError"}}}) == "cpu_mode");
   CHECK(job.fail({.cause = Cause::user_error, .blames = {Remedy::cpu_mode}, .trained = true}) == "stop");
   CHECK(job.last.failure.cause == Cause::user_error);
 
-  Story second_run({.batch_size = 64});
+  Story second_run({.values = {{Setting::batch_size, 64}}});
   second_run.fail({.cause = Cause::gpu_oom, .trained = true});
   CHECK(second_run.fail({.cause = Cause::user_error, .rule = "file-missing"}) == "stop");
   CHECK(second_run.last.failure.cause == Cause::user_error);
@@ -187,30 +187,30 @@ TEST_CASE("the allocator is tuned for fragmentation or a low cap, and only then"
 }
 
 TEST_CASE("precision steps down through fp16 to fp32, past one that breaks the job") {
-  Story job({.precision = Precision::bf16});
+  Story job({.values = {{Setting::precision, Precision::bf16}}});
   CHECK(job.fail(Cause::precision_unsupported) == "precision");
-  CHECK(job.last.next.precision == Precision::fp16);
+  CHECK(job.last.next.values.precision() == Precision::fp16);
   CHECK(job.fail({.cause = Cause::user_error, .blames = {Remedy::precision}}) == "precision");
-  CHECK(job.last.next.precision == Precision::fp32);
+  CHECK(job.last.next.values.precision() == Precision::fp32);
   CHECK(job.altered() == Names{"precision"});
   CHECK(job.fail(Cause::precision_unsupported) == "cpu_mode");
 
-  Story on_cpu({.precision = Precision::bf16, .device = "cpu"});
+  Story on_cpu({.values = {{Setting::precision, Precision::bf16}, {Setting::device, std::string("cpu")}}});
   CHECK(on_cpu.fail(Cause::precision_unsupported) == "precision");
-  CHECK(on_cpu.last.next.precision == Precision::fp32);
+  CHECK(on_cpu.last.next.values.precision() == Precision::fp32);
 
-  Story switched({.precision = Precision::bf16});
+  Story switched({.values = {{Setting::precision, Precision::bf16}}});
   switched.facts.knobs.lacks_half = true;
   CHECK(switched.fail(Cause::precision_unsupported) == "precision");
-  CHECK(switched.last.next.precision == Precision::fp32);
+  CHECK(switched.last.next.values.precision() == Precision::fp32);
 }
 
 TEST_CASE("workers are cut for shared memory, and for main memory only if one of them died") {
-  Story job({.batch_size = 8, .workers = 3});
+  Story job({.values = {{Setting::batch_size, 8}, {Setting::workers, 3}}});
   CHECK(job.fail(Cause::host_oom) == "smaller_batch");
   CHECK(job.fail({.cause = Cause::host_oom, .details = {{"worker", "x"}}}) == "fewer_workers");
   CHECK(job.fail(Cause::shm_exhausted) == "fewer_workers");
-  CHECK(job.last.next.workers == 0);
+  CHECK(job.last.next.values.workers() == 0);
   CHECK(job.fail(Cause::shm_exhausted) == "stop");
 }
 
@@ -235,10 +235,10 @@ TEST_CASE("a passing cause is retried three times, backing off") {
 }
 
 TEST_CASE("the budgets stop a job") {
-  Story few({.batch_size = 64, .retry = {.max_attempts = 2}});
+  Story few({.values = {{Setting::batch_size, 64}}, .retry = {.max_attempts = 2}});
   CHECK(few.fail(Cause::host_oom) == "smaller_batch");
   CHECK(few.fail(Cause::host_oom) == "stop");
-  CHECK(Story({.batch_size = 64, .timeout = 1s}).fail(Cause::host_oom) == "stop");
+  CHECK(Story({.values = {{Setting::batch_size, 64}}, .timeout = 1s}).fail(Cause::host_oom) == "stop");
 }
 
 TEST_CASE("whatever the failures, the planner keeps its promises") {
@@ -257,10 +257,11 @@ TEST_CASE("whatever the failures, the planner keeps its promises") {
   };
   std::set<Remedy> seen;
   for (int round = 0; round < 5000; ++round) {
-    Spec spec{.batch_size = 1 + pick(300), .retry = {.max_attempts = 1000, .keep_results = pick(3) == 0}};
-    if (pick(1) == 0) spec.grad_accum = 1 + pick(4);
-    if (pick(1) == 0) spec.workers = pick(8);
-    if (pick(1) == 0) spec.precision = static_cast<Precision>(pick(2));
+    Spec spec{.values = {{Setting::batch_size, 1 + pick(300)}},
+              .retry = {.max_attempts = 1000, .keep_results = pick(3) == 0}};
+    if (pick(1) == 0) spec.values.set(Setting::grad_accum, 1 + pick(4));
+    if (pick(1) == 0) spec.values.set(Setting::workers, pick(8));
+    if (pick(1) == 0) spec.values.set(Setting::precision, static_cast<Precision>(pick(2)));
     Story job(spec);
     job.facts.library_folder = "/cuda";
     if (pick(1) == 0) job.facts.cards = job.facts.free_cards = {{.total = 8 * gib}};
@@ -274,7 +275,7 @@ TEST_CASE("whatever the failures, the planner keeps its promises") {
       if (remedy <= Remedy::cpu_mode) REQUIRE(std::ranges::count(history, next, &Attempt::settings) == 0);
       if (failure.cause >= Cause::disk_full) REQUIRE(remedy == Remedy::stop);
       if (failure.cause == Cause::host_oom) REQUIRE(remedy != Remedy::cpu_mode);
-      if (spec.grad_accum) REQUIRE(next.effective_batch() == first_settings(spec).effective_batch());
+      if (spec.values.grad_accum()) REQUIRE(next.effective_batch() == first_settings(spec).effective_batch());
       if (spec.retry.keep_results) REQUIRE(job.altered().empty());
     } while (job.last.remedy != Remedy::stop);
   }
@@ -286,33 +287,33 @@ TEST_CASE("a framework that accumulates by itself keeps the effective batch up t
   job.fail(Cause::gpu_oom);
   CHECK(job.altered() == Names{"effective_batch"});
   job.fail(Cause::gpu_oom);
-  CHECK(job.last.next.batch_size == 32);
+  CHECK(job.last.next.values.batch_size() == 32);
   CHECK(job.last.next.effective_batch() == 64);
 }
 
 TEST_CASE("where the processes share the accumulation, it only grows by whole factors") {
   Story job({.command = {{"python train.py --batch_size=5 --gradient_accumulation_steps=8 --init_from=gpt2"}, true}});
   job.fail(Cause::gpu_oom);
-  CHECK(job.last.next.batch_size == 1);
-  CHECK(job.last.next.grad_accum == 40);
+  CHECK(job.last.next.values.batch_size() == 1);
+  CHECK(job.last.next.values.grad_accum() == 40);
 }
 
 TEST_CASE("a flag that the program refuses is dropped, and the remedy goes on without it") {
   Story job({.command = {{"mlx_lm.lora --batch-size 8"}, true}});
   job.fail(Cause::gpu_oom);
-  CHECK(job.last.next.grad_accum == 2);
+  CHECK(job.last.next.values.grad_accum() == 2);
   job.facts.knobs.found.erase(Setting::grad_accum);
   CHECK(job.fail({.cause = Cause::user_error,
                   .evidence = "lora: error: unrecognized arguments: --grad-accumulation-steps 2",
                   .blames = {Remedy::smaller_batch}},
                  {"iters", "grad_accumulation_steps"}) == "smaller_batch");
   CHECK(remedies::refused_keys(job.facts.history) == std::set<std::string>{"grad_accumulation_steps"});
-  CHECK(job.last.next.batch_size == 4);
+  CHECK(job.last.next.values.batch_size() == 4);
   CHECK(job.altered() == Names{"effective_batch"});
 }
 
 TEST_CASE("a checkpoint that does not load gives way to the one before, and the last to a fresh start") {
-  Story job({.batch_size = 64});
+  Story job({.values = {{Setting::batch_size, 64}}});
   job.save("/1");
   job.save("/2");
   job.fail({.cause = Cause::gpu_oom, .trained = true});
@@ -322,13 +323,13 @@ TEST_CASE("a checkpoint that does not load gives way to the one before, and the 
   CHECK(job.fail(unreadable) == "retry");
   CHECK(job.last.next.checkpoint == "/1");
   CHECK(job.fail(unreadable) == "retry");
-  CHECK(job.last.next == Settings{.batch_size = 32, .in_force = {Remedy::smaller_batch}});
+  CHECK(job.last.next == Settings{.values = {{Setting::batch_size, 32}}, .in_force = {Remedy::smaller_batch}});
 
   SECTION("a file that is written again is tried again") {
     job.save("/2");
     job.fail(Cause::gpu_oom);
     CHECK(job.last.next.checkpoint == "/2");
-    CHECK(job.last.next.batch_size == 16);
+    CHECK(job.last.next.values.batch_size() == 16);
   }
   SECTION("the same failure without one blames the remedy, and clears the checkpoints") {
     CHECK(job.fail(unreadable) == "cpu_mode");
@@ -372,9 +373,9 @@ TEST_CASE("a larger card is taken only if the failed request can fit it, and nev
     job.facts.free_cards = {{.total = 8 * gib}, {.total = 24 * gib}};
     return job.fail(oom(requested, 8 * gib));
   };
-  CHECK(remedy({.batch_size = 64}, 9 * gib) == "other_gpu");
-  CHECK(remedy({.batch_size = 64}, 40 * gib) == "smaller_batch");
-  CHECK(remedy({.batch_size = 64, .gpu_memory = 4 * gib}, gib) == "smaller_batch");
+  CHECK(remedy({.values = {{Setting::batch_size, 64}}}, 9 * gib) == "other_gpu");
+  CHECK(remedy({.values = {{Setting::batch_size, 64}}}, 40 * gib) == "smaller_batch");
+  CHECK(remedy({.values = {{Setting::batch_size, 64}}, .gpu_memory = 4 * gib}, gib) == "smaller_batch");
 }
 
 TEST_CASE("a Metal assertion leads to the CPU even where another card is free") {

@@ -16,7 +16,7 @@ TEST_CASE("Trainer") {
   CHECK(job.split_into(4, 4) == start +
                                     "--per_device_train_batch_size 4 --per_device_eval_batch_size=4 "
                                     "--dataloader_num_workers 4 --bf16 --gradient_accumulation_steps 4");
-  CHECK(job.with({.precision = Precision::fp16}).ends_with("--dataloader_num_workers 4 --fp16"));
+  CHECK(job.with({.values = {{Setting::precision, Precision::fp16}}}).ends_with("--dataloader_num_workers 4 --fp16"));
   CHECK(job.on_cpu().ends_with("--dataloader_num_workers 4  --use_cpu"));
   CHECK(job.with({.resume = true}).ends_with("--bf16 --resume_from_checkpoint /w/last"));
   CHECK(job.survey.checkpoints == Texts{"/tmp/clm/checkpoint-*"});
@@ -25,7 +25,7 @@ TEST_CASE("Trainer") {
   CHECK(by_default.split_into(2, 4) == start +
                                            "--bf16 True --fp16 False --gradient_accumulation_steps 4 "
                                            "--per_device_eval_batch_size 2 --per_device_train_batch_size 2");
-  CHECK(by_default.with({.precision = Precision::fp16}) == start + "--bf16 False --fp16 True");
+  CHECK(by_default.with({.values = {{Setting::precision, Precision::fp16}}}) == start + "--bf16 False --fp16 True");
 }
 
 TEST_CASE("a flag is not added to a script that is known not to take it") {
@@ -46,7 +46,7 @@ TEST_CASE("LightningCLI") {
   CHECK(job.survey.processes == 2);
   CHECK_CONTAINS(job.split_into(16, 4), "batch_size=16 ");
   CHECK(job.split_into(16, 4).ends_with("0,1 --trainer.accumulate_grad_batches 4"));
-  CHECK_CONTAINS(job.with({.precision = Precision::fp16}), "precision 16-mixed ");
+  CHECK_CONTAINS(job.with({.values = {{Setting::precision, Precision::fp16}}}), "precision 16-mixed ");
   CHECK(job.on_cpu().ends_with("--trainer.precision 32-true --trainer.accelerator cpu --trainer.devices 2"));
   CHECK(job.with({.resume = true}).ends_with("--ckpt_path /w/last"));
   CHECK(Surveyed("python main.py test --trainer.max_epochs 1").survey.checkpoints.empty());
@@ -101,7 +101,8 @@ TEST_CASE("ultralytics") {
   CHECK(job.survey.knobs.nominal_batch == 64);
   CHECK(job.split_into(8) == start + "model=yolo11n.pt device=0 batch=8");
   CHECK(job.on_cpu() == start + "model=yolo11n.pt device=cpu");
-  CHECK(job.with({.batch_size = 16, .resume = true}) == start + "model=/w/last device=0 batch=16 resume=True");
+  CHECK(job.with({.values = {{Setting::batch_size, 16}}, .resume = true}) ==
+        start + "model=/w/last device=0 batch=16 resume=True");
   CHECK(Surveyed(start + "device=0,1").survey.processes == 2);
   for (const char* automatic : {"batch=-1", "batch=0.6"})
     CHECK_CONTAINS(Surveyed(start + automatic).why_no_batch(), "not a positive whole number");
@@ -112,7 +113,8 @@ TEST_CASE("timm") {
   Surveyed job(start + "-b 256 -vb 512 --amp --amp-dtype bfloat16 -j 4");
   CHECK(job.knobs() == "batch_size=256/flag grad_accum=1/flag workers=4/flag precision=bf16/flag device=cuda/flag");
   CHECK(job.split_into(64, 4) == start + "-b 64 -vb 64 --amp --amp-dtype bfloat16 -j 4 --grad-accum-steps 4");
-  CHECK(job.with({.precision = Precision::fp16}) == start + "-b 256 -vb 512 --amp --amp-dtype float16 -j 4");
+  CHECK(job.with({.values = {{Setting::precision, Precision::fp16}}}) ==
+        start + "-b 256 -vb 512 --amp --amp-dtype float16 -j 4");
   CHECK(job.on_cpu() == start + "-b 256 -vb 512  --amp-dtype float16 -j 4 --device cpu");
 }
 
@@ -121,7 +123,7 @@ TEST_CASE("torchvision") {
   Surveyed job(start + "-b32 -j 16 --amp");
   CHECK(job.knobs() == "batch_size=32/flag workers=16/flag precision=fp16/flag device=cuda/flag");
   CHECK(job.survey.processes == 8);
-  CHECK(job.with({.batch_size = 16, .workers = 8}) == start + "-b16 -j 8 --amp");
+  CHECK(job.with({.values = {{Setting::batch_size, 16}, {Setting::workers, 8}}}) == start + "-b16 -j 8 --amp");
   CHECK(job.on_cpu() == start + "-b32 -j 16  --device cpu");
 }
 
@@ -213,7 +215,7 @@ TEST_CASE("flags are found behind launchers, and added to the program") {
     CHECK(job.survey.processes == 2);
     CHECK(job.split_into(8, 2) == before + "8 --gradient_accumulation_steps 2");
     Surveyed list({.command = {split(before + "8", ' ')}}, {});
-    CHECK(list.with({.batch_size = 4}) == before + "4");
+    CHECK(list.with({.values = {{Setting::batch_size, 4}}}) == before + "4");
   }
   CHECK(Surveyed("python t.py --num_gpus 8 --workers 8").survey.processes == 1);
   CHECK(Surveyed("torchrun --nproc_per_node gpu t.py").survey.processes == 0);

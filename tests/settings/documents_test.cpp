@@ -11,7 +11,8 @@ TEST_CASE("YAML is changed in place, with its comments, tags and line ends kept"
   Surveyed job("python train.py --config conf/a.yaml", {{"conf/a.yaml", text}});
   CHECK(job.knobs() == "batch_size=64/config workers=8/config");
   CHECK(job.with({}) == "python train.py --config conf/a.yaml");
-  CHECK(job.with({.batch_size = 16, .eval_limit = 16, .workers = 4}) == "python train.py --config /m/w/conf/a.yaml");
+  CHECK(job.with({.values = {{Setting::batch_size, 16}, {Setting::workers, 4}}, .eval_limit = 16}) ==
+        "python train.py --config /m/w/conf/a.yaml");
   CHECK(job.copies.at("conf/a.yaml") ==
         replace_all(replace_all(replace_all(text, "64", "16"), "128", "16"), "'8'", "\"4\""));
 }
@@ -43,8 +44,9 @@ TEST_CASE("Trainer's one file gets the new keys, since the script then takes no 
   Surveyed json(
       "python run_clm.py args.json",
       {{"args.json", "{\n\t\"output_dir\": \"out\",\n\t\"per_device_train_batch_size\": 32,\n\t\"bf16\": true\n}"}});
-  CHECK(json.with({.batch_size = 16, .eval_limit = 16, .grad_accum = 2, .precision = Precision::fp16}) ==
-        "python run_clm.py /m/w/args.json");
+  CHECK(
+      json.with({.values = {{Setting::batch_size, 16}, {Setting::grad_accum, 2}, {Setting::precision, Precision::fp16}},
+                 .eval_limit = 16}) == "python run_clm.py /m/w/args.json");
   CHECK(json.copies.at("args.json") ==
         "{\n\t\"gradient_accumulation_steps\": 2, \"output_dir\": \"out\",\n\t\"per_device_train_batch_size\": "
         "16,\n\t\"fp16\": true\n}");
@@ -75,7 +77,8 @@ TEST_CASE("TOML") {
       "num_workers = 4, pin = true }\ndtype = \"bfloat16\"\n[eval]\nbatch_size = 256\n";
   Surveyed job("python t.py --job.config_file=t.toml", {{"t.toml", text}});
   CHECK(job.knobs() == "batch_size=64/config workers=4/config precision=bf16/config");
-  job.with({.batch_size = 32, .eval_limit = 32, .workers = 0, .precision = Precision::fp32});
+  job.with({.values = {{Setting::batch_size, 32}, {Setting::workers, 0}, {Setting::precision, Precision::fp32}},
+            .eval_limit = 32});
   CHECK(job.copies.at("t.toml") ==
         replace_all(replace_all(replace_all(replace_all(text, "64", "32"), "256", "32"), "= 4", "= 0"), "bfloat16",
                     "float32"));
@@ -117,7 +120,8 @@ TEST_CASE("under Trainer, DeepSpeed's numbers follow the flags, and its `auto` s
       {{"ds.json",
         R"({"bf16": {"enabled": true}, "train_micro_batch_size_per_gpu": 16, "gradient_accumulation_steps": 1})"}});
   CHECK(
-      fixed.with({.batch_size = 8, .grad_accum = 2, .precision = Precision::fp16}) ==
+      fixed.with(
+          {.values = {{Setting::batch_size, 8}, {Setting::grad_accum, 2}, {Setting::precision, Precision::fp16}}}) ==
       "deepspeed t.py --deepspeed /m/w/ds.json --per_device_train_batch_size 8 --fp16 --gradient_accumulation_steps 2");
   CHECK(fixed.copies.at("ds.json") ==
         R"({"fp16": {"enabled": true}, "train_micro_batch_size_per_gpu": 8, "gradient_accumulation_steps": 2})");
@@ -259,4 +263,21 @@ TEST_CASE("what a program saves again keeps its own changes, and loses trainctl'
   CHECK(settings::with_users_values(yaml,
                                     "base:\n  accum: 1\nrun:\n  accum: 4\n  batch_size: 16\n  cpu: true\nlast: 3\n") ==
         "base:\n  accum: 1\nrun:\n  accum: 1\n  batch_size: 64\nlast: 3\n");
+}
+
+TEST_CASE("TOML's values are found behind wide characters, dotted keys and CRLF, and not in a broken file") {
+  const std::string text =
+      "name = \"画像\" # é\r\ntrain = {note = \"é\", data.batch_size = 64 }\r\nnum_workers = 4 # é\r\n";
+  Surveyed job("python t.py c.toml", {{"c.toml", text}});
+  job.with({.values = {{Setting::batch_size, 16}, {Setting::workers, 2}}});
+  CHECK(job.copies.at("c.toml") == replace_all(replace_all(text, "64", "16"), "= 4", "= 2"));
+  CHECK(Surveyed("python t.py c.toml", {{"c.toml", "batch_size = 64\n[open"}}).knobs().empty());
+  CHECK(Surveyed("python t.py c.toml", {{"c.toml", replace_all(std::string(400'000, '.'), ".", "a.") + "a = 1"}})
+            .knobs()
+            .empty());
+}
+
+TEST_CASE("every built-in framework file is read without a problem") {
+  CHECK(settings::built_in_knobs().problems == std::vector<std::string>());
+  CHECK(settings::built_in_knobs().dialects.back().name == "any program");
 }

@@ -50,10 +50,13 @@ struct Surveyed {
   }
 
   std::string split_into(std::int64_t batch, std::optional<std::int64_t> accumulation = {}) {
-    return with({.batch_size = batch, .eval_limit = batch, .grad_accum = accumulation});
+    return with({.values = {{Setting::batch_size, batch}, {Setting::grad_accum, accumulation}}, .eval_limit = batch});
   }
 
-  std::string on_cpu() { return with({.precision = Precision::fp32, .device = "cpu", .cpu_mode = true}); }
+  std::string on_cpu() {
+    return with(
+        {.values = {{Setting::precision, Precision::fp32}, {Setting::device, std::string("cpu")}}, .cpu_mode = true});
+  }
 
   Spec spec;
   settings::Survey survey;

@@ -49,19 +49,20 @@ TEST_CASE("only the values change in a notebook's cells") {
   const Book book({"BATCH_SIZE = 64  # big\nEVAL_BATCH_SIZE = 128; ACCUM = 1", "x = 1",
                    "device = torch.device('cuda:0')\nDTYPE = torch.bfloat16\nUSE_CUDA = True"});
   CHECK(book.with({}).sources.empty());
-  CHECK(book.with({.batch_size = 8, .eval_limit = 8, .grad_accum = 8}).sources ==
+  CHECK(book.with({.values = {{Setting::batch_size, 8}, {Setting::grad_accum, 8}}, .eval_limit = 8}).sources ==
         std::map<std::size_t, std::string>{{0, "BATCH_SIZE = 8  # big\nEVAL_BATCH_SIZE = 8; ACCUM = 8"}});
-  CHECK(book.with({.precision = Precision::fp32, .device = "cpu", .cpu_mode = true}).sources.at(2) ==
-        "device = torch.device('cpu')\nDTYPE = torch.float32\nUSE_CUDA = False");
+  CHECK(book.with({.values = {{Setting::precision, Precision::fp32}, {Setting::device, std::string("cpu")}},
+                   .cpu_mode = true})
+            .sources.at(2) == "device = torch.device('cpu')\nDTYPE = torch.float32\nUSE_CUDA = False");
 }
 
 TEST_CASE("the job's parameters beat the parameters cell, and that the other cells") {
   const std::vector<std::string> cells{"# parameters\nbatch_size = 32", "batch_size = 500\nbs = 3"};
-  CHECK(Book(cells).with({.batch_size = 8}).sources ==
+  CHECK(Book(cells).with({.values = {{Setting::batch_size, 8}}}).sources ==
         std::map<std::size_t, std::string>{{0, "# parameters\nbatch_size = 8"}});
   const Book given(cells, {{"batch_size", "16"}, {"run", R"(["{job_id}","{name}","r{job_id}"])"}});
   CHECK(given.value() == "16");
-  const auto changes = given.with({.batch_size = 8});
+  const auto changes = given.with({.values = {{Setting::batch_size, 8}}});
   CHECK(changes.sources.empty());
   CHECK(changes.parameters == std::map<std::string, std::string>{{"batch_size", "8"}, {"run", R"([7,"12","r7"])"}});
   CHECK_CONTAINS(Book({"bs = 1", "bs = 2"}).survey.knobs.absent.at(Setting::batch_size),
@@ -71,7 +72,7 @@ TEST_CASE("the job's parameters beat the parameters cell, and that the other cel
 TEST_CASE("without a parameters cell, a parameter replaces the notebook's own first value") {
   const Book book({"BS = 64\nsizes = [\n  1,\n]\nlr = lr * 2", "sizes = 0"},
                   {{"BS", "64"}, {"sizes", R"([true,null,{"a":"b\""}])"}, {"lr", "0.1"}});
-  CHECK(book.with({.batch_size = 4}).sources ==
+  CHECK(book.with({.values = {{Setting::batch_size, 4}}}).sources ==
         std::map<std::size_t, std::string>{{0, "BS = 4\nsizes = [True, None, {\"a\": \"b\\\"\"}]\nlr = lr * 2"}});
 }
 
@@ -80,5 +81,5 @@ TEST_CASE("a notebook's switch for bf16 leads to fp16 only beside a switch for t
   CHECK_FALSE(Book({"DTYPE = torch.bfloat16"}).survey.knobs.lacks_half);
   const Book both({"BF16 = True\nFP16 = False"});
   CHECK_FALSE(both.survey.knobs.lacks_half);
-  CHECK(both.with({.precision = Precision::fp16}).sources.at(0) == "BF16 = False\nFP16 = True");
+  CHECK(both.with({.values = {{Setting::precision, Precision::fp16}}}).sources.at(0) == "BF16 = False\nFP16 = True");
 }

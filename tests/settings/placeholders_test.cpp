@@ -86,7 +86,7 @@ TEST_CASE("a variable that holds a setting gives its first value to a path too")
 
 TEST_CASE("a placeholder that stands only in a path is no knob") {
   const auto knobs_of = [](const char* script) {
-    return test::Surveyed(Spec{.command = {{script}, true}, .batch_size = 64}, {});
+    return test::Surveyed(Spec{.command = {{script}, true}, .values = {{Setting::batch_size, 64}}}, {});
   };
   CHECK(knobs_of("python t.py --bs 64 --out r/{batch_size}").knobs() == "batch_size=64/flag");
   CHECK_CONTAINS(knobs_of("python t.py --out r/{batch_size}").why_no_batch(), "keeps its first value");

@@ -8,9 +8,7 @@ using test::Surveyed;
 TEST_CASE("a stated setting is reached by its placeholder, its flag, or else its variable") {
   const Surveyed job({.command = {{"train --bs {batch_size} --accum 2 # {workers}"}, true},
                       .env = {{"DEVICE", "{device}"}},
-                      .batch_size = 64,
-                      .grad_accum = 4,
-                      .workers = 4},
+                      .values = {{Setting::batch_size, 64}, {Setting::grad_accum, 4}, {Setting::workers, 4}}},
                      {});
   CHECK(job.knobs() == "batch_size=64/placeholder grad_accum=4/flag workers=4/env device=auto/placeholder");
 }
@@ -54,10 +52,14 @@ TEST_CASE("where it is unclear which value is meant, `knobs:` settles it") {
   const char* two = "python a.py --bs 1000 && python b.py --bs 64";
   CHECK_CONTAINS(Surveyed(two).why_no_batch(), "a.py has 1000, b.py has 64");
   CHECK(with(two, "a.py:--bs").split_into(8) == "python a.py --bs 8 && python b.py --bs 64");
-  CHECK(with("python t.py --bs 64 --rays 4096", "--rays").with({.batch_size = 8}) == "python t.py --bs 64 --rays 8");
+  CHECK(with("python t.py --bs 64 --rays 4096", "--rays").with({.values = {{Setting::batch_size, 8}}}) ==
+        "python t.py --bs 64 --rays 8");
   CHECK(with("python t.py --bs 64", "").why_no_batch() == "`knobs.batch_size` is false");
   CHECK(with("python t.py", "--rays").survey.doubts.size() == 1);
-  CHECK(Surveyed({.command = {{"python t.py"}, true}, .batch_size = 8, .knobs = {{Setting::batch_size, "--rays"}}}, {})
+  CHECK(Surveyed({.command = {{"python t.py"}, true},
+                  .values = {{Setting::batch_size, 8}},
+                  .knobs = {{Setting::batch_size, "--rays"}}},
+                 {})
             .split_into(8) == "python t.py --rays 8");
 }
 
@@ -121,7 +123,7 @@ TEST_CASE("any text at all can be surveyed, and is left as it is where nothing i
     Surveyed job(script,
                  {{"c.yaml", text()}, {"c.toml", text()}, {"c.prototxt", text()}, {"t.py", "DataLoader(" + text()}});
     if (!contains(script, "{batch_size}")) REQUIRE(job.with({}) == script);
-    job.with({.batch_size = 1, .eval_limit = 1, .cpu_mode = true});
+    job.with({.values = {{Setting::batch_size, 1}}, .eval_limit = 1, .cpu_mode = true});
   }
 }
 
@@ -207,12 +209,6 @@ TEST_CASE("a variable is unknown where the text does not settle it") {
   }
   CHECK(batch_in("source env.sh; @", {{"BS", "64"}}).empty());
   CHECK(Surveyed({.command = {{"bash", "-lc", "python t.py --bs ${BS:-8}"}}}, {}).knobs().empty());
-  CHECK(
-      Surveyed(
-          {.command = {{"python t.py --bs ${BS:-8}"}, true}, .executor = Where::slurm, .slurm = {.setup = {". e"}}}, {})
-          .knobs()
-          .empty());
-  CHECK(Surveyed("python t.py --workers ${SLURM_CPUS_PER_TASK:-4}").knobs().empty());
   CHECK(Surveyed(". e; python t.py --dtype ${D:-bfloat16} --bs 64 --bs $MORE").knobs().empty());
 }
 
@@ -246,7 +242,8 @@ TEST_CASE("a config file is unknown where its path is") {
 }
 
 TEST_CASE("a stated value replaces one that is unknown") {
-  Surveyed job(Spec{.command = {{". e; python t.py --bs ${BS:-8} --accum 1"}, true}, .batch_size = 64}, {});
+  Surveyed job(
+      Spec{.command = {{". e; python t.py --bs ${BS:-8} --accum 1"}, true}, .values = {{Setting::batch_size, 64}}}, {});
   CHECK(job.knobs() == "batch_size=64/flag grad_accum=1/flag");
   CHECK(job.split_into(16, 4) == ". e; python t.py --bs 16 --accum 4");
 }

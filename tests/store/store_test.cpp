@@ -41,7 +41,7 @@ TEST_CASE("jobs are there after reopening") {
   CHECK(store.unfinished() == Ids{3});
   CHECK(store.last_ended(1) == Ids{1});
   CHECK(store.ended_by(Time(6s)) == Ids{2});
-  CHECK(store.submitter_of(3)->environment.at("TOKEN") == "secret-of-other");
+  CHECK(store.submitter_of(3).environment.at("TOKEN") == "secret-of-other");
 }
 
 TEST_CASE("a removed job leaves neither its id nor its secrets") {
@@ -65,7 +65,7 @@ TEST_CASE("jobs share one stored submitter, which goes with the last of them") {
   store.add_notice({.job = 2, .channel = "command", .receiver = "one"}, "failed", first);
   CHECK(store.content_of_notice(1).submitter.environment.at("TOKEN") == "secret-of-sweep");
   store.remove({1, 2, 4});
-  CHECK(store.submitter_of(3)->environment.at("TOKEN") == "secret-of-sweep");
+  CHECK(store.submitter_of(3).environment.at("TOKEN") == "secret-of-sweep");
   store.remove({3});
   CHECK(store.content_of_notice(1).submitter.environment.at("TOKEN") == "secret-of-sweep");
   store.remove_notice(1);
@@ -97,12 +97,12 @@ TEST_CASE("one unreadable record holds that job alone") {
 TEST_CASE("migrations run once, in order, and whole or not at all") {
   const test::TempFolder folder;
   store::Database database(folder / "db");
-  std::vector<std::string> steps{"CREATE TABLE t (a); INSERT INTO t VALUES (1)"};
+  store::Migrations steps{{4, "CREATE TABLE t (a); INSERT INTO t VALUES (1)"}};
   store::migrate(database, steps);
-  steps.emplace_back("UPDATE t SET a = a + 1");
-  steps.emplace_back("UPDATE t SET a = 100; nonsense");
+  steps[5] = "UPDATE t SET a = a + 1";
+  steps[6] = "UPDATE t SET a = 100; nonsense";
   CHECK_THROWS(store::migrate(database, steps));
-  CHECK(store::check_version(database, steps) == 2);
+  CHECK(store::check_version(database, steps) == 5);
   std::int64_t value = 0;
   database.run("SELECT a FROM t", {}, [&](const store::Row& row) { value = row.integer(0); });
   CHECK(value == 2);
@@ -163,18 +163,18 @@ TEST_CASE("a notice is undone with its change, and outlives its job's removal") 
   CHECK_FALSE(contains(folder.read("db") + folder.read("db-wal"), "secret-of-gone"));
 }
 
-TEST_CASE("a database of the first schema keeps its jobs, and gains lessons and notes") {
+TEST_CASE("a database of the first schema keeps its jobs, and takes lessons and notes") {
   const test::TempFolder folder;
   {
     store::Database first(folder / "db");
-    store::migrate(first, {store::migrations().at(0)});
+    store::migrate(first, {*store::migrations().begin()});
     first.run("INSERT INTO jobs (name, record) VALUES (?, ?)", {"old", R"({"name": "old", "state": "queued"})"});
   }
   store::Store store(folder / "db");
   CHECK(store.find(1)->name == "old");
-  store.learn("command", {1, "identity", "machine", {}, {.batch_size = 8}});
-  store.learn("command", {2, "identity", "machine", {}, {.batch_size = 4}});
-  CHECK(store.lessons("command").at(0).settings.batch_size == 4);
+  store.learn("command", {1, "identity", "machine", {}, {.values = {{Setting::batch_size, 8}}}});
+  store.learn("command", {2, "identity", "machine", {}, {.values = {{Setting::batch_size, 4}}}});
+  CHECK(store.lessons("command").at(0).settings.values.batch_size() == 4);
   CHECK(store.forget("another") == 0);
   CHECK(store.forget(std::nullopt) == 1);
   store.set_note("key", "value");

@@ -75,7 +75,7 @@ std::string in_brief(std::string_view errors) {
   return shorten(join(lines, "; "), 1000);
 }
 
-bool has_several(const std::string& nodes) { return nodes.find_first_of(",[") != std::string::npos; }
+bool has_several(const std::string& nodes) { return QueueEntry{.nodes = nodes}.has_several_nodes(); }
 
 bool speaks_for_itself(const Traces& traces) {
   if (!traces.record) return false;
@@ -102,10 +102,10 @@ Outcome conclude(const Traces& traces, const Listed& last, Outcome cut_off, cons
   const auto state = last.state.empty() || announced == "OUT_OF_MEMORY" ? announced : last.state;
   if (const auto by = end_meant_by(state)) {
     exit.by = *by;
-    exit.slurm_state = state;
+    exit.queue_end = named<QueueEnd>(state);
   } else if (!traces.record && !traces.started && !state.empty()) {
     exit.by = EndedBy::start_error;
-    exit.slurm_state = traces.output ? "NOT_STARTED" : "NOT_SHARED";
+    exit.queue_end = traces.output ? QueueEnd::not_started : QueueEnd::not_shared;
     exit.start_error =
         traces.output
             ? strf("trainctl-shim did not start on {}: {}", last.nodes, in_brief(*traces.output))

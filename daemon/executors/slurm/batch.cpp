@@ -11,8 +11,9 @@ namespace {
 
 // Where Slurm tracks processes by their parents, it loses those of a shim that was killed.
 constexpr std::string_view around_shim = R"sh(
+if [ "$(cat "$_id")" != "$SLURM_JOB_ID" ]; then echo "this is not the Slurm job that may run $_folder"; exit 1; fi
 trap 'kill $! 2>/dev/null' TERM INT
-"$_shim" --node "$_folder" &
+"$_shim" --node "$_folder" "$SLURM_JOB_NODELIST" &
 while wait $!; _status=$?; kill -0 $! 2>/dev/null; do :; done
 if [ $_status -gt 128 ] && [ ! -e "$_record" ]; then
   while kill -KILL $(grep -lsxzF "$_tag" /proc/[0-9]*/environ | cut -d/ -f3) 2>/dev/null; do sleep 0.1; done
@@ -75,38 +76,58 @@ std::vector<std::string> take_exclusions(std::vector<std::string>& words) {
 
 }  // namespace
 
-std::vector<std::string> sbatch_command(const SlurmRequest& request, const std::string& workdir,
-                                        const std::string& folder) {
-  std::vector<std::string> words{"sbatch", "--job-name=" + replace_all(request.name, "\n", " "),
-                                 strf("--nodes={}", request.nodes)};
-  // Not for one node, where Lightning would take SLURM_NTASKS to mean that srun starts its processes.
-  if (request.nodes > 1) words.emplace_back("--ntasks-per-node=1");
-  if (request.gpus > 0) words.push_back(strf("--gres=gpu:{}", request.gpus));
-  if (request.cpus) words.push_back(strf("--cpus-per-task={}", *request.cpus));
-  if (request.memory) words.push_back(strf("--mem={}M", (*request.memory + mib - 1) / mib));
-  for (const auto& [name, value] : request.options.options) words.push_back(strf("--{}={}", name, value));
+bool asks_for_gpus(const std::vector<std::string>& arguments) {
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const auto& word = arguments[i];
+    const auto option = word.substr(0, word.starts_with("--") ? word.find('=') : 2);
+    const auto value = option != word ? word.substr(option.size() + (word.starts_with("--") ? 1 : 0))
+                                      : (i + 1 < arguments.size() ? arguments[i + 1] : "");
+    const bool counts_gpus = option == "-G" || option == "--gpus" || option.starts_with("--gpus-per-");
+    const bool lists_resources = option == "--gres" || option == "--tres-per-task";
+    for (const auto& item : split(value, ',')) {
+      const bool is_none = item == "0" || item.ends_with(":0") || item.ends_with("=0");
+      const bool is_gpu = mentions_any(item.substr(0, item.find_first_of(":=")), {"gpu", "mps", "shard"}) ||
+                          item.starts_with("gres:gpu");
+      if (!is_none && (counts_gpus || (lists_resources && is_gpu))) return true;
+    }
+  }
+  return false;
+}
 
-  auto own = request.options.args;
-  auto excluded = request.excluded.empty() ? std::vector<std::string>() : take_exclusions(own);
-  std::ranges::copy(request.excluded, std::back_inserter(excluded));
+std::vector<std::string> sbatch_command(const Launch& launch, const std::string& folder) {
+  const auto& spec = launch.spec;
+  std::vector<std::string> words{"sbatch", "--job-name=" + replace_all(spec.name, "\n", " "),
+                                 strf("--nodes={}", spec.nodes)};
+  // Not for one node, where Lightning would take SLURM_NTASKS to mean that srun starts its processes.
+  if (spec.nodes > 1) words.emplace_back("--ntasks-per-node=1");
+  if (const auto gpus = spec.gpus.value_or(spec.gpu_memory ? 1 : 0); gpus > 0)
+    words.push_back(strf("--gres=gpu:{}", gpus));
+  if (spec.cpus) words.push_back(strf("--cpus-per-task={}", *spec.cpus));
+  if (spec.memory) words.push_back(strf("--mem={}M", (*spec.memory + mib - 1) / mib));
+  for (const auto& [name, value] : spec.queue.options) words.push_back(strf("--{}={}", name, value));
+
+  auto own = spec.queue.args;
+  auto excluded = launch.faulty_nodes.empty() ? std::vector<std::string>() : take_exclusions(own);
+  std::ranges::copy(launch.faulty_nodes, std::back_inserter(excluded));
   std::ranges::move(own, std::back_inserter(words));
   if (!excluded.empty()) words.push_back("--exclude=" + join(excluded, ","));
   // In CPU mode it must not wait for, or be charged for, GPUs that its own options ask for.
-  if (request.without_gpus) {
+  if (launch.cpu_mode) {
     std::erase_if(words, [](const std::string& word) {
       return contains(word, "=") && (word.starts_with("--gpu") || word.starts_with("--gres=gpu"));
     });
   }
 
-  const attempt::Folder files{folder};
-  words.insert(words.end(), {"--parsable", "--hold", "--no-requeue", "--export=ALL", "--chdir=" + workdir,
+  const Folder files{{folder}};
+  words.insert(words.end(), {"--parsable", "--hold", "--no-requeue", "--export=ALL", "--chdir=" + spec.workdir,
                              "--output=" + replace_all(files.slurm_output(), "%", "%%"), files.batch_script()});
   return words;
 }
 
 std::string batch_script(const std::string& shim, const Handle& handle) {
-  return strf("#!/bin/sh\n_shim={}\n_folder={}\n_record={}\n_tag={}{}", shell_quoted(shim), shell_quoted(handle.folder),
-              shell_quoted(attempt::Folder{handle.folder}.exit_record()),
+  const Folder folder{{handle.folder}};
+  return strf("#!/bin/sh\n_shim={}\n_folder={}\n_id={}\n_record={}\n_tag={}{}", shell_quoted(shim),
+              shell_quoted(folder.path), shell_quoted(folder.slurm_id()), shell_quoted(folder.exit_record()),
               shell_quoted(attempt::process_tag(handle.token)), around_shim);
 }
 
@@ -124,21 +145,22 @@ Environment sbatch_environment(Environment environment) {
   return environment;
 }
 
-std::vector<std::string> node_command(const SlurmRequest& request, const Launch& launch) {
-  const auto setup = join(request.options.setup, "\n");
-  const auto devices = device_assignments(launch.environment);
+std::vector<std::string> node_command(const Launch& launch) {
+  const auto& spec = launch.spec;
+  const auto setup = join(spec.queue.setup, "\n");
+  const auto devices = device_assignments(launch.record.environment);
   auto script = strf("{}{}{}{}{}{}", before_setup, contains(setup, "module") ? define_module : "", setup, after_setup,
-                     devices, request.nodes > 1 ? rendezvous : "");
+                     devices, spec.nodes > 1 ? rendezvous : "");
   script += "exec ";
-  if (request.nodes > 1 && !request.spreads_itself) {
+  if (spec.nodes > 1 && !launch.spreads_itself) {
     script += strf(
         "srun --nodes={0} --ntasks={0} --ntasks-per-node=1 --kill-on-bad-exit=1 --export=ALL --input=none "
         "bash --norc -c {1} bash ",
-        request.nodes, shell_quoted(devices + std::string(on_each_node)));
+        spec.nodes, shell_quoted(devices + std::string(on_each_node)));
   }
   script += R"("${trainctl_command[@]}")";
   std::vector<std::string> words{"bash", "--norc", "-e", "-c", "--", script, "bash"};
-  std::ranges::copy(launch.arguments, std::back_inserter(words));
+  std::ranges::copy(launch.record.arguments, std::back_inserter(words));
   return words;
 }
 

@@ -27,36 +27,31 @@ os::SubprocessResult run(std::vector<std::string> command, const Environment& en
   return os::run_program({.arguments = std::move(command), .environment = environment, .limit = patience});
 }
 
-void write_durably(const attempt::Folder& folder, const std::string& path, const std::string& text) {
+void write_durably(const Folder& folder, const std::string& path, const std::string& text) {
   os::replace_file(path, text);
   const auto job_folder = os::parent_of(folder.path);
   for (const auto& part : {path, folder.path, job_folder, os::parent_of(job_folder)}) os::sync_path(part);
 }
 
-std::vector<std::string> stored(const attempt::Folder& folder, std::string_view key) {
+std::vector<std::string> stored(const Folder& folder, std::string_view key) {
   const auto text = os::try_read_file(folder.slurm_environment());
   return text ? attempt::Fields::parse(*text).all(key) : std::vector<std::string>();
 }
 
-Environment stored_environment(const attempt::Folder& folder) {
-  Environment environment;
-  for (const auto& entry : stored(folder, "variable"))
-    environment[entry.substr(0, entry.find('='))] = entry.substr(entry.find('=') + 1);
-  return environment;
-}
-
-void write_files(const Handle& handle, Launch launch, const SlurmRequest& request, const std::string& shim) {
-  const attempt::Folder folder{handle.folder};
+void write_files(const Handle& handle, const Launch& launch, const std::string& shim) {
+  const Folder folder{{handle.folder}};
   attempt::Fields call;
-  for (const auto& [name, value] : sbatch_environment(launch.environment))
+  for (const auto& [name, value] : sbatch_environment(launch.record.environment))
     call.add("variable", strf("{}={}", name, value));
-  for (const auto& word : sbatch_command(request, launch.workdir, folder.path)) call.add("word", word);
+  for (const auto& word : sbatch_command(launch, folder.path)) call.add("word", word);
   write_durably(folder, folder.slurm_environment(), call.serialize());
 
-  launch.arguments = node_command(request, launch);
-  launch.environment.clear();  // The job's comes through Slurm, which adds to it.
-  auto record = record_of(handle, launch);
-  record.stops_through_slurm = request.nodes > 1;
+  auto record = launch.record;
+  record.arguments = node_command(launch);
+  record.environment.clear();  // The job's comes through Slurm, which adds to it.
+  // srun answers SIGTERM by killing its tasks, so they are signalled past it.
+  if (launch.spec.nodes > 1)
+    record.signal_command = {"/bin/sh", "-c", R"(exec scancel --signal="$1" "$SLURM_JOB_ID")", "sh"};
   write_durably(folder, folder.launch(), record.serialize());
   os::replace_file(folder.batch_script(), batch_script(shim, handle));
   for (const auto& path : {folder.control(), folder.log()}) os::open_file(path, O_WRONLY | O_CREAT);
@@ -76,7 +71,7 @@ std::optional<std::int64_t> id_in(const std::string& path) {
 }
 
 /// sbatch takes a held job without looking whether any nodes suit it. Returns what it would have said, if none do.
-std::optional<std::string> misfit_of(const attempt::Folder& folder, const Environment& environment) {
+std::optional<std::string> misfit_of(const Folder& folder, const Environment& environment) {
   auto command = stored(folder, "word");
   if (command.empty()) return std::nullopt;
   std::ranges::replace(command, std::string("--hold"), std::string("--test-only"));
@@ -85,21 +80,21 @@ std::optional<std::string> misfit_of(const attempt::Folder& folder, const Enviro
 }
 
 /// sbatch holds the lock and writes to a file, so that a daemon which follows a crash can wait for it and read that.
-std::string submit(const attempt::Folder& folder, SlurmRequest request, const std::string& workdir,
-                   const Environment& environment, int lock) {
+std::string submit(const Folder& folder, Launch launch, const Environment& environment, int lock) {
+  const auto& workdir = launch.spec.workdir;
   // A suspect node is better than none.
-  if (!request.excluded.empty() && misfit_of(folder, environment)) request.excluded.clear();
+  if (!launch.faulty_nodes.empty() && misfit_of(folder, environment)) launch.faulty_nodes.clear();
   const auto answer = os::open_file(folder.sbatch_answer(), O_WRONLY | O_CREAT | O_TRUNC);
-  const auto result = os::run_program({.arguments = sbatch_command(request, workdir, folder.path),
+  const auto result = os::run_program({.arguments = sbatch_command(launch, folder.path),
                                        .environment = environment,
                                        .folder = os::is_folder(workdir) ? workdir : "/",
                                        .limit = patience,
                                        .output_file = answer.get(),
                                        .kept = lock});
   if (id_in(folder.sbatch_answer())) return "";
-  if (!request.excluded.empty() && !may_pass(result.errors)) {
-    request.excluded.clear();
-    return submit(folder, request, workdir, environment, lock);
+  if (!launch.faulty_nodes.empty() && !may_pass(result.errors)) {
+    launch.faulty_nodes.clear();
+    return submit(folder, launch, environment, lock);
   }
   // It exits with 255 for an option that it cannot read.
   if (result.status > 128 && result.status != 255) return "sbatch was killed; try again";
@@ -110,7 +105,7 @@ std::string submit(const attempt::Folder& folder, SlurmRequest request, const st
 
 HandOver hand_over(const Handle& handle, const std::optional<Launch>& launch, const std::string& shim,
                    HandOverOptions options) {
-  const attempt::Folder folder{handle.folder};
+  const Folder folder{{handle.folder}};
   os::make_folders(folder.path);
   const auto lock = os::try_inheritable_lock(folder.lock());
   if (!lock) return {.kind = Kind::later, .words = "an earlier sbatch has not ended"};
@@ -118,16 +113,16 @@ HandOver hand_over(const Handle& handle, const std::optional<Launch>& launch, co
   HandOver result{.id = id_in(folder.slurm_id())};
   const bool was_committed = result.id.has_value();
   if (!result.id) result.id = id_in(folder.sbatch_answer());
-  const auto* request = !result.id && launch && launch->slurm ? &*launch->slurm : nullptr;
-  if (launch && request != nullptr) write_files(handle, *launch, *request, shim);
-  result.environment = stored_environment(folder);
+  const bool submits = !result.id && launch;
+  if (launch && submits) write_files(handle, *launch, shim);
+  result.environment = os::variables_in(stored(folder, "variable"));
   result.cluster = cluster_of(result.environment);
-  if (launch && request != nullptr) {
-    result.words = submit(folder, *request, launch->workdir, result.environment, lock.get());
+  if (launch && submits) {
+    result.words = submit(folder, *launch, result.environment, lock.get());
     result.id = id_in(folder.sbatch_answer());
   }
   if (!result.id) {
-    result.kind = request == nullptr ? Kind::never_started : (may_pass(result.words) ? Kind::later : Kind::refused);
+    result.kind = !submits ? Kind::never_started : (may_pass(result.words) ? Kind::later : Kind::refused);
     return result;
   }
 
@@ -182,13 +177,13 @@ std::string nodes_down_among(const Environment& environment, const std::string& 
 }
 
 void leave_requests(const Handle& handle, std::string_view requests) {
-  const auto path = attempt::Folder{handle.folder}.control();
+  const auto path = Folder{{handle.folder}}.control();
   if (os::write_all(os::open_file(path, O_WRONLY | O_APPEND | O_CREAT).get(), requests) != requests.size())
     os::throw_errno("write", path);
 }
 
 Traces read_traces(const Handle& handle, bool has_ended) {
-  const attempt::Folder folder{handle.folder};
+  const Folder folder{{handle.folder}};
   // Listing the folder also makes NFS forget which files were missing.
   const auto names = os::list_folder(folder.path);
   const auto has = [&](const std::string& path) { return std::ranges::count(names, base_name(path)) > 0; };
@@ -207,7 +202,7 @@ Traces read_traces(const Handle& handle, bool has_ended) {
 }
 
 void fence(const Handle& handle) {
-  const attempt::Folder folder{handle.folder};
+  const Folder folder{{handle.folder}};
   // Unchecked: Slurm has ended the job too, and a full disk must not keep its outcome back.
   os::write_all(os::try_open(folder.control(), O_WRONLY | O_APPEND).get(), {&attempt::lost_request, 1});
 }

@@ -4,8 +4,10 @@
 #include <utility>
 
 #include "attempt/folder.hpp"
+#include "base/clock.hpp"
 #include "base/text.hpp"
 #include "executors/outcome.hpp"
+#include "executors/slurm/batch.hpp"
 #include "os/system.hpp"
 
 namespace trainctl::executors {
@@ -28,7 +30,7 @@ constexpr auto longest_completing = 2min;
 /// What a shim gets, after the job's grace, before Slurm is asked to end it.
 constexpr auto time_to_obey = 15s;
 
-Outcome cancelled() { return {.exit = {.by = EndedBy::cancel}, .ended = runtime::now()}; }
+Outcome cancelled() { return {.exit = {.by = EndedBy::cancel}, .ended = current_time()}; }
 
 }  // namespace
 
@@ -72,6 +74,10 @@ void SlurmExecutor::hold(const Handle& handle, bool is_held) {
 
 void SlurmExecutor::end_if_idle(const Handle& handle) {
   if (attempts_.contains(handle.token)) attempts_.at(handle.token).requests += attempt::stall_request;
+}
+
+std::string SlurmExecutor::default_device(const Spec& spec) const {
+  return spec.gpus > 0 || spec.gpu_memory || slurm::asks_for_gpus(spec.queue.args) ? "cuda" : "cpu";
 }
 
 void SlurmExecutor::hand_over_next() {
@@ -119,8 +125,8 @@ void SlurmExecutor::on_handed_over(const std::string& token, const slurm::HandOv
   } else if (attempt.is_stopping && attempt.launch) {
     finish(token, cancelled());
   } else if (result.kind == Kind::refused) {
-    finish(token, {.exit = {.by = EndedBy::start_error, .start_error = result.words, .slurm_state = "REFUSED"},
-                   .ended = runtime::now()});
+    finish(token, {.exit = {.by = EndedBy::start_error, .start_error = result.words, .queue_end = QueueEnd::refused},
+                   .ended = current_time()});
   } else if (result.kind == Kind::later) {
     if (!attempt.traces.started) tell(attempt, {.id = result.id ? result.id : attempt.job.id, .waiting = result.words});
     put_off_.push_back(token);
@@ -307,10 +313,11 @@ void SlurmExecutor::cancel_if_due(const std::string& name) {
                  });
 }
 
-void SlurmExecutor::tell(Followed& attempt, SlurmJob job) {
+void SlurmExecutor::tell(Followed& attempt, QueueEntry job) {
   if (std::exchange(attempt.job, job) == job) return;
-  loop_->post(
-      [told = attempt.listener.slurm, job = std::move(job), started = attempt.traces.started] { told(job, started); });
+  loop_->post([told = attempt.listener.queue_entry, job = std::move(job), started = attempt.traces.started] {
+    told(job, started);
+  });
 }
 
 void SlurmExecutor::conclude(const std::string& token) {
@@ -323,7 +330,7 @@ void SlurmExecutor::conclude(const std::string& token) {
     auto outcome = slurm::conclude(attempt.traces, last, cut_off_outcome({attempt.handle.folder}), state);
     if (attempt.is_stopping && outcome.exit.by == EndedBy::lost)
       outcome.exit = {.by = EndedBy::cancel, .duration = outcome.exit.duration};
-    if (outcome.exit.slurm_state == "NODE_FAIL" || outcome.exit.slurm_state == "BOOT_FAIL")
+    if (outcome.exit.queue_end == QueueEnd::node_failed || outcome.exit.queue_end == QueueEnd::boot_failed)
       job.faulty_nodes = slurm::nodes_down_among(environment, job.nodes);
     return std::pair(job, outcome);
   };
@@ -331,7 +338,7 @@ void SlurmExecutor::conclude(const std::string& token) {
     Outcome outcome{.kind = Outcome::Kind::unreadable};
     try {
       const auto [job, known] = result();
-      listener.slurm(job, started);
+      listener.queue_entry(job, started);
       outcome = known;
     } catch (const std::exception& error) {
       outcome.problem = error.what();

@@ -26,6 +26,7 @@ class SlurmExecutor : public Executor {
   void stop(const Handle& handle, Urgency urgency) override;
   void hold(const Handle& handle, bool is_held) override;
   void end_if_idle(const Handle& handle) override;
+  [[nodiscard]] std::string default_device(const Spec& spec) const override;
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -34,7 +35,7 @@ class SlurmExecutor : public Executor {
     Handle handle;
     Listener listener;
     std::optional<Launch> launch;  ///< Until Slurm has it.
-    SlurmJob job;
+    QueueEntry job;
     std::string cluster;
     Clock::time_point known_since;  ///< An answer to an earlier query need not list it.
     bool has_reason = false;        ///< Slurm has said why it waits.
@@ -66,7 +67,7 @@ class SlurmExecutor : public Executor {
   void ask_if_due(const std::string& name);
   void on_answer(const std::string& name, const std::vector<slurm::Listed>& jobs, Clock::time_point asked_at);
   void cancel_if_due(const std::string& name);
-  void tell(Followed& attempt, SlurmJob job);
+  void tell(Followed& attempt, QueueEntry job);
   void conclude(const std::string& token);
   void finish(const std::string& token, const Outcome& outcome);
 

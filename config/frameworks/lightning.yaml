@@ -1,0 +1,41 @@
+order: 20
+packages: [lightning, pytorch_lightning]
+dialects:
+  - name: Lightning behind Hydra
+    when:
+      - {script: hydra.main, key: [trainer._target_, trainer.max_epochs]}
+    style: key=value
+    grad_accum: {keys: trainer.accumulate_grad_batches, default: 1}
+    device: trainer.accelerator
+    precision: &lightning-precision
+      - {keys: trainer.precision, values: [bf16, 16, 32]}
+    processes: trainer.devices
+    cpu:
+      count: trainer.devices
+  - name: Lightning
+    when:
+      - {script: LightningCLI}
+      - {flag: '--trainer.*'}
+      - {word: fit, flag: '--data.*'}
+      - {word: fit, flag: '--model.*'}
+      - {word: fit, key: 'trainer.*'}
+      - {word: fit, key: '*.class_path'}
+    grad_accum: {keys: trainer.accumulate_grad_batches, default: 1}
+    device: trainer.accelerator
+    precision: *lightning-precision
+    processes: trainer.devices
+    cpu:
+      count: trainer.devices
+    checkpoints:
+      - '{default_root_dir:.}/*/*/checkpoints/*.ckpt'
+      - '{default_root_dir:.}/checkpoints/*.ckpt'
+      - '{save_dir}/*/*/checkpoints/*.ckpt'
+      - '{dirpath}/*.ckpt'
+    resume_needs: fit
+    resume:
+      set: {ckpt_path: '{checkpoint}'}
+parsers: LightningCLI
+progress:
+  # Epoch 2/9 ━━━╸━━ 45/100 0:00:04 • 0:00:05 10.0it/s loss: 0.3
+  - match: '^(?P<label>.*?){drawn}(?P<step>\d+)/(?P<total>\d*)[ -]*{duration} • (?P<left>{duration})?[ :-]*(?P<rate>{rate})?(?P<metrics>.*)'
+    shows_last_epoch: true

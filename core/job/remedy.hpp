@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/names.hpp"
+
+namespace trainctl {
+
+/// Each but `stop` has a file in core/remedies/units/. Their order means nothing.
+enum class Remedy : std::uint8_t {
+  memory_growth,
+  allocator,
+  library_path,
+  op_fallback,
+  precision,
+  fewer_workers,
+  smaller_batch,
+  cpu_mode,
+  other_gpu,
+  wait,
+  retry,
+  stop
+};
+template <>
+inline constexpr auto names<Remedy> =
+    spelled("memory_growth", "allocator", "library_path", "op_fallback", "precision", "fewer_workers", "smaller_batch",
+            "cpu_mode", "other_gpu", "wait", "retry", "stop");
+
+}  // namespace trainctl

@@ -1,0 +1,36 @@
+#include "remedies/remedies.hpp"
+
+namespace trainctl::remedies {
+namespace {
+
+Proposal propose_retry(const RetryFacts& facts, const Diagnosis& failure, const Settings& same) {
+  const auto allowed = failure.cause == Cause::crash || failure.cause == Cause::gpu_fault ? 1 : 3;
+  auto done = times_tried(facts, Remedy::retry, failure.cause);
+  if (failure.cause == Cause::gpu_fault) done += times_tried(facts, Remedy::other_gpu, failure.cause);
+  if (done >= allowed) return refuse(strf("it failed the same way {} times", done + 1));
+  const auto delay = backoff(facts, done);
+  return {
+      same,
+      strf("the same again{}, since this can pass by itself", delay > Millis(0) ? " in " + format_duration(delay) : ""),
+      delay};
+}
+
+}  // namespace
+
+Unit retry_unit() {
+  return {.causes = Turns{{Cause::gpu_fault, 40},
+                          {Cause::comm_failure, 10},
+                          {Cause::network, 10},
+                          {Cause::hang, 10},
+                          {Cause::lost, 10},
+                          {Cause::crash, 10}},
+          .change = Change::none,
+          .alters = "",
+          .purpose = [](const RetryFacts& /*facts*/) { return "after a crash, a hang, a network error or a reboot"; },
+          .obstacle = [](const RetryFacts& /*facts*/) { return std::nullopt; },
+          .propose = propose_retry,
+          .words = [](const Settings& /*settings*/) { return "unchanged"; },
+          .learn = never_learned};
+}
+
+}  // namespace trainctl::remedies

@@ -1,0 +1,205 @@
+#include "launch/invocation.hpp"
+
+#include <algorithm>
+
+#include "attempt/folder.hpp"
+#include "base/text.hpp"
+#include "launch/checkpoints.hpp"
+#include "launch/devices.hpp"
+#include "launch/hook.hpp"
+#include "launch/hook_reach.hpp"
+#include "launch/notebook_runner.hpp"
+#include "os/file.hpp"
+#include "os/paths.hpp"
+#include "settings/first_values.hpp"
+#include "settings/gpu_need.hpp"
+#include "settings/rewrite.hpp"
+
+namespace trainctl::launch {
+namespace {
+
+/// A setting that the job file does not state, and that no remedy has changed, stays as the job's own files have it.
+settings::Requested requested_for(const Spec& spec, const settings::Survey& survey,
+                                  const workspace::AttemptPlan& plan) {
+  const auto& settings = plan.settings;
+  const auto& knobs = survey.knobs;
+  const bool resumes_another_batch = plan.checkpoint && plan.checkpoint->batch_size != settings.values.batch_size();
+  settings::Requested requested{.cpu_mode = settings.cpu_mode,
+                                .resume = plan.checkpoint.has_value(),
+                                .live_output = spec.retry.stall_timeout.has_value()};
+  for (const auto& [setting, text] : settings.values) {
+    const bool insists = spec.values.text(setting) || (setting == Setting::batch_size && resumes_another_batch);
+    if (knobs.has(setting) && !knobs.is(setting, Via::env) && (insists || text != plan.first.values.text(setting)))
+      requested.values.set(setting, text);
+  }
+  if (settings.cpu_mode || spec.values.device().value_or("auto") != "auto")
+    requested.values.set(Setting::device, workspace::device_for(spec, {}, plan));
+  if (!plan.cards.empty() && plan.vendor != "apple" && settings::devices_in_command(survey).empty())
+    requested.cards = std::ssize(plan.cards);
+  const auto location = survey.locations.find(Setting::batch_size);
+  const auto in_job = location == survey.locations.end() ? std::nullopt : parse_integer(location->second.value);
+  if (requested.values.batch_size() && requested.values.batch_size() < std::max(in_job, plan.first.values.batch_size()))
+    requested.eval_limit = requested.values.batch_size();
+  return requested;
+}
+
+/// An empty entry in a search path means the current folder, so none may be left by joining.
+std::string join_paths(const std::string& first, const std::string& second) {
+  return first.empty() || second.empty() ? first + second : strf("{}:{}", first, second);
+}
+
+void apply_remedies(const Settings& settings, Environment& environment) {
+  for (const auto& [name, value] : settings.variables) environment[name] = value;
+  if (settings.memory_growth) {
+    for (const auto& [name, value] : memory_growth_variables()) environment[name] = value;
+  }
+  // After the user's own entries, so that no library that was found before is replaced. Each loader ignores the
+  // other's variable.
+  for (const auto& folder : settings.library_path) {
+    for (const char* name : {"LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"})
+      environment[name] = join_paths(environment[name], folder);
+  }
+}
+
+void instruct_hook(const std::vector<std::string>& tasks, const workspace::AttemptPlan& plan,
+                   const settings::Requested& requested, const Knobs& knobs, Environment& environment) {
+  environment["TRAINCTL_HOOK"] = join(tasks, ",");
+  if (!knobs.is(Setting::batch_size, Via::hook)) return;
+  environment["TRAINCTL_HOOK_NOTES"] = attempt::Folder{plan.attempt_folder}.hook_notes();
+  if (requested.values.batch_size())
+    environment["TRAINCTL_HOOK_BATCH"] = std::to_string(*requested.values.batch_size());
+  if (requested.values.grad_accum() && knobs.is(Setting::grad_accum, Via::hook)) {
+    environment["TRAINCTL_HOOK_ACCUM"] = std::to_string(*requested.values.grad_accum());
+  }
+}
+
+/// A config file that holds a knob is watched while it is unchanged too, to learn whether the hook could change it.
+std::vector<WatchedFile> files_to_watch(const Spec& spec, const settings::Survey& survey,
+                                        const workspace::AttemptPlan& plan,
+                                        const std::vector<settings::ChangedFile>& changed) {
+  using Kind = WatchedFile::Kind;
+  std::vector<WatchedFile> files;
+  files.reserve(changed.size());
+  for (const auto& file : changed) files.push_back({file.copy.empty() ? Kind::config : Kind::copy, file});
+  const auto* trainer = survey.trainer ? &survey.programs.at(*survey.trainer) : nullptr;
+  if (auto state = plan.checkpoint ? correction_for(*plan.checkpoint, plan.settings) : std::nullopt) {
+    const bool is_served = trainer != nullptr && is_likely_hooked(spec, survey, *trainer);
+    files.push_back({is_served ? Kind::state : Kind::state_in_place, std::move(*state)});
+  }
+  if (spec.hook == Hook::off) return files;
+
+  for (const auto& glob : plan.checkpoint_globs) files.push_back({Kind::glob, {glob}});
+  const auto is_in_file = [&](Setting setting) { return survey.knobs.is(setting, Via::config); };
+  if (trainer == nullptr || (trainer->totals.empty() && std::ranges::none_of(all_settings, is_in_file))) return files;
+  for (const auto& document : trainer->documents) {
+    if (std::ranges::count(changed, document.file.path, &settings::ChangedFile::path) == 0)
+      files.push_back({Kind::config, {document.file.path, document.file.text}});
+  }
+  return files;
+}
+
+/// A job that was submitted by another job must not see that one's settings.
+Environment without_our_variables(Environment environment) {
+  for (const Setting setting : all_settings) environment.erase(settings::variable_for(name_of(setting)));
+  for (const char* name : {"checkpoint", "hook", "hook_notes", "hook_batch", "hook_accum", "hook_cards", "hook_files",
+                           "gpu_memory", "gpu_fraction"})
+    environment.erase(settings::variable_for(name));
+  return environment;
+}
+
+/// macOS strips DYLD_* on starting a system program such as /bin/bash, so the script sets them again from copies.
+std::string restore_loader_variables(Environment& environment) {
+  std::string script;
+  for (const char* name :
+       {"DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH", "DYLD_FRAMEWORK_PATH", "DYLD_INSERT_LIBRARIES"}) {
+    if (!environment.contains(name)) continue;
+    environment[strf("TRAINCTL_{}", name)] = environment[name];
+    script += strf("export {0}=\"$TRAINCTL_{0}\"; unset TRAINCTL_{0}; ", name);
+  }
+  return script;
+}
+
+std::vector<std::string> arguments_for(Command command, Environment& environment) {
+  if (!command.shell) return std::move(command.words);
+  // Without --norc, Debian's bash reads ~/.bashrc when the environment comes from an ssh session.
+  return {os::exists("/bin/bash") ? "/bin/bash" : "bash",
+          "--norc",
+          "-e",
+          "-o",
+          "pipefail",
+          "-c",
+          "--",
+          restore_loader_variables(environment) + command.words.at(0),
+          "bash"};
+}
+
+}  // namespace
+
+Invocation compose(const Spec& spec, const Submitter& submitter, const settings::Survey& survey,
+                   const workspace::AttemptPlan& plan) {
+  const auto& settings = plan.settings;
+  const auto values = workspace::values_for(spec, submitter, plan);
+
+  auto environment = without_our_variables(submitter.environment);
+  environment.try_emplace("PYTHONUNBUFFERED", "1");
+  for (const auto& [name, value] : spec.env) environment[name] = settings::fill_text(value, values, name + ":");
+  const auto used = settings::placeholders_used(spec);
+  for (const auto& [name, value] : values) {
+    const bool is_unset =
+        (name == "device" && !spec.values.device() && !settings.cpu_mode) || (name == "checkpoint" && value.empty());
+    if ((!is_unset || used.contains(name)) && !name.starts_with(settings::first_value_of("")))
+      environment[settings::variable_for(name)] = value;
+  }
+  apply_remedies(settings, environment);
+  set_device_variables(spec, survey, plan, environment);
+
+  const auto requested = requested_for(spec, survey, plan);
+  auto [filled, changed, added, notebook] = settings::rewrite(
+      spec, survey, requested, values, [&](const settings::Program& program, const settings::Document& document) {
+        return place_for_copy(spec, survey, plan, program, document);
+      });
+  auto files = files_to_watch(spec, survey, plan, changed);
+  for (const char* name : device_variables) {
+    if (workspace::hides_gpus(spec, plan))
+      filled.command = settings::without_value_for(name, std::move(filled.command));
+  }
+  auto tasks = hook_tasks(spec, survey, plan);
+  if (std::ranges::any_of(files, &WatchedFile::needs_hook)) {
+    tasks.emplace_back("files");
+    environment["TRAINCTL_HOOK_FILES"] = watched_folder(plan.attempt_folder);
+  }
+  if (!tasks.empty()) {
+    const auto folder = install_hook(plan.hook_root);
+    environment["PYTHONPATH"] = join_paths(folder, environment["PYTHONPATH"]);
+    settings::lead_search_path("PYTHONPATH", folder, filled);
+    instruct_hook(tasks, plan, requested, survey.knobs, environment);
+  }
+  for (auto& [name, value] : filled.variables) environment[name] = std::move(value);
+  if (spec.notebook) filled.command = prepare_notebook(spec, notebook, plan, environment);
+  auto arguments = arguments_for(std::move(filled.command), environment);
+  attempt::LaunchRecord launch{.arguments = std::move(arguments),
+                               .environment = std::move(environment),
+                               .workdir = spec.workdir,
+                               .traits = submitter.traits,
+                               .memory_limit = spec.memory,
+                               .stop_signal = spec.stop.signal,
+                               .grace_ms = spec.stop.grace.count(),
+                               .checkpoints = plan.checkpoint_globs,
+                               .dumps_stacks = std::ranges::count(tasks, "stacks") > 0};
+  if (spec.retry.stall_timeout) launch.stall_ms = spec.retry.stall_timeout->count();
+  return {std::move(launch), std::move(files), std::move(added)};
+}
+
+std::vector<Expected> expected_files(const Spec& spec, const Submitter& submitter, const workspace::AttemptPlan& plan) {
+  const auto values = workspace::values_for(spec, submitter, plan);
+  std::vector<Expected> paths;
+  paths.reserve(spec.expect.size());
+  // A program that names its output after its own settings writes under the attempt's values.
+  auto own_values = values;
+  std::erase_if(own_values, [](const auto& value) { return value.first.starts_with(settings::first_value_of("")); });
+  for (const auto& path : spec.expect)
+    paths.push_back({settings::fill_path(path, values), settings::fill_path(path, own_values)});
+  return paths;
+}
+
+}  // namespace trainctl::launch
