@@ -50,12 +50,17 @@ std::int64_t OomWatch::update(Clock::time_point now) {
   machine_ = machine;
 
   std::int64_t ours = groups_.empty() ? moved : 0;
+  bool has_no_stranger = false;  // Then the victim was the job's, even if it lived too briefly to be seen.
   for (auto& [path, known] : groups_) {
     const auto count = Cgroup(path).oom_kills();
     ours = std::max(ours, count && known ? *count - *known : moved);
+    if (const auto members = known && count > known ? Cgroup(path).members() : std::vector<pid_t>(); !members.empty())
+      has_no_stranger =
+          std::ranges::all_of(members, [&](pid_t pid) { return std::ranges::count(processes_, pid) > 0; });
     known = count;
   }
-  if (ours > 0 && std::ranges::any_of(processes_, [this](pid_t pid) { return is_dead_or_dying(pid); })) {
+  const auto is_victim = [this](pid_t pid) { return is_dead_or_dying(pid); };
+  if (ours > 0 && (has_no_stranger || std::ranges::any_of(processes_, is_victim))) {
     kills_ += ours;
     last_kill_ = now;
   }

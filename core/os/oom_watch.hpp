@@ -17,7 +17,8 @@ namespace trainctl::os {
 ///
 /// The machine's counter rules memory out when it stands still, but it also moves for other people's processes.
 /// So a kill counts only if a cgroup that the job was seen in counted it too, just as one of the job's processes
-/// died; or if it fell between the last sight of the job and its end by SIGKILL (it may have changed cgroups since).
+/// died or with no stranger in that cgroup; or if it fell between the last sight of the job and its end by SIGKILL (it
+/// may have changed cgroups since).
 class OomWatch {
  public:
   using Clock = std::chrono::steady_clock;

@@ -110,7 +110,7 @@ def test_the_programs_are_stripped_and_need_only_the_c_library(linux, release, t
     for program in PROGRAMS:
         details = run("readelf", "--dynamic", "--sections", "--dyn-syms", folder / program)
         needed = re.findall(r"Shared library: \[(.*?)\.so", details)
-        assert ("libc" in needed) == (program in ("trainctld", "trainctl-gpus"))
+        assert ("libc" in needed) == (program != "trainctl-shim")
         assert [name for name in needed if not re.fullmatch("lib(c|m|dl|rt|pthread)|ld-linux.*", name)] == []
         assert not re.search(r"\.symtab|RPATH|RUNPATH|arc4random", details)
     assert re.fullmatch(r"libc6 \(>= [\d.]+\)\n", run("dpkg-deb", "--field", release.file("*.deb"), "Depends"))

@@ -119,6 +119,14 @@ TEST_CASE("only the kills that may be the job's are counted") {
     watch.observe({7}, start + 1s);
     CHECK(watch.recent_kills(start + 2s) == 0);
   }
+  SECTION("one in a group of the job's alone is, though its victim was never seen") {
+    const auto [members, kills] = GENERATE(std::pair("7\n", 1), std::pair("7\n8\n", 0));
+    machine.write("cgroup/elsewhere/cgroup.procs", members);
+    machine.count_kills(1);
+    machine.set_events("elsewhere", 1, 1);
+    watch.observe({7}, start + 1s);
+    CHECK(watch.recent_kills(start + 2s) == kills);
+  }
   SECTION("one that takes a process of the job is, until it has long been survived") {
     machine.write("proc/7/status", "ShdPnd:\t0000000000000100\n");
     machine.count_kills(1);

@@ -126,7 +126,7 @@ TEST_CASE("a value that a second shell would read as code is refused") {
                              "$SHELL -c \"t {x}\"",
                              "$PY -c \"print('{x}')\"",
                              "L={x}; bash <<END\nt $L\nEND",
-                             "echo t {x} > job.slurm; sbatch -N 1 job.slurm",
+                             "echo t {x} > job.batch; sbatch -N 1 job.batch",
                              "echo P={x} > .env; . .env",
                              "echo {x} | xargs -I@ bash -c \"t @\"",
                              "bash <(echo t {x})",
