@@ -55,6 +55,10 @@ bool Connection::attach() {
 
 Json Connection::call(const std::string& method, Json params) {
   send(method, std::move(params));
+  return await_answer();
+}
+
+Json Connection::await_answer() {
   auto result = receive(answer_patience);
   if (!result) no_answer();
   return std::move(*result);

@@ -27,6 +27,8 @@ class Connection {
 
   /// For a request that the daemon answers at once.
   Json call(const std::string& method, Json params = Json::object());
+  /// The rest of `call`, after a `send`.
+  Json await_answer();
 
   /// For one that it answers when something happens: `send` it, then `receive` until the answer comes.
   void send(const std::string& method, Json params);

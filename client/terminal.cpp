@@ -48,11 +48,12 @@ void print_raw(std::string_view bytes) {
 
 void print_line(std::string_view line) { print_raw(std::string(line) + '\n'); }
 
-void print_json(const Json& value) {
+void print_json(const Json& value) { print_json_text(to_display_json(value)); }
+
+void print_json_text(const std::string& text) {
   // JSON itself escapes only what is below the space, so any such byte that is left is its layout.
-  print_line(with_escapes(to_display_json(value), [](unsigned c) {
-    return c < ' ' ? std::string(1, static_cast<char>(c)) : strf("\\u{:04x}", c);
-  }));
+  print_line(with_escapes(
+      text, [](unsigned c) { return c < ' ' ? std::string(1, static_cast<char>(c)) : strf("\\u{:04x}", c); }));
 }
 
 void remark(std::string_view text) { os::write_all(STDERR_FILENO, strf("trainctl: {}\n", printable(text))); }

@@ -13,6 +13,7 @@ namespace trainctl::client {
 void print_raw(std::string_view bytes);
 void print_line(std::string_view line);
 void print_json(const Json& value);
+void print_json_text(const std::string& text);
 
 /// "trainctl: ..." on stderr, made printable.
 void remark(std::string_view text);

@@ -18,6 +18,12 @@ namespace {
 constexpr int most_with_warnings = 20;
 constexpr int most_successes = 3;
 
+constexpr std::int64_t page_size = 100;
+
+void remark_on_alerts(const Json& result) {
+  for (const auto& alert : result.value("warnings", Json::array())) remark("warning: " + alert.value("text", ""));
+}
+
 void print_table(const std::vector<Row>& rows, bool whole) {
   print_raw(status_table(rows, {terminal_width(), wants_colour(), whole || !prints_to_terminal()}));
 }
@@ -74,20 +80,49 @@ void print_jobs(const std::vector<Job>& jobs) {
   print_table(rows_of(job_rows, live_statuses, now, false), true);
 }
 
+/// Adds the jobs of these ids to `text`. Two connections take turns, so that the daemon writes one page while this
+/// reads the page before.
+void add_pages(const std::vector<JobId>& ids, std::string& text) {
+  std::array<Connection, 2> daemons;
+  const auto ask_for = [&](std::int64_t page) {
+    const auto at = [&](std::int64_t number) { return ids.begin() + std::min(number * page_size, std::ssize(ids)); };
+    if (at(page) != ids.end()) daemons.at(page % 2).send("job.list", {{"jobs", std::vector(at(page), at(page + 1))}});
+  };
+  for (const int page : {0, 1}) ask_for(page);
+  for (std::int64_t page = 0; page * page_size < std::ssize(ids); ++page) {
+    auto result = daemons.at(page % 2).await_answer();
+    ask_for(page + 2);
+    add_progress(result);
+    for (const auto& job : result["jobs"]) text += ',' + to_display_json(job);
+  }
+}
+
+void print_as_json(Connection& daemon, const Options& options) try {
+  auto result = daemon.call("job.list", {{"jobs", options.jobs}, {"all", options.all}, {"limit", page_size}});
+  const auto rest = result.value("rest", std::vector<JobId>());
+  add_progress(result);
+  auto text = R"({"jobs":)" + to_display_json(result["jobs"]);
+  text.pop_back();
+  add_pages(rest, text);
+  text += result.contains("warnings") ? R"(],"warnings":)" + to_display_json(result["warnings"]) + "}" : "]}";
+  remark_on_alerts(result);
+  print_json_text(text);
+} catch (const Error& error) {
+  if (error.fault() != Fault::no_such_job || !options.jobs.empty()) throw;
+  print_as_json(daemon, options);  // A job was cleaned between two pages.
+}
+
 }  // namespace
 
 int status(const Options& options) {
   Connection daemon;
-  if (options.jobs.empty() && !options.json) {
-    print_job_list(daemon, options.all);
-    return exit_status::done;
-  }
-  auto result = daemon.call("job.list", {{"jobs", options.jobs}, {"all", options.all}});
-  for (const auto& alert : result.value("warnings", Json::array())) remark("warning: " + alert.value("text", ""));
   if (options.json) {
-    add_progress(result);
-    print_json(result);
+    print_as_json(daemon, options);
+  } else if (options.jobs.empty()) {
+    print_job_list(daemon, options.all);
   } else {
+    const auto result = daemon.call("job.list", {{"jobs", options.jobs}});
+    remark_on_alerts(result);
     print_jobs(jobs_in(result));
   }
   return exit_status::done;

@@ -54,6 +54,8 @@ void check_depth(std::string_view text) {
 }  // namespace
 
 std::string encode(Json value) {
+  // Few values need wrapping, and a walk through all would take longer than writing them.
+  if (auto text = to_display_json(value); !contains(text, "\uFFFD") && !contains(text, bytes_key)) return text;
   wrap_bytes(value);
   return value.dump();
 }
@@ -62,7 +64,7 @@ Json decode(std::string_view text) {
   check_depth(text);
   try {
     Json value = Json::parse(text);
-    unwrap_bytes(value);
+    if (contains(text, bytes_key) || contains(text, "\\u")) unwrap_bytes(value);
     return value;
   } catch (const Json::parse_error& error) {
     throw Error(Fault::bad_request, strf("not valid JSON (at byte {})", error.byte));

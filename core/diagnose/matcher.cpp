@@ -42,6 +42,12 @@ class IndexedRules {
   RE2::Set set_{RE2::Latin1, RE2::UNANCHORED};
 };
 
+/// Random bytes would have the automaton build a new state for nearly each of them.
+bool is_binary_noise(const std::string& text) {
+  static const RE2 word("[A-Za-z]{5}", RE2::Latin1);
+  return !is_utf8(text) && !RE2::PartialMatch(text, word);
+}
+
 /// One search of one log. Each pattern is compiled when it is first needed.
 class Search {
  public:
@@ -49,7 +55,7 @@ class Search {
 
   std::optional<Match> first_match(std::size_t number) {
     const auto& line = (*lines_)[number];
-    if (line.role == Role::source) return std::nullopt;
+    if (line.role == Role::source || is_binary_noise(line.text)) return std::nullopt;
     std::vector<const std::string*> texts{&line.text};
     for (const auto& reading : line.readings) texts.push_back(&reading);
     std::set<std::size_t> candidates;

@@ -188,7 +188,7 @@ constexpr bool is_vector = false;
 template <typename T>
 constexpr bool is_vector<std::vector<T>> = true;
 
-/// Clients get every public field. The store gets the internal ones too, and none that is empty.
+/// Clients get every public field. The store gets the internal ones too, and none that is empty or false.
 enum class Audience : std::uint8_t { client, store };
 
 template <typename T>
@@ -196,13 +196,17 @@ Json write(const T& value, Audience audience);
 template <typename T>
 void read(const Json& json, T& value);
 
+bool is_blank(const Json& json) {
+  return json.is_string() ? json.get_ref<const std::string&>().empty() : json.empty() || json == false;
+}
+
 struct Writer {
   Audience audience;
   Json object = Json::object();
 
   void operator()(const char* key, const auto& value) {
     auto json = write(value, audience);
-    if (audience == Audience::client || !(json.empty() || json == "")) object[key] = std::move(json);
+    if (audience == Audience::client || !is_blank(json)) object[key] = std::move(json);
   }
   void internal(const char* key, const auto& value) {
     if (audience == Audience::store) (*this)(key, value);

@@ -23,7 +23,9 @@ std::optional<settings::File> read_small_file(const std::string& path) {
 
 settings::Survey inspect(const Spec& spec, const Submitter& submitter, const std::string& user_table,
                          std::set<std::string> refused) {
-  const auto table = std::make_shared<const settings::KnobTable>(settings::load_knobs(user_table));
+  static const auto built_in = std::make_shared<const settings::KnobTable>(settings::built_in_knobs());
+  const auto table =
+      os::exists(user_table) ? std::make_shared<const settings::KnobTable>(settings::load_knobs(user_table)) : built_in;
   auto survey = settings::survey(spec, {table, base_environment(spec, submitter), read_small_file, std::move(refused),
                                         spec.notebook ? cells_of(spec) : settings::Cells()});
   if (!table->problems.empty()) survey.doubts.push_back({"broken_knob", join(table->problems, "; ")});

@@ -103,11 +103,9 @@ void Methods::call(const protocol::Request& request, const Caller& caller) {
     ties_.emplace_back(caller.client, named_jobs(params));
     answer(Json::object());
   } else if (method == "job.list") {
-    auto result = show(listed_jobs(params));
-    add_alerts(result);
-    answer(std::move(result));
+    answer(list(params));
   } else if (method == "job.overview") {
-    answer(job_list(params));
+    answer(overview(params));
   } else if (method == "job.spec") {
     answer({{"spec", decode(supervisor_->store().spec_of(resolve(required(params, "job"))))}});
   } else if (method == "job.exposed") {
@@ -218,7 +216,17 @@ std::vector<JobId> Methods::listed_jobs(const Json& params) {
   return ids;
 }
 
-Json Methods::job_list(const Json& params) {
+Json Methods::list(const Json& params) {
+  const auto ids = listed_jobs(params);
+  const auto end =
+      ids.begin() + std::clamp<std::int64_t>(number(params, "limit").value_or(INT64_MAX), 0, std::ssize(ids));
+  auto result = show({ids.begin(), end});
+  if (end != ids.end()) result["rest"] = std::vector(end, ids.end());
+  add_alerts(result);
+  return result;
+}
+
+Json Methods::overview(const Json& params) {
   Json result{{"generation", strf("{}.{}", ::getpid(), supervisor_->store().changes())}};
   if (params.value("since", Json()) == result["generation"]) return result;
   std::string job_rows;

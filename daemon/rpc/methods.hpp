@@ -41,7 +41,8 @@ class Methods {
   void retry(const Json& params, const Caller& caller);
   Json hold_or_release(const Json& params, bool hold);
   Json cancel(const Json& params);
-  Json job_list(const Json& params);
+  Json list(const Json& params);
+  Json overview(const Json& params);
   Json exposed(const Json& params);
   void watch(const Json& params, const Caller& caller);
   void wait(const Json& params, const Caller& caller);

@@ -39,7 +39,9 @@ def parse_arguments():
     parser.add_argument("programs", metavar="BIN", type=Path, help="the folder that holds trainctl")
     names = [*SECTIONS, *(f"peers:{row}" for row in peers.ROWS)]
     parser.add_argument("sections", metavar="SECTION", nargs="*", help=f"all by default: {', '.join(names)}")
-    parser.add_argument("--without-pueue", action="store_true", help="leave out the slowest peer, and its target")
+    parser.add_argument(
+        "--without-pueue", action="store_true", help="leave out the slowest peer, and the targets that it sets"
+    )
     options = parser.parse_intermixed_args()
     for name in options.sections:
         if name not in names:

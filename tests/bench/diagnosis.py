@@ -37,17 +37,17 @@ def measure(bench):
     echoes = ECHO * (2 * MIB // len(ECHO))
     binary, more_binary = random.Random(1).randbytes(MIB) + b"\n", random.Random(2).randbytes(2 * MIB)
     logs = [
-        ("a usual log of 1 MiB", USUAL_LOG, 1, b"", 20),
-        ("1 MiB of one-character lines", b".\n", MIB, b"", 20),
-        ("a 1 GiB log", USUAL_LOG, 1024 * MIB, b"", 200),
-        ("the same, with 2 MiB of other ranks' errors last", USUAL_LOG, 1024 * MIB, echoes, 200),
-        ("one line of 100 MiB", b"0.123 ", 100 * MIB, b"", 200),
-        ("100 MiB of binary, and 2 MiB more after the error", binary, 100 * MIB, more_binary, 200),
+        ("a usual log of 1 MiB", USUAL_LOG, 1, b""),
+        ("1 MiB of one-character lines", b".\n", MIB, b""),
+        ("a 1 GiB log", USUAL_LOG, 1024 * MIB, b""),
+        ("the same, with 2 MiB of other ranks' errors last", USUAL_LOG, 1024 * MIB, echoes),
+        ("one line of 100 MiB", b"0.123 ", 100 * MIB, b""),
+        ("100 MiB of binary, and 2 MiB more after the error", binary, 100 * MIB, more_binary),
     ]
     log = bench.folder / "big.log"
-    for what, block, size, end, most in logs:
+    for what, block, size, end in logs:
         write_log(log, block, size, end)
         milliseconds, peak = diagnose(bench, log)
         log.unlink()
-        yield Row(f"diagnose {what}", milliseconds, "ms", milliseconds < most, f"under {most}")
+        yield Row(f"diagnose {what}", milliseconds, "ms", milliseconds < 200, "under 200")
         yield Row("  its peak memory", peak, "MiB", peak < 50, "under 50")

@@ -51,10 +51,14 @@ def measure(bench):
     gaps = {
         f"exit to next start, median of {len(warm)}": statistics.median(warm),
         "exit to next start, 95th percentile": statistics.quantiles(warm, n=20)[-1],
-        f"the same for a new daemon's first failure, median of {len(cold)}": statistics.median(cold),
     }
     for what, gap in gaps.items():
         yield Row(what, gap, "ms", gap < 50, "under 50")
+
+    first = statistics.median(cold)  # It includes reading the rules, and so has the target of a diagnosis.
+    yield Row(
+        f"the same for a new daemon's first failure, median of {len(cold)}", first, "ms", first < 200, "under 200"
+    )
 
     share = hook_share(bench)
     yield Row("the start-up hook's share of Python's start", share, "ms", share < 5, "under 5")

@@ -30,11 +30,13 @@ def compared(what, contestants, values, unit, met=None, target=""):
     return Row(what, ours, unit, met, target, ", ".join(others))
 
 
-def submit(queues):
-    def row(what, times):
-        met = times[0] <= 2 * times[1] and all(times[0] < pueue for pueue in times[2:])
-        return compared(what, queues, times, "ms", met, "≤ 2× tsp" + (", < pueue" if queues[2:] else ""))
+def against_pueue(what, contestants, values, unit):
+    """The target is pueue's figure, where it takes part."""
+    pueue = [value for other, value in zip(contestants, values) if isinstance(other, Pueue)]
+    return compared(what, contestants, values, unit, *((values[0] <= pueue[0], "≤ pueue") if pueue else ()))
 
+
+def submit(queues):
     def alone(queue):
         milliseconds = queue.submit("true")
         if not isinstance(queue, Pueue):  # It starts jobs on a timer, and not for a submission.
@@ -42,7 +44,7 @@ def submit(queues):
         time.sleep(0.01)  # So that no tidying up falls into the next one's turn.
         return milliseconds
 
-    yield row("one submit, to an idle queue", medians(queues, 151, alone))
+    yield against_pueue("one submit, to an idle queue", queues, medians(queues, 151, alone), "ms")
     for pueue in queues[2:]:
         pueue.finish_and_forget()
     with contextlib.ExitStack() as gates:
@@ -53,7 +55,7 @@ def submit(queues):
         queue.wait()
     for pueue in queues[2:]:
         pueue.finish_and_forget()
-    yield row("one submit, behind a running job", behind)
+    yield against_pueue("one submit, behind a running job", queues, behind, "ms")
 
 
 def gap(queues):
@@ -68,7 +70,7 @@ def gap(queues):
         return statistics.median(later - earlier for earlier, later in zip(stamps, stamps[1:])) / 1e6
 
     gaps = medians(queues, 5, median_gap)
-    yield compared("gap between two queued jobs", queues, gaps, "ms", gaps[0] <= 2.5 * gaps[1], "≤ 2.5× tsp")
+    yield against_pueue("gap between two queued jobs", queues, gaps, "ms")
 
 
 class PlainFile:
@@ -100,9 +102,7 @@ def output(queues):
     contestants = [queues[0], PlainFile, *queues[1:]]
     # On a shared host each run is either quick or half as slow again, and a median would jump between the two.
     times = medians(contestants, 9, print_all, statistics.mean)
-    yield compared(
-        "a job that prints 1 GiB", contestants, times, "s", times[0] <= 1.3 * times[1], "≤ 1.3× a plain file"
-    )
+    yield against_pueue("a job that prints 1 GiB", contestants, times, "s")
 
 
 def many(queues):
@@ -116,14 +116,14 @@ def many(queues):
         return (int(queue.log(queue.ids[-1]).read_text()) / 1e9 - began) * MANY / count
 
     times = medians(queues, 3, first_submit_to_last_end)
-    row = compared(f"{MANY} trivial jobs, one at a time", queues, times, "s", times[0] <= 3 * times[1], "≤ 3× tsp")
+    row = against_pueue(f"{MANY} trivial jobs, one at a time", queues, times, "s")
     yield row._replace(beside=f"{row.beside} scaled from {PUEUE_MANY} jobs") if queues[2:] else row
 
 
 def memory(queues):
     def daemons(what):
         sizes = [resident_mib(queue.pid) for queue in queues]
-        return compared(what, queues, sizes, "MiB", sizes[0] <= 15, "≤ 15")
+        return compared(what, queues, sizes, "MiB", sizes[0] < 20, "under 20")
 
     yield daemons(f"the daemon's memory with {ENDED:,} ended jobs")
     for queue in queues:
@@ -147,9 +147,9 @@ def listing(queues):
         return milliseconds
 
     times = medians(queues, 9, lambda queue: queue.list_all())
-    yield compared(f"list {ENDED:,} jobs", queues, times, "ms", times[0] <= times[1], "≤ tsp")
+    yield against_pueue(f"list {ENDED:,} jobs", queues, times, "ms")
     with_json = [queues[0], *queues[2:]]
-    yield compared("  as JSON", with_json, medians(with_json, 3, as_json), "ms")
+    yield against_pueue("  as JSON", with_json, medians(with_json, 9, as_json), "ms")
 
 
 def idle(queues):

@@ -121,7 +121,7 @@ TEST_CASE("only the kills that may be the job's are counted") {
   }
   SECTION("one in a group of the job's alone is, though its victim was never seen") {
     const auto [members, kills] = GENERATE(std::pair("7\n", 1), std::pair("7\n8\n", 0));
-    machine.write("cgroup/elsewhere/cgroup.procs", members);
+    machine.write("cgroup/elsewhere/leaf/cgroup.procs", members);
     machine.count_kills(1);
     machine.set_events("elsewhere", 1, 1);
     watch.observe({7}, start + 1s);
