@@ -1,24 +1,28 @@
-# What is installed, and the .deb and .tar.gz that CPack makes of it.
+# The files that are installed, and the .deb and .tar.gz that CPack makes of those files.
 include(GNUInstallDirs)
 
 trainctl_program(make-manual manual/main.cpp client)
-target_sources(make-manual PRIVATE manual/roff.cpp)
 set_target_properties(make-manual PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
+find_program(LOWDOWN lowdown REQUIRED)
 set(pages trainctl.1 trainctld.1 trainctl-job.5)
-add_custom_command(OUTPUT ${pages} COMMAND make-manual "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}"
-                   DEPENDS make-manual manual/trainctl.md manual/trainctld.md ../docs/commands.md ../docs/job-file.md
-                   VERBATIM)
+foreach(page IN LISTS pages)
+  add_custom_command(OUTPUT ${page} BYPRODUCTS ${page}.md ${page}.plain
+                     COMMAND make-manual "${PROJECT_SOURCE_DIR}" ${page} > ${page}.md
+                     COMMAND "${LOWDOWN}" -s -Tman --out-no-smarty --parse-no-intraemph -o ${page}.plain ${page}.md
+                     COMMAND sed "/^\\.TH /r ${CMAKE_CURRENT_SOURCE_DIR}/manual/style.roff" ${page}.plain > ${page}
+                     DEPENDS make-manual manual/style.roff manual/trainctl.md manual/trainctld.md ../docs/commands.md
+                             ../docs/job-file.md
+                     VERBATIM)
+  string(REGEX MATCH "[0-9]$" section ${page})
+  install(FILES "${CMAKE_CURRENT_BINARY_DIR}/${page}" DESTINATION "${CMAKE_INSTALL_MANDIR}/man${section}")
+endforeach()
 add_custom_target(manual DEPENDS ${pages})
 # So that whatever builds the programs leaves all that `cmake --install` needs.
 add_dependencies(trainctl manual)
 
 # The programs find each other in their own folder.
 install(TARGETS trainctl trainctld trainctl-shim trainctl-gpus)
-foreach(page IN LISTS pages)
-  string(REGEX MATCH "[0-9]$" section ${page})
-  install(FILES "${CMAKE_CURRENT_BINARY_DIR}/${page}" DESTINATION "${CMAKE_INSTALL_MANDIR}/man${section}")
-endforeach()
 
 set(scripts "${PROJECT_SOURCE_DIR}/client/completion")
 set(share "${CMAKE_INSTALL_DATADIR}")

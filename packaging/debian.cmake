@@ -1,4 +1,4 @@
-# CPack runs this on the staged files. For the .deb, it puts them as Debian wants them.
+# CPack runs this script on the staged files. For the .deb, the script moves and compresses files by Debian's rules.
 if(NOT CPACK_GENERATOR STREQUAL "DEB")
   return()
 endif()

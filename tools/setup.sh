@@ -57,12 +57,12 @@ install_boost() {
 install_build_tools() {
   if is_macos; then
     install_packages cmake ninja ccache pkgconf python boost spdlog fmt nlohmann-json re2 sqlite yaml-cpp cli11 catch2 \
-      ncurses utf8proc tomlplusplus
+      ncurses utf8proc tomlplusplus lowdown
     return
   fi
   install_packages g++ cmake ninja-build ccache pkg-config git ca-certificates python3 python3-venv libspdlog-dev \
     libfmt-dev nlohmann-json3-dev libre2-dev libsqlite3-dev libyaml-cpp-dev libcli11-dev libncurses-dev libutf8proc-dev \
-    libtomlplusplus-dev catch2
+    libtomlplusplus-dev catch2 lowdown
   install_boost
 }
 

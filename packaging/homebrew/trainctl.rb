@@ -9,6 +9,7 @@ class Trainctl < Formula
   depends_on "cli11" => :build
   depends_on "cmake" => :build
   depends_on "fmt" => :build
+  depends_on "lowdown" => :build
   depends_on "nlohmann-json" => :build
   depends_on "pkgconf" => :build
   depends_on "spdlog" => :build
