@@ -37,7 +37,7 @@ def hook_share(bench):
     path = bench.call("run", "--set", "device=cpu", "--", "sh", "-c", "echo $PYTHONPATH").strip()
     plain = {name: value for name, value in bench.env.items() if name != "PYTHONDONTWRITEBYTECODE"}
     hooked = {**plain, "PYTHONPATH": path, "TRAINCTL_HOOK": "cpu_mode,memory_growth,stacks,scale,resume,cap"}
-    timed([sys.executable, "-c", "import sys; sys.modules['_trainctl_stacks']"], hooked)
+    timed([sys.executable, "-c", "import sys; sys.modules['_trainctl.stacks']"], hooked)
     rounds = [[timed([sys.executable, "-c", "pass"], env)[0] for env in (hooked, plain)] for _ in range(PYTHON_ROUNDS)]
     return statistics.median(with_hook - without for with_hook, without in rounds)
 

@@ -77,7 +77,7 @@ import sys, torch
 fractions = []
 vars(torch._C).update(_mps_recommendedMaxMemory=lambda: 4 << 30, _mps_setMemoryFraction=fractions.append)
 torch.backends.mps.is_available = lambda: True
-sys.modules["_trainctl_torch_cap"].cap_mps(torch)  # At import there was no MPS yet.
+sys.modules["_trainctl.frameworks.pytorch.cap"].cap_mps(torch)  # At import there was no MPS yet.
 for fraction in (0.0, 1.5, 0.1):
     torch.mps.set_per_process_memory_fraction(fraction)
 print(fractions)

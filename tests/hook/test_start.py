@@ -6,27 +6,60 @@ from hooked import DEVICE_VARIABLES, HOOK, OLD_AND_NEW, WARNING, run, write
 pytestmark = pytest.mark.parametrize("python", OLD_AND_NEW)
 
 ALL_TASKS = "cpu_mode,memory_growth,stacks,scale,resume,cap,pin"
+LOADED = "[name for name, module in sys.modules.items() if module]"  # Python 2 also keeps its misses there, as None.
 
 
-def test_every_patch_in_the_tables_loads_and_every_file_is_used(python, tmp_path):
+def nothing_to_watch(folder):
+    write(folder, {"watch/list": ""})
+    return {"TRAINCTL_HOOK_FILES": folder / "watch"}
+
+
+def test_every_module_loads_and_is_used_and_every_patch_can_be_reached(python, tmp_path):
     script = """
-import sys, _trainctl_hook as hook
-patches = list(hook.AT_START.values()) + [patch for task in hook.ON_IMPORT.values() for patch in task]
-hook.load("patching"), hook.load("batch")
-for patch in patches:
-    assert callable(getattr(hook.load(patch.split(".")[0]), patch.split(".")[1]))
-print(" ".join(name for name in sys.modules if name.startswith("_trainctl_") and name != "_trainctl_hook"))
+import sys, _trainctl as hook
+from _trainctl.frameworks import PACKAGES
+for module, function in hook.AT_START.values():
+    assert callable(getattr(hook.load(module), function))
+for framework in PACKAGES:
+    hook.load("frameworks." + framework)
+for name, patches in hook.patches.items():
+    for owner in [patch.__module__.split(".") for patch in patches]:
+        assert owner[1] == "files" or name.split(".")[0] in PACKAGES[owner[2]].split(), (name, owner)
+print(" ".join(module.__file__ for name, module in sys.modules.items() if module and name.startswith("_trainctl")))
 """
-    loaded = run(python, ["-c", script], ALL_TASKS, tmp_path).stdout.split()
-    assert {*loaded, "sitecustomize"} == {file.stem for file in HOOK.glob("*.py")}
+    done = run(python, ["-c", script], ALL_TASKS + ",files", tmp_path, **nothing_to_watch(tmp_path))
+    assert set(done.stdout.split()) == {str(file) for file in HOOK.rglob("*.py")}
 
 
 def test_a_start_imports_next_to_nothing_and_leaves_the_path_clean(python, tmp_path):
-    script = ["-c", "import sys; print(' '.join(list(sys.modules) + sys.path))"]
+    script = ["-c", f"import sys; print(' '.join({LOADED} + sys.path))"]
     hooked, plain = (set(run(python, script, tasks, tmp_path).stdout.split()) for tasks in (ALL_TASKS, ""))
-    ours = {"sitecustomize", "_trainctl_hook", "_trainctl_environment", "_trainctl_stacks"}
-    assert hooked - plain - {"faulthandler", "encodings.ascii"} <= ours
+    ours = {"_trainctl" + name for name in ("", "_hook", ".imports", ".frameworks", ".visible_gpus", ".stacks")}
+    assert hooked - plain - {"faulthandler", "encodings.ascii", "sitecustomize"} <= ours
     assert "_trainctl_hook" in hooked
+
+
+def test_a_frameworks_module_is_loaded_only_with_the_framework(python, tmp_path):
+    write(tmp_path, STAND_INS["caffe"])
+    script = f"import sys, caffe; print(' '.join({LOADED}))"
+    loaded = run(python, ["-c", script], ALL_TASKS, tmp_path).stdout.split()
+    assert [name for name in loaded if name.startswith("_trainctl.frameworks.")] == ["_trainctl.frameworks.caffe"]
+
+
+def test_the_hook_and_the_jobs_modules_do_not_hide_each_other(python, tmp_path):
+    names = ["batch", "files", "frameworks", "imports", "patching", "stacks"]
+    write(tmp_path, {**STAND_INS["caffe"], **{f"mine/{name}.py": f"print('{name}')" for name in names}})
+    write(tmp_path, {"first/_trainctl.py": "raise SystemExit('not the hook')"})
+    path = f"{tmp_path}/first:{HOOK}:{tmp_path}/mine"
+    done = run(python, ["-c", f"import train, {', '.join(names)}"], ALL_TASKS, tmp_path, PYTHONPATH=path)
+    assert done.stdout.split() == names
+
+
+def test_a_framework_that_is_a_namespace_package_is_patched(python, tmp_path):
+    write(tmp_path, STAND_INS["mlx"])
+    if python != "python2.7":  # Python 2 has no namespace packages.
+        (tmp_path / "mlx/__init__.py").unlink()
+    run(python, ["train.py"], "cpu_mode", tmp_path)
 
 
 def test_gpus_stay_hidden_from_drivers(python, tmp_path):

@@ -26,7 +26,7 @@ def main():
 def scaled(batch="", accumulation=""):
     """Acts as a new attempt with these settings. Yields a list that holds its notes afterwards."""
     notes = []
-    sys.modules["_trainctl_batch"].written.clear()
+    sys.modules["_trainctl.batch"].written.clear()
     with tempfile.NamedTemporaryFile("r") as file:
         settings = {"TRAINCTL_HOOK_NOTES": file.name, "TRAINCTL_HOOK_BATCH": batch, "TRAINCTL_HOOK_ACCUM": accumulation}
         os.environ.update({name: str(value) for name, value in settings.items()})

@@ -5,9 +5,7 @@ Names and values are bytes here, as os.environ stores them. None is a variable t
 
 import os
 
-MYPY = False
-if MYPY:
-    from typing import Any, Callable, Dict, List, Optional
+from _trainctl import Any, Callable
 
 CUDA, ROCR, HIP = NAMES = (b"CUDA_VISIBLE_DEVICES", b"ROCR_VISIBLE_DEVICES", b"HIP_VISIBLE_DEVICES")
 RECORD = b"TRAINCTL_HOOK_CARDS"
@@ -17,8 +15,8 @@ encode = getattr(os, "fsencode", str)  # type: Any
 
 
 def guard(decide):
-    # type: (Callable[[bytes, Optional[bytes]], Optional[bytes]]) -> None
-    """Have the C environment, which drivers read, get what `decide` makes of each change to one of the variables."""
+    # type: (Callable[[bytes, bytes | None], bytes | None]) -> None
+    """Have the C environment, which drivers read, get the answer of `decide` whenever a GPU variable changes."""
     put, unset = os.putenv, os.unsetenv
 
     def guarded(original):
@@ -36,7 +34,7 @@ def guard(decide):
 
         return change
 
-    # Up to Python 3.8, the two mappings hold the functions themselves.
+    # Up to Python 3.8, os.environ and os.environb hold their own references to putenv and unsetenv.
     for owner in (os, os.environ, getattr(os, "environb", None)):
         for function in ("putenv", "unsetenv"):
             if hasattr(owner, function):
@@ -52,17 +50,18 @@ def keep_gpus_hidden():
 
 
 def entries(value):
-    # type: (Optional[bytes]) -> List[bytes]
-    """The cards in a list. As for the drivers, a negative index ends it."""
+    # type: (bytes | None) -> list[bytes]
+    """The cards in a list. A negative index ends the list, as it does for the drivers."""
     words = [word.strip() for word in (value or b"").partition(b",-")[0].split(b",") if word.strip()]
     return [] if words and words[0].startswith(b"-") else words
 
 
 def given_to_job():
-    # type: () -> Dict[bytes, Optional[bytes]]
-    """The variables as the job's first Python found them. It records them, as a launcher may give its children others.
+    # type: () -> dict[bytes, bytes | None]
+    """The GPU variables as the job's first Python found them.
 
-    The record names its job, because a job that this one submits inherits it.
+    That Python writes them into RECORD, since a launcher may give its children other values. The record has the job's
+    id, because a job submitted from inside this job inherits the record.
     """
     job = environ.get(b"TRAINCTL_JOB_ID", b"")
     fields = environ.get(RECORD, b"").split(b";")
@@ -74,8 +73,8 @@ def given_to_job():
 
 
 def choose(cards, wanted):
-    # type: (List[bytes], List[bytes]) -> List[bytes]
-    """Those of the job's cards that are wanted, by index or by name. None at all if any other is wanted too."""
+    # type: (list[bytes], list[bytes]) -> list[bytes]
+    """The job's cards that are wanted, by index or by name. No cards at all if a foreign card is wanted too."""
     if all(word.isdigit() and int(word) < len(cards) for word in wanted):
         return [cards[int(word)] for word in wanted]
     # A UUID may be cut short.
@@ -84,8 +83,8 @@ def choose(cards, wanted):
 
 
 def show_in_environ(values):
-    # type: (Dict[bytes, Optional[bytes]]) -> None
-    """Have os.environ follow `values`: PyTorch counts GPUs by it, and children's environments are copied from it."""
+    # type: (dict[bytes, bytes | None]) -> None
+    """Have os.environ follow `values`: PyTorch counts GPUs by os.environ, and children get a copy of that mapping."""
     cls = environ.__class__
     stored = getattr(environ, "_data" if hasattr(environ, "_data") else "data")
 
@@ -115,19 +114,19 @@ def show_in_environ(values):
 
 def keep_own_gpus():
     # type: () -> None
-    """The script may hide the job's cards or choose among them. If it asks for any other, it gets the job's."""
+    """The script may hide the job's cards or choose among them. Asking for a foreign card gives all the job's cards."""
     given = given_to_job()
     if all(value is None for value in given.values()):
         return
-    # On AMD's cards, the other two variables count among those that ROCR_VISIBLE_DEVICES leaves.
+    # On AMD's cards, the other two variables count among the cards that ROCR_VISIBLE_DEVICES leaves.
     indices = [str(index).encode() for index in range(len(entries(given[ROCR])))]
     cards = {name: indices if given[name] is None else entries(given[name]) for name in NAMES}
-    values = {}  # type: Dict[bytes, Optional[bytes]]
+    values = {}  # type: dict[bytes, bytes | None]
 
     def decide(name, value):
-        # type: (bytes, Optional[bytes]) -> Optional[bytes]
+        # type: (bytes, bytes | None) -> bytes | None
         wanted = entries(value)
-        # DeepSpeed, which needs cards given by index, unsets the variable to find those among all the machine's.
+        # DeepSpeed, which needs cards given by index, unsets the variable to look the indices up among all cards.
         allowed = b"".join(cards[name]).isdigit() if value is None else not wanted
         values[name] = value if allowed else b",".join(choose(cards[name], wanted)) or given[name]
         return values[name]
@@ -137,6 +136,6 @@ def keep_own_gpus():
     for name in NAMES:
         inherited = environ.get(name)
         if inherited is None and given[name] is not None:
-            environ[name] = b"any"  # No card's name, so it gets them all.
+            environ[name] = b"any"  # No card has this name, so the process gets all the job's cards.
         elif not set(entries(inherited)) <= set(cards[name]):
             environ[name] = inherited

@@ -1,10 +1,7 @@
 """CPU mode for PyTorch: the same processes, talking through gloo in place of NCCL."""
 
-from _trainctl_patching import Call, before, find, named_after, replace
-
-MYPY = False
-if MYPY:
-    from typing import Any, Callable, Dict
+from _trainctl import Any, Callable, on_import
+from _trainctl.patching import Call, before, find, named_after, replace
 
 
 def use_gloo(call):
@@ -37,23 +34,24 @@ def refuse_no_processes(multiprocessing):
     multiprocessing.spawn = named_after(original, spawn)
 
 
-def patch(torch):
+@on_import("cpu_mode", "torch")
+def distribute_on_cpu(torch):
     # type: (Any) -> None
     changes = {
         "init_process_group": start_with_gloo,
         "new_group": use_gloo,
         "barrier": lambda call: call.clear("device_ids"),
-    }  # type: Dict[str, Callable[[Call], None]]
+    }  # type: dict[str, Callable[[Call], None]]
     inner = find(torch, "distributed.distributed_c10d")
     for name, change in changes.items():
         if hasattr(inner, name):
             before(inner, name, change)
             replace(torch.distributed, name, getattr(inner, name))
 
-    # DataParallel needs nothing: without a GPU it calls its module.
+    # DataParallel needs nothing: without a GPU that class just calls the wrapped module.
     parallel = find(torch, "nn.parallel.DistributedDataParallel")
     before(parallel, "__init__", lambda call: call.clear("device_ids", "output_device"))
-    # It has no CPU kernel, so each process keeps its own statistics.
+    # SyncBatchNorm has no CPU kernel, so each process keeps its own statistics.
     replace(
         find(torch, "nn.SyncBatchNorm"),
         "convert_sync_batchnorm",

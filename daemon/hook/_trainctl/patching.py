@@ -1,32 +1,12 @@
 """Ways to change a framework's functions. A name that this version of the framework lacks is passed over."""
 
-import functools
-import sys
-
-MYPY = False
-if MYPY:
-    from typing import Any, Callable, Dict, List, Optional, Set, Tuple
-
-reported = set()  # type: Set[str]
-
-
-def attempt(what, step, *args):
-    # type: (str, Callable[..., Any], *Any) -> bool
-    """Run a step whose fault must not reach the job, nor fill its log if the step is in a loop."""
-    try:
-        step(*args)
-    except Exception as error:
-        if what not in reported:
-            reported.add(what)
-            sys.modules["_trainctl_hook"].report(what, error)
-        return False
-    return True
+from _trainctl import Any, Callable, attempt, on_import
 
 
 def find(owner, path):
     # type: (Any, str) -> Any
-    """The attribute at a dotted path, or None."""
-    for name in path.split("."):
+    """The attribute at a dotted path, or None. The empty path leads to the owner."""
+    for name in filter(None, path.split(".")):
         owner = getattr(owner, name, None)
     return owner
 
@@ -40,17 +20,19 @@ def replace(owner, name, value):
 def named_after(original, function):
     # type: (Any, Any) -> Any
     """Pickle finds a function by its name, and argument parsers read its signature."""
+    import functools  # Not at the top: the files task loads this module at Python's start.
+
     copied = [name for name in functools.WRAPPER_ASSIGNMENTS if hasattr(original, name)]
     return functools.wraps(original, copied, ["__dict__"] if hasattr(original, "__dict__") else [])(function)
 
 
 def answer(owner, names, make=lambda: None):
     # type: (Any, str, Callable[[], Any]) -> None
-    """Have each of these functions do nothing but return what `make` does."""
+    """Have each of these functions do nothing but return the result of `make`."""
 
     def stand_in(name):
         # type: (str) -> Any
-        # One for each name: torch.compile keeps a table by function, and refuses a function that is in it twice.
+        # A new function for each name: torch.compile refuses a function that is in its table twice.
         def function(*args, **kwargs):
             # type: (*Any, **Any) -> Any
             return make()
@@ -64,7 +46,7 @@ def answer(owner, names, make=lambda: None):
 
 
 def positional_names(function):
-    # type: (Any) -> List[str]
+    # type: (Any) -> list[str]
     inspect = __import__("inspect")
     if not hasattr(inspect, "signature"):
         return list(inspect.getargspec(function).args)
@@ -75,8 +57,10 @@ def positional_names(function):
 class Call(object):
     """The arguments of one call, by name, whether they were passed by position or by keyword."""
 
+    result = None  # type: Any  # Once the call has returned.
+
     def __init__(self, names, args, kwargs):
-        # type: (List[str], Tuple[Any, ...], Dict[str, Any]) -> None
+        # type: (Any, tuple[Any, ...], dict[str, Any]) -> None
         self._passed = names[: len(args)]
         self.args = list(args)
         self.kwargs = dict(kwargs)
@@ -94,15 +78,15 @@ class Call(object):
 
     def clear(self, *names):
         # type: (*str) -> None
-        """Make these None where they were given; this version of the function may not have them."""
+        """Set these arguments to None, but only where given: this version of the function may lack some."""
         for name in names:
             if self.get(name) is not None:
                 self.set(name, None)
 
 
 def adjusted(original, adjust, names=None):
-    # type: (Any, Callable[[Call], None], Optional[List[str]]) -> Any
-    """A function whose arguments `adjust` changes. If that fails, the call goes ahead as it was written."""
+    # type: (Any, Callable[[Call], None], list[str] | None) -> Any
+    """A function whose arguments `adjust` changes. If `adjust` fails, the call goes ahead as it was written."""
     positional = positional_names(original) if names is None else names
     what = getattr(original, "__qualname__", original.__name__)
 
@@ -117,38 +101,42 @@ def adjusted(original, adjust, names=None):
 
 
 def before(owner, name, adjust, names=None):
-    # type: (Any, str, Callable[[Call], None], Optional[List[str]]) -> None
+    # type: (Any, str, Callable[[Call], None], list[str] | None) -> None
     """`names` are those of the positional parameters, for a function that has no signature to read."""
     if owner is not None and hasattr(owner, name):
         setattr(owner, name, adjusted(getattr(owner, name), adjust, names))
 
 
-def after(owner, name, finish):
-    # type: (Any, str, Callable[[Any], None]) -> None
-    """Let `finish` see, and change, what each call of a function returns."""
-    original = getattr(owner, name, None)
-    if original is None:
+def after(owner, name, finish, names=()):
+    # type: (Any, str, Callable[[Call], None], Any) -> None
+    """Let `finish` see each call of a function once the call has returned, and change the result."""
+    if owner is None or not hasattr(owner, name):
         return
+    original = getattr(owner, name)
 
     def function(*args, **kwargs):
         # type: (*Any, **Any) -> Any
-        result = original(*args, **kwargs)
-        attempt(name, finish, result)
-        return result
+        call = Call(names, args, kwargs)
+        call.result = original(*args, **kwargs)
+        attempt(getattr(original, "__qualname__", name), finish, call)
+        return call.result
 
     setattr(owner, name, named_after(original, function))
 
 
-def after_init(cls, finish):
-    # type: (Any, Callable[[Any], None]) -> None
-    """Let `finish` change each new object of a class."""
-    if cls is None:
-        return
-    original = cls.__init__
+def on_call(task, modules, paths, when=before):
+    # type: (str, str, str, Any) -> Callable[[Any], Any]
+    """Like on_import, for a step that runs `before` or `after` the functions at these dotted paths in the modules."""
 
-    def init(self, *args, **kwargs):
-        # type: (Any, *Any, **Any) -> None
-        original(self, *args, **kwargs)
-        attempt(cls.__name__, finish, self)
+    def register(step):
+        # type: (Any) -> Any
+        def patch(module):
+            # type: (Any) -> None
+            for path in paths.split():
+                owner, _, name = path.rpartition(".")
+                when(find(module, owner), name, step)
 
-    cls.__init__ = named_after(original, init)
+        on_import(task, modules)(named_after(step, patch))
+        return step
+
+    return register

@@ -1,18 +1,15 @@
 """CPU mode for PyTorch: whatever the script puts on a GPU goes to the CPU.
 
 Only the functions that take a device are replaced. A TorchFunctionMode would tax every operator, and hold in one
-thread only. torch.device itself stays, since TorchScript, torch.compile and pickle know it by identity.
-Autocast needs nothing: a GPU's has no effect on CPU tensors.
+thread only. torch.device itself stays, since TorchScript, torch.compile and pickle know that class by identity.
+Autocast needs nothing: a GPU's autocast has no effect on CPU tensors.
 """
 
 import numbers
 import types
 
-from _trainctl_patching import Call, after_init, answer, attempt, before, find, replace
-
-MYPY = False
-if MYPY:
-    from typing import Any
+from _trainctl import Any, attempt, on_import
+from _trainctl.patching import Call, after, answer, before, find, replace
 
 GPUS = ("cuda", "mps")
 TEXT = (str, type(b"".decode()))
@@ -55,8 +52,8 @@ def device_to_cpu(call):
 class Factory(object):
     """Stands in for a native function that takes `device` and `pin_memory` by keyword.
 
-    It equals the original, because PyTorch and tensor subclasses keep tables of these functions, some filled before
-    the change and some after, and look up either. Like the original, it does not bind as a method.
+    The stand-in equals the original, because PyTorch and tensor subclasses keep tables of these functions, some filled
+    before the patch and some after. Like the original, the stand-in does not bind as a method.
     """
 
     def __init__(self, original, module, name):
@@ -139,7 +136,7 @@ def stand_in(torch, path, cls):
     if original is None:
         return
     parent, _, name = path.rpartition(".")
-    owner = find(torch, parent) if parent else torch
+    owner = find(torch, parent)
     if parent == "Tensor":
         setattr(owner, name, cls(original, "torch", path))
         return
@@ -154,12 +151,12 @@ def stand_in(torch, path, cls):
 def patch_tensors(torch):
     # type: (Any) -> None
     for path in FACTORIES.split():
-        if isinstance(find(torch, path), (types.BuiltinFunctionType, type(str.join))):  # Others call one of these.
+        if isinstance(find(torch, path), (types.BuiltinFunctionType, type(str.join))):  # The rest call native code.
             stand_in(torch, path, Method if path.startswith("Tensor.") else Factory)
     for name, cls in (("to", To), ("cuda", Cuda), ("type", Type), ("pin_memory", Unchanged)):
         stand_in(torch, "Tensor." + name, cls)
     answer(torch.Tensor, "record_stream")
-    # Module.to, and the imitations of it in other libraries, read their arguments with this.
+    # Module.to, and other libraries' imitations of that method, read their arguments with _parse_to.
     before(find(torch, "_C._nn"), "_parse_to", device_to_cpu, ["device"])
 
 
@@ -177,7 +174,7 @@ def patch_defaults(torch):
 
     before(torch, "set_default_tensor_type", type_to_cpu, ["t"])
     if hasattr(torch, "set_default_device"):
-        __import__("torch.utils._device")  # It serves `with torch.device(...)` too.
+        __import__("torch.utils._device")  # DeviceContext serves `with torch.device(...)` too.
         before(torch.utils._device.DeviceContext, "__init__", device_to_cpu)
 
 
@@ -189,7 +186,7 @@ def patch_generator(torch):
         # type: (Any, *Any, **Any) -> Any
         if is_gpu(args[0] if args else kwargs.get("device")):
             args, kwargs = (), {}
-        # A real one, so that it pickles as one.
+        # An object of PyTorch's own class, so that a pickle names that class.
         return original(*args, **kwargs) if cls is generator else original.__new__(cls, *args, **kwargs)
 
     def is_instance(cls, value):
@@ -236,32 +233,29 @@ def patch_training(torch):
         if code and set(gpu_only) & set(code.co_varnames):
             before(cls, "__init__", plain)
 
-    def switch_off(scaler):
-        # type: (Any) -> None
-        if str(scaler._device) != CPU:  # It does so itself for "cuda", but not for "cuda:0" or "mps".
-            scaler._enabled = False
+    def switch_off(call):
+        # type: (Call) -> None
+        if str(call.args[0]._device) != CPU:  # The scaler switches itself off for "cuda", but not "cuda:0" or "mps".
+            call.args[0]._enabled = False
 
-    after_init(find(torch, "amp.GradScaler"), switch_off)
+    after(find(torch, "amp.GradScaler"), "__init__", switch_off)
 
 
+@on_import("cpu_mode", "torch._C")
 def hide_mps(native):
     # type: (Any) -> None
-    """Patch torch._C, which every way of asking for MPS goes through, before any of them can cache its answer."""
-    for name in ("_mps_is_available", "_is_mps_available"):  # The second is PyTorch 1.12's and 1.13's.
+    """Every way of asking for MPS goes through torch._C, which is patched before any caller can cache an answer."""
+    for name in ("_mps_is_available", "_is_mps_available"):  # PyTorch 1.12 and 1.13 use the second name.
         replace(native, name, lambda: False)
 
 
-def patch(torch):
+@on_import("cpu_mode", "torch")
+def use_cpu(torch):
     # type: (Any) -> None
     global device_class
-    hide_mps(getattr(torch, "_C", None))  # Again, for a build that adds to it while torch is being imported.
+    hide_mps(getattr(torch, "_C", None))  # Again, for a build that adds to torch._C during the import.
     if not hasattr(torch, "Tensor"):
         return
     device_class = getattr(torch, "device", device_class)
     for step in (patch_tensors, patch_defaults, patch_generator, patch_loading, patch_training):
         attempt("torch (%s)" % step.__name__, step, torch)
-
-
-def patch_safetensors(safetensors):
-    # type: (Any) -> None
-    before(safetensors, "safe_open", device_to_cpu, ["filename", "framework", "device"])

@@ -1,18 +1,20 @@
-"""The scale task for Keras: smaller batches in fit, evaluate and predict, and accumulation to make up for them."""
+"""The scale task for Keras: smaller batches in fit, evaluate and predict, and accumulation to make up for the cut."""
 
 import numbers
 import sys
 
-import _trainctl_batch as batch
-from _trainctl_patching import Call, before, find, named_after
+from _trainctl import Any, batch
+from _trainctl.patching import Call, named_after, on_call
 
-MYPY = False
-if MYPY:
-    from typing import Any, Optional
+# The modules that have defined the class Model, over Keras's versions.
+MODELS = """
+    keras.src.models.model keras.src.engine.training keras.engine.training tf_keras.src.engine.training
+    tensorflow.python.keras.engine.training
+"""
 
 DEFAULT_SIZE = 32
 
-# On an optimiser whose accumulation was raised, the script's own.
+# The attribute in which an optimiser whose accumulation was raised keeps the script's own accumulation.
 OWN = "_trainctl_own"
 
 # The steps of a tf.data pipeline that may follow its batching.
@@ -20,8 +22,8 @@ KEEP_BATCHES = ("Prefetch", "Cache", "Repeat", "Shuffle", "Take", "Skip", "Optio
 
 
 def rows_of(data):
-    # type: (Any) -> Optional[int]
-    """The number of samples, if these are arrays, which Keras itself cuts into batches."""
+    # type: (Any) -> int | None
+    """The number of samples, if the data are arrays, which Keras itself cuts into batches."""
     if isinstance(data, dict):
         data = list(data.values())
     if isinstance(data, (list, tuple)) and data:
@@ -35,8 +37,8 @@ def rows_of(data):
 
 
 def dataset_size(data):
-    # type: (Any) -> Optional[int]
-    """The size of a tf.data.Dataset's batches, if they can be split."""
+    # type: (Any) -> int | None
+    """The size of a tf.data.Dataset's batches, if the batches can be split."""
     tf = sys.modules.get("tensorflow")
     if tf is None or not hasattr(data, "element_spec") or not isinstance(data, tf.data.Dataset):
         return None
@@ -53,7 +55,7 @@ def dataset_size(data):
 
 def split_batches(data, size):
     # type: (Any, int) -> Any
-    """Dataset.batch itself is left alone, since scripts also cut sequences and windows with it."""
+    """Dataset.batch itself is left alone, since scripts also use that method to cut sequences and windows."""
     tf = sys.modules["tensorflow"]
     whole = tf.nest.flatten(data.element_spec)[0].shape[0]
     exact = whole is not None and whole % size == 0  # Keeps the shape static.
@@ -67,7 +69,7 @@ def split_batches(data, size):
 
 
 class Feed(object):
-    """What one argument gives a model. `size` is None unless its batches can be made smaller."""
+    """The data that one argument gives a model. `size` is None unless the batches can be made smaller."""
 
     def __init__(self, data, size, steps, share=1.0):
         # type: (Any, Any, Any, float) -> None
@@ -93,7 +95,7 @@ class Feed(object):
             if self.steps:
                 samples = self.steps * self.size
                 steps = batch.divide_up(self.rows if 0 < samples - self.rows < self.size else samples, size)
-        elif batch.asked_of(data):  # It has capped itself, and the script may have taken the steps from its length.
+        elif batch.asked_of(data):  # A DataLoader caps itself, and the script may have taken its length as the steps.
             if steps and hasattr(data.dataset, "__len__"):
                 steps = min(steps, len(data))
         else:
@@ -115,16 +117,16 @@ def has_fixed_batch(model):
 
 def accumulating_optimizer(model):
     # type: (Any) -> Any
-    """The optimiser that updates the model, if it can be made to accumulate."""
+    """The optimiser that updates the model, if that optimiser can be made to accumulate."""
     outer = getattr(model, "optimizer", None)
-    # Mixed precision wraps it.
+    # Mixed precision wraps the real optimiser.
     optimizer = getattr(outer, "inner_optimizer", outer)  # type: Any
     # Where `iterations` counts batches and not updates, there is no `_iterations`, and Adam would be biased.
     if not hasattr(optimizer, "gradient_accumulation_steps") or not hasattr(optimizer, "_iterations"):
         return None
     if hasattr(optimizer, OWN):
         return optimizer
-    # Once built it has its variables; its moving average advances with each batch; and a strategy cannot branch.
+    # A built optimiser can get no more variables, a moving average advances each batch, and a strategy cannot branch.
     if optimizer.built or optimizer.use_ema or getattr(model, "_distribute_strategy", None) is not None:
         return None
     has_others = any(each is not outer and hasattr(each, "apply_gradients") for each in vars(model).values())
@@ -133,7 +135,7 @@ def accumulating_optimizer(model):
 
 def slow_schedules(cls):
     # type: (Any) -> None
-    """Keras advances a learning-rate schedule with each batch, and there are now more of those."""
+    """Keras advances a learning-rate schedule with each batch, and there are now more batches."""
     original = cls._get_current_learning_rate
     if hasattr(original, OWN):
         return
@@ -164,6 +166,7 @@ def accumulate(model, size):
         optimizer.gradient_accumulation_steps = batch.accumulation(size, own)
 
 
+@on_call("scale", MODELS, "Model.fit")
 def scale_fit(call):
     # type: (Call) -> None
     model = call.args[0]
@@ -180,7 +183,7 @@ def scale_fit(call):
         check = Feed(call.get("x"), size, steps, held_out) if validation is None else Feed(validation, size, steps)
     if check.size and (validation is not None or held_out):
         batch.note("other", check.size)
-        # Before Keras 2.4 there is one size for both.
+        # Before Keras 2.4 training and validation share one batch size.
         name = "validation_batch_size" if hasattr(model, "test_step") else "batch_size"
         data = check.cap(call, name, "validation_steps")
         if data is not check.data:
@@ -191,19 +194,12 @@ def scale_fit(call):
         accumulate(model, train.size)
 
 
+@on_call("scale", MODELS, "Model.evaluate Model.predict")
 def scale_inference(call):
     # type: (Call) -> None
-    if call.get("_use_cached_eval_dataset") or has_fixed_batch(call.args[0]):  # The first is fit's own call.
+    if call.get("_use_cached_eval_dataset") or has_fixed_batch(call.args[0]):  # The keyword marks a call by fit.
         return
     feed = Feed(call.get("x"), call.get("batch_size"), call.get("steps"))
     if feed.size:
         batch.note("other", feed.size)
         call.set("x", feed.cap(call, "batch_size", "steps"))
-
-
-def scale(module):
-    # type: (Any) -> None
-    model = find(module, "Model")
-    before(model, "fit", scale_fit)
-    before(model, "evaluate", scale_inference)
-    before(model, "predict", scale_inference)

@@ -1,16 +1,14 @@
-"""The scale task's dealings with the supervisor: which batch sizes the script asked for, and which it gets."""
+"""The scale task's dealings with the supervisor: the batch sizes that the script asks for, and their caps."""
 
 import numbers
 import os
 
-MYPY = False
-if MYPY:
-    from typing import Any, Optional, Set
+from _trainctl import Any, append, attempt
 
-# The attribute in which a BatchSampler that was capped keeps the size that it was asked for.
+# The attribute in which a BatchSampler that was capped keeps the size that the script asked for.
 ASKED = "_trainctl_asked"
 
-written = set()  # type: Set[str]
+written = set()  # type: set[str]
 
 
 def is_size(value):
@@ -19,27 +17,19 @@ def is_size(value):
 
 
 def setting(name):
-    # type: (str) -> Optional[int]
+    # type: (str) -> int | None
     text = os.environ.get(name, "")
     return int(text) if text.isdigit() and int(text) > 0 else None
 
 
 def note(role, size, own_accumulation=None):
-    # type: (str, int, Optional[int]) -> None
-    """`own_accumulation` is None where it cannot be raised."""
+    # type: (str, int, int | None) -> None
+    """`own_accumulation` is None where the hook cannot raise the accumulation."""
     line = "%s %d %s\n" % (role, size, own_accumulation or "-")
     path = os.environ.get("TRAINCTL_HOOK_NOTES")
-    if not path or line in written:
-        return
-    written.add(line)
-    try:
-        descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-        try:
-            os.write(descriptor, line.encode())
-        finally:
-            os.close(descriptor)
-    except EnvironmentError as error:  # A full disk is no reason to leave the batch too large.
-        __import__("_trainctl_hook").report("its notes", error)
+    if path and line not in written:
+        written.add(line)
+        attempt("its notes", append, path, line.encode())  # A full disk is no reason to leave the batch too large.
 
 
 def capped(size):
@@ -54,13 +44,13 @@ def divide_up(number, divisor):
 
 def pieces(size):
     # type: (int) -> int
-    """How many capped batches it takes to hold one of this size."""
+    """How many capped batches together hold a batch of this size."""
     return divide_up(size, capped(size))
 
 
 def accumulation(size, own):
     # type: (int, int) -> int
-    """The supervisor's figure is for the job's largest batch; a smaller one, cut by less, needs less."""
+    """The supervisor's figure is for the job's largest batch; a smaller batch is cut by less, and needs less."""
     wanted = setting("TRAINCTL_HOOK_ACCUM") or own
     if setting("TRAINCTL_HOOK_BATCH"):
         wanted = min(wanted, own * pieces(size))
@@ -68,8 +58,8 @@ def accumulation(size, own):
 
 
 def asked_of(loader):
-    # type: (Any) -> Optional[int]
-    """The batch size that the script asked of a DataLoader, if it is one that a cap applies to."""
+    # type: (Any) -> int | None
+    """The batch size that the script asked of a DataLoader, or None for a loader that no cap applies to."""
     batches = getattr(loader, "batch_sampler", None)
     if type(batches).__name__ != "BatchSampler" or not type(batches).__module__.startswith("torch."):
         return None

@@ -2,11 +2,8 @@
 
 import os
 
-from _trainctl_patching import Call, adjusted, after, attempt, before, find, replace
-
-MYPY = False
-if MYPY:
-    from typing import Any, List, Set
+from _trainctl import Any, attempt, on_import
+from _trainctl.patching import Call, adjusted, after, before, find, replace
 
 GETTER = "get_per_process_memory_fraction"
 SETTER = "set_per_process_memory_fraction"
@@ -19,8 +16,8 @@ def share_of(total):
 
 
 def devices_in_use(count):
-    # type: (int) -> List[int]
-    """Older versions make a context, of hundreds of MiB, on each device that is capped. A rank spares the others'."""
+    # type: (int) -> list[int]
+    """A rank caps only its own device: older versions make a context, of hundreds of MiB, on each capped device."""
     rank = os.environ.get("LOCAL_RANK", "")
     ranks = os.environ.get("LOCAL_WORLD_SIZE") or os.environ.get("WORLD_SIZE", "")
     if rank.isdigit() and ranks.isdigit() and int(ranks) >= count > 0:
@@ -28,14 +25,15 @@ def devices_in_use(count):
     return list(range(count))
 
 
+@on_import("cap", "torch")
 def cap_cuda(torch):
     # type: (Any) -> None
-    """This serves ROCm too."""
+    """torch.cuda drives ROCm's cards too."""
     cuda = getattr(torch, "cuda", None)  # type: Any
     if cuda is None:
         return
     set_fraction = getattr(cuda, SETTER, None)  # type: Any
-    capped = set()  # type: Set[int]
+    capped = set()  # type: set[int]
 
     def current():
         # type: () -> Any
@@ -49,7 +47,7 @@ def cap_cuda(torch):
         # type: (int) -> None
         if set_fraction is None:
             raise RuntimeError("PyTorch before 1.8 cannot be held to `gpu_memory`")
-        # PYTORCH_CUDA_ALLOC_CONF may have set a lower one.
+        # PYTORCH_CUDA_ALLOC_CONF may have set a lower fraction.
         present = getattr(cuda, GETTER)(device) if hasattr(cuda, GETTER) else None
         set_fraction(min(share(device), present or 1.0), device)
         capped.add(device)
@@ -65,8 +63,8 @@ def cap_cuda(torch):
             if current() != first:
                 (getattr(cuda, "_maybe_exchange_device", None) or cuda.set_device)(first)
 
-    def cap_chosen(result):
-        # type: (Any) -> None
+    def cap_chosen(call):
+        # type: (Call) -> None
         if capped and current() not in capped:
             cap(current())
 
@@ -83,19 +81,20 @@ def cap_cuda(torch):
             replace(module, SETTER, lowered)
     if "LOCAL_RANK" in os.environ:
         after(cuda, "set_device", cap_chosen)
-    if hasattr(cuda, "_lazy_call"):  # It waits until the job initialises CUDA, after which no fork could use it.
+    if hasattr(cuda, "_lazy_call"):  # The job itself must initialise CUDA: no later fork can use the GPU.
         cuda._lazy_call(lambda: attempt("torch", cap_all))
     elif hasattr(cuda, "is_available") and cuda.is_available():
         cap_all()
 
 
+@on_import("cap", "torch")
 def cap_mps(torch):
     # type: (Any) -> None
-    """At once: nothing tells Python when MPS is first used, and on a Mac children are spawned rather than forked."""
+    """MPS is capped at import: nothing tells Python of the first use, and a Mac spawns children rather than forking."""
     is_available = find(torch, "backends.mps.is_available") or find(torch, "mps.is_available")
     if is_available is None or not is_available():
         return
-    mps = getattr(torch, "mps", None) or __import__("torch.mps").mps  # PyTorch 2.0 does not import it by itself.
+    mps = getattr(torch, "mps", None) or __import__("torch.mps").mps  # PyTorch 2.0 does not import torch.mps.
     most = share_of(mps.recommended_max_memory() if hasattr(mps, "recommended_max_memory") else None)
 
     def lower(call):

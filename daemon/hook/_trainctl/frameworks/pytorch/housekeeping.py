@@ -4,11 +4,8 @@ import collections
 import os
 import time
 
-from _trainctl_patching import answer, find, replace
-
-MYPY = False
-if MYPY:
-    from typing import Any
+from _trainctl import Any, on_import
+from _trainctl.patching import answer, find, replace
 
 NOTHING = """
     init set_device set_device_index set_device_idx synchronize empty_cache ipc_collect set_stream set_sync_debug_mode
@@ -31,7 +28,7 @@ def host_memory():
 
 class Properties(object):
     name = gcnArchName = "CPU"
-    major = minor = 0  # Too old for any kernel that a script might choose by them.
+    major = minor = 0  # Too old for any kernel that a script might choose by compute capability.
     multi_processor_count = 1
 
     def __init__(self):
@@ -113,7 +110,8 @@ def replace_class(module, name, cls):
         setattr(module, name, type(name, (cls,) + bases, {"__module__": module.__name__}))
 
 
-def patch(torch):
+@on_import("cpu_mode", "torch")
+def answer_for_gpus(torch):
     # type: (Any) -> None
     if not hasattr(torch, "Tensor"):
         return
@@ -122,9 +120,9 @@ def patch(torch):
         module = find(torch, path)
         answer(module, NOTHING)
         answer(module, ZERO, lambda: 0)
-        # These can ask NVML about the GPUs in os.environ, where the script may have named some.
+        # The real functions can ask NVML about GPUs that the script has named in os.environ.
         answer(module, "is_available is_current_stream_capturing can_device_access_peer", lambda: False)
-        # The alternative is usually float16, which suits a CPU even less.
+        # A script without bfloat16 usually takes float16, which suits a CPU even less.
         answer(module, "is_bf16_supported", lambda: True)
         answer(module, "get_device_name", lambda: Properties.name)
         answer(module, "get_device_properties", Properties)

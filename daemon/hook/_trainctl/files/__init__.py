@@ -1,0 +1,120 @@
+"""The files task: follows Python's own ways to open and write files, on behalf of `configs` and `saves`."""
+
+import io
+import os
+import sys
+
+from _trainctl import Any, Callable, on_import
+from _trainctl.files import configs, saves
+from _trainctl.files.folder import FOLDER, note, path_of, read, safely
+from _trainctl.patching import Call, after
+
+
+class Followed(object):
+    """A function, and a step after each call. Like a built-in function, this object never binds as a method."""
+
+    def __init__(self, owner, name, step, names):
+        # type: (Any, str, Callable[[Call], None], list[str]) -> None
+        self.__wrapped__ = getattr(owner, name)
+        self.__name__ = self.__qualname__ = name
+        self.__module__ = owner.__name__
+        self.__doc__ = self.__wrapped__.__doc__
+        self.step = step
+        self.names = names
+
+    def __call__(self, *args, **kwargs):
+        # type: (*Any, **Any) -> Any
+        call = Call(self.names, args, kwargs)
+        call.result = self.__wrapped__(*args, **kwargs)
+        safely(self.step, call)
+        return call.result
+
+    def __reduce__(self):
+        # type: () -> str
+        return str(self.__name__)
+
+
+def follow(owner, name, step, names):
+    # type: (Any, str, Callable[[Call], None], list[str]) -> None
+    """Run a step after each call of a module's function or a class's method, whose first parameters are `names`."""
+    if isinstance(owner, type):
+        after(owner, name, lambda call: safely(step, call), names)
+    elif hasattr(owner, name):
+        setattr(owner, name, Followed(owner, name, step, names))
+
+
+def note_write(target):
+    # type: (Any) -> None
+    """For a file, or a folder, that the job has just finished writing."""
+    path = path_of(target)
+    if path is not None:
+        configs.note_write(path)
+        saves.note_save(path)
+
+
+def follow_writer(owner, name, names):
+    # type: (Any, str, list[str]) -> None
+    """Follow a function that writes the file which the last of these parameters names."""
+    follow(owner, name, lambda call: note_write(call.get(names[-1])) if call.get("dst_dir_fd") is None else None, names)
+
+
+def after_open(call):
+    # type: (Call) -> None
+    path, mode = path_of(call.get("file")), call.get("mode", "r")
+    if not set(mode) & set("wax+"):
+        if configs.watched:
+            configs.after_opening(call.result.fileno(), path)
+    elif path is not None:
+        configs.note_write(path)
+        if "a" in mode:
+            configs.note_write(path, b"appended")
+        elif saves.globs and saves.is_in_checkpoint(path):
+            saves.note_when_closed(call.result, path)
+
+
+def after_starting_child(call):
+    # type: (Call) -> None
+    command, environment = call.get("args"), call.get("env")
+    configs.note_child(
+        command if path_of(command) is None else [command], os.environ if environment is None else environment
+    )
+
+
+def watch():
+    # type: () -> None
+    for number, entry in enumerate(read(os.path.join(FOLDER, b"list")).split(b"\0")[:-1]):
+        kind, size, path = entry.split(b" ", 2)
+        if kind == b"glob":
+            saves.globs.append(path)
+        elif kind in (b"config", b"state"):
+            configs.watched.append((str(number).encode(), int(size), path))
+
+    builtins = sys.modules.get("builtins" if sys.version_info >= (3,) else "__builtin__")  # type: Any
+    is_one_function = builtins.open is io.open
+    follow(io, "open", after_open, ["file", "mode"])
+    if is_one_function:
+        builtins.open = io.open
+    else:
+        follow(builtins, "open", after_open, ["file", "mode"])
+    for name in ("rename", "replace"):
+        follow_writer(os, name, ["src", "dst"])
+    for name in ("link", "symlink"):
+        follow(os, name, lambda call: saves.note_save(path_of(call.get("dst"))), ["src", "dst"])
+    if configs.watched:
+        follow(os, "system", lambda call: configs.note_child(call.args, os.environ), [])
+    if saves.globs and sys.version_info >= (3, 3):
+        note(b"watching")
+
+
+@on_import("files", "subprocess")
+def watch_children(subprocess):
+    # type: (Any) -> None
+    if configs.watched:
+        follow(subprocess.Popen, "__init__", after_starting_child, ["self", "args"])
+
+
+@on_import("files", "shutil")
+def watch_copies(shutil):
+    # type: (Any) -> None
+    """A copy, or a move between disks, gets its time stamp last."""
+    follow_writer(shutil, "copystat", ["src", "dst"])
