@@ -1,6 +1,5 @@
-"""The executed copy of a notebook: the cell that it opens with, and how it is saved."""
+"""The executed copy of a notebook: the cell that trainctl puts at the top, and how the copy is saved."""
 
-# mypy: disable-error-code="import-not-found"
 from __future__ import annotations
 
 import os
@@ -21,7 +20,7 @@ def as_text(words: str) -> str:
 
 
 def story_of(history: dict[str, Any]) -> list[str]:
-    """Paragraphs of Markdown; none for a first attempt that runs as it was submitted."""
+    """Paragraphs of Markdown; there are none for a first attempt that runs as submitted."""
     story = []
     if history["learned_from"] is not None:
         remedies = ", ".join(f"`{name}`" for name in history["in_force"])
@@ -38,7 +37,7 @@ def story_of(history: dict[str, Any]) -> list[str]:
 
 
 class ExecutedCopy(NotebookExecutionManager):  # type: ignore[misc]
-    """papermill saves it around each cell, and every half minute within one."""
+    """papermill saves the copy before and after each cell, and every half minute while a cell runs."""
 
     def __init__(self, notebook: Any, path: str, history: dict[str, Any]) -> None:
         super().__init__(notebook, progress_bar=False)
@@ -75,7 +74,7 @@ class ExecutedCopy(NotebookExecutionManager):  # type: ignore[misc]
             raise OSError(error.errno, error.strerror, self.path) from None
 
     def save(self, **_: Any) -> None:
-        """Training goes on if this fails."""
+        """Training goes on if saving fails."""
         try:
             self.write()
             self.trouble = None

@@ -1,6 +1,5 @@
-"""Runs a notebook's cells, and copies what they show to the log as it comes."""
+"""Runs a notebook's cells, and copies the cells' output to the log as the output comes."""
 
-# mypy: disable-error-code="import-not-found"
 from __future__ import annotations
 
 import html
@@ -52,7 +51,7 @@ class LiveClient(PapermillNotebookClient):  # type: ignore[misc]
         self.in_bar = False
 
     def show_widget(self, value: object) -> None:
-        """tqdm's widget is two labels around a bar, and the job would look silent without it."""
+        """tqdm's widget is two labels around a bar, and a job would look silent if the log lacked those labels."""
         text = html.unescape(value).replace("\u2007", " ") if isinstance(value, str) else ""
         if text.endswith("%"):
             self.bar_start = text
@@ -80,7 +79,7 @@ class LiveClient(PapermillNotebookClient):  # type: ignore[misc]
 
 
 def merge_last_streams(outputs: list[Any]) -> None:
-    """As Jupyter does, so that a week of redrawn progress bars fills neither the memory nor the copy."""
+    """Join a stream's outputs as Jupyter does, so that a week of progress bars fills neither memory nor the copy."""
     if len(outputs) > 1 and outputs[-2].get("name") == outputs[-1].name and len(outputs[-2].text) < LONGEST_MERGED:
         last = outputs.pop()
         outputs[-1].text += last.text

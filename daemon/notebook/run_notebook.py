@@ -1,9 +1,8 @@
-"""Runs one attempt of a notebook with papermill, and ends as its kernel did.
+"""Runs one attempt of a notebook with papermill, and ends as the notebook's kernel did.
 
-The daemon writes these files and plan.json into the attempt's folder; start.sh chooses the Python.
+The daemon writes this folder's files and plan.json into the attempt's folder; start.sh chooses the Python.
 """
 
-# mypy: disable-error-code="import-not-found"
 from __future__ import annotations
 
 import contextlib
@@ -33,9 +32,9 @@ HERE = os.path.dirname(os.path.abspath(__file__))
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
 
 # Mends three things in ipykernel:
-# - Without capture_fd_output, its streams lack a fileno().
-# - At its end it kills its children and waits on their zombies until it is killed itself, with its exit handlers not
-#   run. They are left to those handlers and to the shim, as a script's are.
+# - Without capture_fd_output, ipykernel's streams lack a fileno().
+# - At its end, ipykernel kills its children and waits on their zombies until it is killed itself, before its exit
+#   handlers have run. Here the children are left to those handlers and to the shim, as a script's children are.
 # - The control thread's last flush hangs if an exit handler has stopped the output's thread first.
 IPYKERNEL_START = """import atexit, sys, IPython
 for stream, real in (sys.stdout, sys.__stdout__), (sys.stderr, sys.__stderr__):
@@ -46,7 +45,7 @@ kernel._process_children = list
 if getattr(kernel, "control_thread", None): atexit.register(kernel.control_thread.join, 3)"""
 
 # ipykernel would pass descriptors 1 and 2 through a thread, which dies with an abort's last words unwritten. With
-# these it leaves them on the log and echoes each print there at once.
+# these arguments, ipykernel leaves the descriptors on the log and echoes each print there at once.
 IPYKERNEL_ARGUMENTS = [
     "--IPKernelApp.capture_fd_output=False",
     "--IPKernelApp.quiet=False",
@@ -60,7 +59,7 @@ def say(words: str) -> None:
 
 
 def end_with(status: int) -> NoReturn:
-    """Below 0 it is a signal, as in subprocess."""
+    """A status below 0 is a signal, as in subprocess."""
     sys.stdout.flush()
     if status < 0:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -72,14 +71,14 @@ def end_with(status: int) -> NoReturn:
 
 class Manager(AsyncKernelManager):  # type: ignore[misc]
     async def _async_interrupt_kernel(self) -> None:
-        """It would precede each shutdown, where it reaches the kernel's children too and may end the log with an error."""
+        """Does nothing: the interrupt before a shutdown hits the kernel's children too, and may log an error."""
 
     interrupt_kernel = _async_interrupt_kernel
 
 
 @contextlib.contextmanager
 def folder_for_sockets(program: str) -> Iterator[str]:
-    """A private one with a short path. The attempt's own is best, since nothing is left elsewhere after a SIGKILL."""
+    """A private folder with a short path. The attempt's folder is best: a SIGKILL then leaves nothing elsewhere."""
     own = f"/proc/{os.getpid()}/fd/{os.open(HERE, os.O_RDONLY)}"
     # Any other program may put the kernel in a container, from which this process is out of sight.
     if os.path.basename(program).startswith("python") and takes_sockets(own):
@@ -106,14 +105,14 @@ def takes_sockets(folder: str) -> bool:
 
 def find_kernel(name: str) -> Any:
     manager = Manager(kernel_name=name, connection_file=os.path.join(HERE, "kernel.json"))
-    manager.shutdown_wait_time = 30  # For its exit handlers, which may be uploading.
+    manager.shutdown_wait_time = 30  # For the kernel's exit handlers, which may be uploading.
     try:
         spec = manager.kernel_spec
     except NoSuchKernel:
         known = ", ".join(sorted(manager.kernel_spec_manager.find_kernel_specs())) or "none"
         say(f"the kernel {name} is not installed; those that {sys.executable} finds are: {known}")
         end_with(127)
-    # A kernel's own variables go over the job's, where they would unload the start-up hook or uncover the GPUs.
+    # A kernel's own variables override the job's variables, and so could unload the start-up hook or uncover the GPUs.
     if "TRAINCTL_HOOK" in os.environ and "PYTHONPATH" in spec.env:
         spec.env["PYTHONPATH"] = (
             os.environ["PYTHONPATH"].split(":")[0].replace("$", "$$") + ":" + spec.env["PYTHONPATH"]
@@ -125,7 +124,7 @@ def find_kernel(name: str) -> Any:
 
 
 def prepare(plan: dict[str, Any], original: str, output: str) -> tuple[Any, Any]:
-    """The notebook as this attempt runs it, and its kernel's manager."""
+    """The notebook as this attempt runs it, and the manager of the notebook's kernel."""
     notebook = load_notebook_node(os.environ["TRAINCTL_NOTEBOOK"])
     for index, source in plan["sources"].items():
         notebook.cells[int(index)].source = source
@@ -140,14 +139,14 @@ def prepare(plan: dict[str, Any], original: str, output: str) -> tuple[Any, Any]
 
 
 def place_of(client: LiveClient) -> str:
-    """By the numbers of the original's cells."""
+    """Where the run is, in words that number the cells as the original notebook does."""
     cells = client.nb.cells[: client.cell_index + 1]
     number = sum("injected-parameters" not in cell.metadata.get("tags", []) for cell in cells)
     return f"in cell {number}" if cells else "as it started"
 
 
 def verdict_of_exception(client: LiveClient, name: str, value: str) -> tuple[int, str]:
-    """The status is the one that Python would have ended with."""
+    """Returns the status that Python would have ended with on this exception, and what happened."""
     ending = f"{name} {place_of(client)}" + (f": {value[:300]}" if value else "")
     if name != "SystemExit":
         return -signal.SIGINT if name == "KeyboardInterrupt" else 1, ending
@@ -190,7 +189,7 @@ def execute(client: LiveClient) -> tuple[int, str]:
 
 def main() -> int:
     warnings.simplefilter("ignore")
-    logging.disable(logging.ERROR)  # They would speak of a dead kernel, after the words that tell why it died.
+    logging.disable(logging.ERROR)  # Jupyter's errors about a dead kernel would bury the cause of its death.
     faulthandler.unregister(signal.SIGURG)  # Only the kernel's stacks are of interest.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     with open(os.path.join(HERE, "plan.json"), encoding="utf-8") as file:
@@ -203,13 +202,13 @@ def main() -> int:
     copy.write()  # A copy that cannot be written is better known before the training than after.
     client = LiveClient(copy, km=kernel, startup_timeout=600, iopub_timeout=120, raise_on_iopub_timeout=False)
 
-    # The kernel gets each of these too, and would not outlive this process for long enough to act on it.
+    # The kernel gets each stop signal too, but has time to act on the signal only if this process stays alive.
     for number in STOP_SIGNALS:
         signal.signal(number, lambda received, _: setattr(client, "stop_signal", received))
     with folder_for_sockets(kernel.kernel_spec.argv[0]) as sockets:
         if any("ipykernel" in word for word in kernel.kernel_spec.argv):
             client.kernel_echoes = True
-            os.environ.setdefault("PYDEVD_DISABLE_FILE_VALIDATION", "1")  # Its debugger warns at every start.
+            os.environ.setdefault("PYDEVD_DISABLE_FILE_VALIDATION", "1")  # ipykernel's debugger warns at every start.
             client.extra_arguments = IPYKERNEL_ARGUMENTS
             # Kernels that start together race for TCP ports, on which other users can listen.
             kernel.transport, kernel.ip = "ipc", os.path.join(sockets, "k")

@@ -2,7 +2,7 @@
 # Starts run_notebook.py with a Python that has papermill. The choice is made here, where the attempt runs.
 
 pythons=(python python3)
-# pipx and uv keep papermill in an environment of its own, which its script names.
+# pipx and uv keep papermill in a separate environment, which the papermill script names.
 if script=$(command -v papermill); then
   read -r first_line <"$script" || true
   first_line=${first_line#'#!'}

@@ -15,6 +15,7 @@ import yaml
 from fake_gpus import GIB
 from harness import BIN, EXAMPLES, GATE, METAL_ABORT, PATIENCE, PYTHON, ROOT, column, is_alive, until
 from jupyter_client import KernelManager
+from trainctl._cell import SETTING_NAMES
 from trainctl._workspace import without_cgroups
 
 OWN_RULE = "- {cause: network, match: the feed is down}"
@@ -374,3 +375,18 @@ def test_a_pytorch_model_trained_in_cpu_mode_comes_back(ctl, scratch, torch_pyth
     cells = ["import sys\n%load_ext trainctl", TORCH_NOTEBOOK, TORCH_CELL, TORCH_CHECKS]
     subprocess.run([torch_python, "-c", script, *cells], cwd=ctl.folder, env=ctl.env, check=True, timeout=PATIENCE)
     assert column(ctl.job(1), "cpu_mode") == [False, True]
+
+
+@pytest.mark.parametrize("setting", SETTING_NAMES)
+def test_a_cell_spells_a_setting_as_the_frameworks_files_do(setting):
+    def spellings(dialect):
+        keys = dialect.get(setting, [])
+        keys = keys["keys"] if isinstance(keys, dict) else keys
+        return {key for key in ([keys] if isinstance(keys, str) else keys) if key.isidentifier()}
+
+    files = [yaml.safe_load(file.read_text()) for file in (ROOT / "config/frameworks").glob("*.yaml")]
+    dialects = {dialect["name"]: spellings(dialect) for file in files for dialect in file.get("dialects", [])}
+    of_cells = set(" ".join(SETTING_NAMES[setting]).split())
+    only_in_cells, only_in_configs = {"accumulation"}, {"samples_per_gpu", "ims_per_batch", "workers_per_gpu"}
+    assert of_cells - only_in_cells <= set().union(*dialects.values())
+    assert dialects["any program"] - only_in_configs <= of_cells

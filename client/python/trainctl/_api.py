@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import datetime
 import math
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,7 +9,7 @@ from typing import Any, Literal, overload
 
 from ._errors import JobFailed, Timeout
 from ._program import PathName, Program, is_inside_job, remark
-from ._request import JobRef, JobSpec, plain, references, request
+from ._request import Duration, JobRef, JobSpec, plain, references, request
 from ._results import Job, as_one, jobs_in
 
 
@@ -20,7 +19,7 @@ def submit(
     """Queues a job, and returns at once.
 
     `job` is a job file or a notebook, a command as a list or a shell string, or a dict of the job file's keys. `keys`
-    are laid over it: any key of the job file (`name`, `batch_size`, `env`...) or of its `resources` (`memory`,
+    are laid over `job`: any key of the job file (`name`, `batch_size`, `env`...) or of its `resources` (`memory`,
     `gpus`...), and `hold` and `fresh`. `set` takes dotted keys, as `--set` does.
     """
     trainctl = Program(program)
@@ -38,9 +37,9 @@ def run(
     program: PathName | None = None,
     **keys: Any,
 ) -> Job:
-    """Queues a job as `submit` does, copies its output to sys.stdout unless `quiet`, and returns it once it has ended.
+    """Queues a job as `submit` does, copies the output to sys.stdout unless `quiet`, and returns the ended job.
 
-    With `check`, raises JobFailed unless it succeeded. KeyboardInterrupt cancels the job, and a second one kills it.
+    With `check`, raises JobFailed unless the job succeeded. KeyboardInterrupt cancels the job; a second kills it.
     """
     trainctl = Program(program)
     words, document = request(job, keys, set)
@@ -56,34 +55,26 @@ def status(job: JobRef, *, program: PathName | None = None) -> Job: ...  # type:
 @overload
 def status(job: Iterable[JobRef] | None = None, *, all: bool = False, program: PathName | None = None) -> list[Job]: ...
 def status(job: Any = None, *, all: bool = False, program: PathName | None = None) -> Job | list[Job]:
-    """One job; or a list, for a list. By default, the unfinished and recent jobs, or `all`."""
+    """A Job for one id or name, and a list for a list. By default, the unfinished and recent jobs, or `all` jobs."""
     return _shaped(job, _ask_about(Program(program), job, "status", *(["--all"] if all else [])))
 
 
 @overload
 def wait(  # type: ignore[overload-overlap]
-    job: JobRef,
-    timeout: float | str | datetime.timedelta | None = None,
-    *,
-    check: bool = False,
-    program: PathName | None = None,
+    job: JobRef, timeout: Duration | None = None, *, check: bool = False, program: PathName | None = None
 ) -> Job: ...
 @overload
 def wait(
     job: Iterable[JobRef] | None = None,
-    timeout: float | str | datetime.timedelta | None = None,
+    timeout: Duration | None = None,
     *,
     check: bool = False,
     program: PathName | None = None,
 ) -> list[Job]: ...
 def wait(
-    job: Any = None,
-    timeout: float | str | datetime.timedelta | None = None,
-    *,
-    check: bool = False,
-    program: PathName | None = None,
+    job: Any = None, timeout: Duration | None = None, *, check: bool = False, program: PathName | None = None
 ) -> Job | list[Job]:
-    """Returns a job, a list of them, or all that are unfinished now, once they have ended.
+    """Returns a job, a list of jobs, or all jobs that are unfinished now, once they have ended.
 
     Raises Timeout after `timeout` (seconds, or such as "2h"), and with `check`, JobFailed unless all succeeded.
     Neither a timeout nor an interrupt cancels a job.
@@ -122,9 +113,9 @@ def logs(
 def logs(
     job: JobRef, attempt: int | None = None, *, follow: bool = False, program: PathName | None = None
 ) -> str | Iterator[str]:
-    """The output of the latest attempt, or of this one, counted from 1.
+    """The output of the latest attempt, or of the attempt with the number `attempt`, counted from 1.
 
-    With `follow`, an iterator over its pieces, which goes on through later attempts until the job ends.
+    With `follow`, an iterator over pieces of the output, which goes on through later attempts until the job ends.
     """
     trainctl = Program(program)
     options = [*([] if attempt is None else [f"--attempt={attempt}"]), *(["--follow"] if follow else [])]
@@ -135,7 +126,7 @@ def logs(
 
 
 def explain(job: JobRef, *, program: PathName | None = None) -> str:
-    """What failed, what was changed and what to do, as `trainctl explain` tells it."""
+    """What failed, what was changed and what to do, in the words of `trainctl explain`."""
     trainctl = Program(program)
     return "\n\n".join(trainctl.text("explain", str(each.id)) for each in _ask_about(trainctl, job, "status"))
 

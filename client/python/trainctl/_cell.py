@@ -1,4 +1,4 @@
-"""What the text of a cell shows: the names that it needs, and the variables that are its settings."""
+"""What the text of a cell shows: the names that the cell needs, and the variables that are settings."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ import types
 from collections.abc import Iterator, Mapping
 from typing import Any, Callable
 
-# For each setting, ranks of names. A name counts only if the cell has none of an earlier rank.
+# For each setting, ranks of variable names. A name counts only if the cell has no name of an earlier rank.
+# tests/e2e/test_magic.py holds these names to the spellings in config/frameworks/.
 SETTING_NAMES = {
     "batch_size": (
         "micro_batch_size per_device_train_batch_size",
@@ -55,7 +56,7 @@ def _names_in(node: ast.AST, context: type) -> set[str]:
 
 
 def _needs(statements: list[ast.stmt], bound: set[str]) -> set[str]:
-    """The names that may be read while they are not `bound`, to which those that are sure to be bound are added."""
+    """The names that the statements may read before binding them. Adds the names that are surely bound to `bound`."""
     needed: set[str] = set()
     for statement in statements:
         if isinstance(statement, (ast.For, ast.With)):
@@ -84,7 +85,7 @@ def _needs(statements: list[ast.stmt], bound: set[str]) -> set[str]:
 
 
 def names_needed(tree: ast.Module, code: types.CodeType) -> set[str]:
-    """The global names that the cell may use before it has set them."""
+    """The global names that the cell may use before setting them."""
     deleted = {step.argval for step in _instructions(code) if step.opname in ("DELETE_NAME", "DELETE_GLOBAL")}
     return _needs(tree.body, set()) & (globals_read(code) | deleted)
 
@@ -109,7 +110,7 @@ def _paired(target: ast.expr, value: ast.expr | None) -> Iterator[tuple[str, ast
 
 
 def assignments(statement: ast.stmt) -> Iterator[tuple[str, ast.expr | None]]:
-    """The names that a plain assignment sets, each with its expression if it has one of its own."""
+    """The names that a plain assignment sets, each with its own expression, or None after unpacking."""
     if isinstance(statement, ast.Assign):
         for target in statement.targets:
             yield from _paired(target, statement.value)
@@ -135,14 +136,14 @@ def _worked_out(node: ast.expr | None, known: Mapping[str, int | None]) -> int |
 
 
 def numbers_in(tree: ast.Module, passed: Mapping[str, Any]) -> dict[str, list[int | None]]:
-    """The values that each variable is passed in with and given at the top level; None where it is no known integer."""
+    """The integers that each variable is passed in with and given at the top level. None is an unknown value."""
     known = {name: whole_number(value) for name, value in passed.items()}
     values = {name: [value] for name, value in known.items()}
     as_passed = set(passed)
     for statement in tree.body:
         for name, value in [(name, _worked_out(node, known)) for name, node in assignments(statement)]:
             if name in as_passed and name not in _names_in(statement, ast.Load):
-                values[name] = []  # The cell has its own.
+                values[name] = []  # The cell overwrites the passed value without reading it.
             as_passed.discard(name)
             known[name] = value
             values.setdefault(name, []).append(value)
@@ -153,7 +154,7 @@ def numbers_in(tree: ast.Module, passed: Mapping[str, Any]) -> dict[str, list[in
 
 
 def candidates(setting: str, values: Mapping[str, list[int | None]]) -> list[str]:
-    """The variables whose names say that they hold this setting."""
+    """The variables whose names are spellings of this setting."""
     for rank in SETTING_NAMES[setting]:
         names = [name for name in values if name.lower() in rank.split()]
         if found := [name for name in names if any(value is not None for value in values[name])]:

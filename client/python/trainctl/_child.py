@@ -11,16 +11,16 @@ import os
 import sys
 import traceback
 import types
+from pathlib import Path
 from typing import Any
 
 PACKAGE = os.path.dirname(os.path.abspath(__file__))
 
 
 def read_plan(folder: str) -> dict[str, Any]:
-    """Also takes on the kernel's sys.path, through which trainctl and cloudpickle may have to be found."""
+    """Reads the plan, and takes on the kernel's sys.path, which may be the only way to trainctl and cloudpickle."""
     try:
-        with open(os.path.join(folder, "plan.json"), encoding="utf-8") as file:
-            plan: dict[str, Any] = json.load(file)
+        plan: dict[str, Any] = json.loads(Path(folder, "plan.json").read_bytes())
     except FileNotFoundError:
         sys.exit("trainctl: this job ran a notebook's cell, whose variables are gone; run the cell again")
     own = [entry for entry in [*sys.path, os.path.dirname(PACKAGE)] if entry not in (PACKAGE, *plan["path"])]
@@ -56,8 +56,7 @@ def main(folder: str, *assignments: str) -> int:
     from trainctl import _transfer as transfer
 
     def report(**fields: Any) -> None:
-        with open(os.path.join(folder, transfer.REPORT), "w", encoding="utf-8") as file:
-            json.dump(fields, file)
+        Path(folder, transfer.REPORT).write_text(json.dumps(fields))
 
     report()
     values = {setting: int(value) for setting, value in (word.split("=") for word in assignments)}
@@ -76,11 +75,11 @@ def main(folder: str, *assignments: str) -> int:
     try:
         for module in plan["modules"]:
             importlib.import_module(module)
-        with open(os.path.join(folder, transfer.INPUTS), "rb") as file:
+        with Path(folder, transfer.INPUTS).open("rb") as file:
             loader = transfer.Loader(file, on_cpu)
             namespace.update(loader.load())
             definitions = loader.load()
-        del loader  # It holds on to all that it has read.
+        del loader  # An unpickler keeps every object that it has read alive.
         for definition in definitions:  # torch.save() and pickle look a class up by its name.
             if getattr(definition, "__qualname__", None) in plan["definitions"]:
                 namespace.setdefault(definition.__qualname__, definition)
@@ -96,7 +95,7 @@ def main(folder: str, *assignments: str) -> int:
 
         results = {name: namespace[name] for name in plan["outputs"] if name in namespace}
         _, problems = transfer.send(
-            os.path.join(folder, transfer.RESULTS),
+            Path(folder, transfer.RESULTS),
             {**results, transfer.VALUE: value},
             lambda file: transfer.Returner(file, definitions),
         )
@@ -113,5 +112,5 @@ def main(folder: str, *assignments: str) -> int:
 
 
 if __name__ == "__main__":
-    _self = sys.modules["__main__"]  # Keeps this module alive once the cell has taken its name.
+    _self = sys.modules["__main__"]  # Keeps this module alive once the cell has taken the name __main__.
     sys.exit(main(*sys.argv[1:]))

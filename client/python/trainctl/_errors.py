@@ -8,7 +8,7 @@ from ._results import Job
 
 
 class Error(Exception):
-    """`code` is that of trainctl's JSON error, such as "no_such_job", or one of this package's own."""
+    """`code` is that of trainctl's JSON error, such as "no_such_job", or a code of this package's own."""
 
     def __init__(self, code: str, message: str) -> None:
         Exception.__init__(self, message)
@@ -28,7 +28,7 @@ class JobFailed(Error):
 
 
 class Timeout(Error, TimeoutError):
-    """`wait` gave up. `jobs` are as they then were, and go on."""
+    """`wait` gave up. `jobs` has the jobs' states at that moment; the jobs themselves go on."""
 
     def __init__(self, jobs: list[Job], message: str) -> None:
         super().__init__("timeout", message)
@@ -39,4 +39,4 @@ class Timeout(Error, TimeoutError):
 
 
 for _kind in (Error, JobFailed, Timeout):
-    _kind.__module__ = "trainctl"  # As tracebacks show it.
+    _kind.__module__ = "trainctl"  # Tracebacks show this name.

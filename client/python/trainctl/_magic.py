@@ -10,7 +10,8 @@ import os
 import re
 import sys
 import types
-from typing import IO, Any
+from dataclasses import dataclass
+from typing import IO, Any, ClassVar
 
 from IPython.core.error import UsageError
 
@@ -20,7 +21,7 @@ from ._options import Options, parser
 from ._program import remark, show
 from ._request import request
 from ._results import Job
-from ._workspace import Workspace
+from ._workspace import Workspace, workspace
 
 _CHILD = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_child.py")
 _numbers = itertools.count(1)
@@ -33,16 +34,16 @@ class CellFailed(JobFailed):
         return self.message.splitlines()
 
 
+@dataclass
 class _Results:
-    """What a cell has sent back. Its file has lost its name, and takes room only for as long as it is open."""
+    """The results that a cell has sent back. Their file is unlinked, and takes room only while the file is open."""
 
-    unread: _Results | None = None
+    unread: ClassVar[_Results | None] = None
 
-    def __init__(self, file: IO[bytes], on_cpu: bool, definitions: list[Any], problems: dict[str, str]) -> None:
-        self.file = file
-        self.on_cpu = on_cpu
-        self.definitions = definitions
-        self.problems = problems  # For each variable that is wanted, what to say should it be absent.
+    file: IO[bytes]
+    on_cpu: bool
+    definitions: list[Any]
+    problems: dict[str, str]  # For each wanted variable, what to say if the variable is absent.
 
     def fetch(self, namespace: dict[str, Any]) -> Any:
         """Sets the variables, and returns the cell's value."""
@@ -79,7 +80,7 @@ class _CellRun:
         self.namespace: dict[str, Any] = shell.user_ns
         self.hidden: dict[str, Any] = shell.user_ns_hidden
         self.filename = f"<trainctl cell {next(_numbers)}>"
-        # With the magic's line as a comment, so that line numbers are those that the notebook shows.
+        # With the magic's line as a comment, so that line numbers match the notebook's.
         self.source = f"# %%trainctl\n{text}"
         linecache.cache[self.filename] = (0, None, [f"{row}\n" for row in self.source.split("\n")], self.filename)
         try:
@@ -100,7 +101,7 @@ class _CellRun:
         for name in self.options.inputs:
             if name not in self.namespace:
                 raise UsageError(f"`{name}` cannot be passed in: the notebook has no such variable")
-        with Workspace() as space:
+        with workspace() as space:
             sender, keys = self._prepare(space)
             words, document = request(keys, {})
             try:
@@ -115,12 +116,12 @@ class _CellRun:
             return self._collect(space, job, report, sender.definitions)
 
     def _prepare(self, space: Workspace) -> tuple[_transfer.Sender, dict[str, Any]]:
-        """Writes the job's files, and returns the keys of its job file."""
+        """Writes the job's files, and returns the keys of the job file."""
         needed = _cell.names_needed(self.tree, self.code) & self.namespace.keys()
         own = [name for name in sorted(needed) if not self._is_ipythons(name)]
         variables = {name: self.namespace[name] for name in [*own, *self.options.inputs]}
         sender, self.left_out = _transfer.send(
-            space.path(_transfer.INPUTS), variables, lambda file: _transfer.Sender(file, self.namespace)
+            space.folder / _transfer.INPUTS, variables, lambda file: _transfer.Sender(file, self.namespace)
         )
         for name in self.options.inputs:
             if name in self.left_out:
@@ -147,8 +148,7 @@ class _CellRun:
             "outputs": self.options.outputs,
             "shows_value": not self.source.rstrip().endswith(";"),
         }
-        with open(space.path(_transfer.PLAN), "w", encoding="utf-8") as file:
-            json.dump(plan, file)
+        (space.folder / _transfer.PLAN).write_text(json.dumps(plan))
         command = [sys.executable, _CHILD, space.folder, *(f"{setting}={{{setting}}}" for setting in starts)]
         return sender, {"name": "cell", "command": command, **starts, **self._surroundings(space)}
 
@@ -159,7 +159,7 @@ class _CellRun:
         return self.namespace.get(definition.__qualname__) is definition
 
     def _check_outputs(self, passed: dict[str, Any], sources: dict[str, list[str]]) -> None:
-        """A misspelt name is better found before the training than after it."""
+        """A misspelt name is better found before the training than afterwards."""
         text = self.source + "".join(row for rows in sources.values() for row in rows)
         if any(mark in text for mark in ("import *", "globals()", "exec(")):
             return
@@ -168,7 +168,7 @@ class _CellRun:
                 raise UsageError(f"`{name}` cannot be brought back: the cell has no such variable")
 
     def _find_settings(self, passed: dict[str, Any]) -> tuple[dict[str, str], dict[str, int]]:
-        """For each variable that is a setting, which; and for each such setting, its first value."""
+        """Returns the setting that each variable holds, and the first value of each of those settings."""
         values = _cell.numbers_in(self.tree, passed)
         settings: dict[str, str] = {}
         starts: dict[str, int] = {}
@@ -210,7 +210,7 @@ class _CellRun:
 
     def _failure(self, space: Workspace, job: Job, report: dict[str, Any]) -> CellFailed:
         explanation = space.trainctl.text("explain", str(job.id))
-        # The cell's files will be gone, so its job cannot be queued again.
+        # The cell's files will be gone, so the cell's job cannot be queued again.
         rows = [row for row in explanation.split("\n") if "`trainctl retry" not in row]
         if job.cause in ("host_oom", "gpu_oom") and job.attempts[0].settings.batch_size is None:
             rows = [row for row in rows if not row.startswith("  Not smaller_batch")]
@@ -232,27 +232,26 @@ class _CellRun:
         if report["value"]:
             show(report["value"] + "\n", sys.stdout)
         problems = {name: report["problems"].get(name, "the cell did not set it") for name in self.options.outputs}
-        file = open(space.path(_transfer.RESULTS), "rb")  # noqa: SIM115 (It may outlive the folder.)
+        file = (space.folder / _transfer.RESULTS).open("rb")  # The open file may outlive the folder.
         return _Results(file, job.attempts[-1].settings.cpu_mode, definitions, problems).fetch(self.namespace)
 
 
 def _read_report(space: Workspace) -> dict[str, Any]:
     try:
-        with open(space.path(_transfer.REPORT), encoding="utf-8") as file:
-            return dict(json.load(file))
-    except (FileNotFoundError, ValueError):  # The process never started, or was killed as it wrote.
+        return dict(json.loads((space.folder / _transfer.REPORT).read_bytes()))
+    except (FileNotFoundError, ValueError):  # The process never started, or was killed while writing.
         return {}
 
 
 def _for_magic(message: str) -> str:
     if "after `--`" in message or message.startswith("FILE"):
-        # The lone dash is the job file, which is ours.
+        # The lone dash stands for the job file, which the magic added to the user's words.
         return re.sub(r" -(?= |$)", "", message.partition(";")[0]) + "; see `%%trainctl?`"
     return message
 
 
 def _room_beside_kernel(space: Workspace) -> int | None:
-    """The `gpu_memory` to ask for if no card is free and the kernel is on one: the job would wait for it for ever."""
+    """The `gpu_memory` to ask for if no card is free and the kernel holds a card, which would never come free."""
     cards = [card for card in space.trainctl.ask("gpus")[0]["gpus"] if card["allowed"] and not card["unified"]]
     room = 0
     for card in cards:

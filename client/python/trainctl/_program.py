@@ -45,7 +45,7 @@ def _locate(wanted: PathName | None) -> str:
         found = shutil.which(os.path.join(path, "trainctl") if os.path.isdir(path) else path)
         problem = f"{'program=' if wanted else 'TRAINCTL_PROGRAM'} names {named}, and there is no such program"
     else:
-        # A kernel's PATH often lacks its own environment.
+        # A kernel's PATH often lacks the folder of the kernel's own Python.
         found = shutil.which("trainctl") or shutil.which("trainctl", path=os.path.dirname(sys.executable))
         problem = (
             "the trainctl program is not on PATH. This Python package only drives it: install trainctl itself, or set "
@@ -96,7 +96,7 @@ def _answers(output: bytes, status: int) -> list[dict[str, Any]]:
 
 
 class Program:
-    """One trainctl. With `home`, it talks to the daemon of that folder."""
+    """A trainctl program. With `home`, its commands talk to the daemon of that folder."""
 
     def __init__(self, path: PathName | None = None, home: str | None = None) -> None:
         self.path = _locate(path)
@@ -109,7 +109,7 @@ class Program:
                 stdin.write(document)
                 stdin.seek(0)
             try:
-                # In its own session, an interrupt reaches it only through us, and so only once.
+                # In a session of its own, the program gets an interrupt only from this class, and so only once.
                 return subprocess.Popen(
                     [self.path, *words], stdin=stdin, env=self._environment, start_new_session=True, **streams
                 )
@@ -127,12 +127,12 @@ class Program:
         return output, remarks.decode(errors="replace"), process.returncode
 
     def text(self, *words: str) -> str:
-        """What a command prints for people, or its error."""
+        """What a command prints for people, or the command's error."""
         output, remarks, _ = self._complete(words)
         return (output.decode(errors="replace") or remarks).rstrip()
 
     def ask(self, command: str, *words: str, document: bytes = b"") -> list[dict[str, Any]]:
-        """A command's lines of JSON. Its warnings go to sys.stderr."""
+        """A command's lines of JSON. The command's warnings go to sys.stderr."""
         output, remarks, status = self._complete([command, "--json", *words], document)
         for line in remarks.splitlines(keepends=True):
             if line.startswith("trainctl: warning") or not output:
@@ -140,7 +140,7 @@ class Program:
         return _answers(output, status)
 
     def follow(self, command: str, *words: str) -> Generator[dict[str, Any], None, None]:
-        """The same, as they come."""
+        """A command's lines of JSON, as they come."""
         with self._start([command, "--json", *words], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
             assert process.stdout
             try:
@@ -161,7 +161,8 @@ class Program:
     ) -> dict[str, Any]:
         """`trainctl run`, with the output sent to `stream`.
 
-        An interrupt, or any other exception, cancels the job and is raised once it has ended. A second one kills it.
+        An interrupt, or any other exception, cancels the job and is raised once the job has ended.
+        A second interrupt kills the job.
         """
         with tempfile.TemporaryFile() as answer:
             with self._start(["run", "--json", *words], document, stdout=answer, stderr=subprocess.PIPE) as process:
@@ -181,7 +182,7 @@ def _relay(pipe: IO[bytes], stream: IO[str] | None) -> None:
     poller = select.poll()
     poller.register(pipe, select.POLLIN)
     while True:
-        # With a timeout, since a signal that another thread takes does not wake this one.
+        # With a timeout, since a signal that another thread takes does not wake this thread.
         if not poller.poll(200):
             continue
         piece = os.read(pipe.fileno(), 1 << 16)

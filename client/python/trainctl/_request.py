@@ -15,13 +15,14 @@ from ._results import Job
 
 JobSpec = Union[PathName, Sequence[Any], Mapping[str, Any]]
 JobRef = Union[Job, int, str]
+Duration = Union[float, str, datetime.timedelta]
 
 RESOURCES = ("memory", "gpus", "gpu_memory", "cpus", "nodes")
 FILE_ENDINGS = (".yaml", ".yml", ".json", ".ipynb", ".py")
 
 
 def references(jobs: Any) -> list[str]:
-    """The ids and names in a reference, or in lists of them."""
+    """The ids and names in a reference, or in lists of references."""
     if isinstance(jobs, Job):
         return [str(number) for number in jobs.ids]
     if isinstance(jobs, str):
@@ -85,7 +86,7 @@ def _assignments(keys: Mapping[str, Any]) -> list[str]:
 def request(
     job: JobSpec | None, keys: Mapping[str, Any], overrides: Mapping[str, Any] | None = None
 ) -> tuple[list[str], bytes]:
-    """The words after `trainctl submit`, and its stdin."""
+    """The words after `trainctl submit`, and that command's stdin."""
     stated = _plain_keys(keys)
     words = [f"--{flag}" for flag in ("hold", "fresh") if stated.pop(flag, False)]
     if resources := {key: stated.pop(key) for key in RESOURCES if key in stated}:

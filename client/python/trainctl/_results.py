@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 
 class Record(dict[str, Any]):
-    """A JSON object whose fields are attributes too, including those that a later trainctl adds."""
+    """A JSON object whose fields are attributes too, including fields that a later trainctl adds."""
 
     def __init__(self, fields: Any = ()) -> None:
         super().__init__({key: _wrap(key, value) for key, value in dict(fields).items()})
@@ -72,8 +72,8 @@ class Progress(Record):
 class Job(Record):
     """A job at the moment of asking.
 
-    For a sweep, `jobs` and `ids` list its members, and the fields are those of the first that has not succeeded, or
-    else of the first. So `state` is "succeeded" only if all have.
+    For a sweep, `jobs` and `ids` list the members. The fields are those of the first member that has not succeeded,
+    or else of the first member. So `state` is "succeeded" only if all members have succeeded.
     """
 
     id: int

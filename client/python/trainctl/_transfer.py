@@ -16,6 +16,7 @@ import pickle
 import sys
 import types
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import IO, Any, Callable
 
 import cloudpickle
@@ -42,7 +43,7 @@ class _MainNamespace:
 
 
 def _definition(_index: int) -> Any:
-    """Stands in a pickle for one of the notebook's definitions; Loader replaces it."""
+    """Stands in a pickle for one of the notebook's definitions; Loader puts the definition back."""
 
 
 _CachedFunction: Any = type(functools.cache(len))
@@ -57,15 +58,15 @@ class _Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, types.CodeType):  # cloudpickle drops the file name, and with it a traceback's lines.
+        if isinstance(value, types.CodeType):  # cloudpickle drops the file name, which a traceback needs.
             return marshal.loads, (marshal.dumps(value),)
-        if type(value) is _CachedFunction and value.__module__ == "__main__":  # It would go by its name alone.
+        if type(value) is _CachedFunction and value.__module__ == "__main__":  # Pickle would store only its name.
             return _cached, (value.__wrapped__, value.cache_parameters())
         return super().reducer_override(value)
 
 
 class Sender(_Pickler):
-    """The kernel's pickler, which notes what of the notebook goes along with the variables."""
+    """The kernel's pickler, which notes the notebook's definitions and globals that go along with the variables."""
 
     def __init__(self, file: IO[bytes], namespace: dict[str, Any]) -> None:
         super().__init__(file)
@@ -87,7 +88,7 @@ class Sender(_Pickler):
 
     def send(self, variables: Mapping[str, Any]) -> None:
         self.dump(variables)
-        self.dump(list(self.definitions))  # By now these are references into the first pickle.
+        self.dump(list(self.definitions))  # By now the definitions are references into the first pickle.
 
 
 class Returner(_Pickler):
@@ -103,20 +104,20 @@ class Returner(_Pickler):
         return super().reducer_override(value)
 
     def send(self, variables: Mapping[str, Any]) -> None:
-        """The cell's value goes second, so that the variables are back even if it cannot be read."""
+        """The cell's value goes second, so that the variables are back even if that value cannot be read."""
         self.dump({name: value for name, value in variables.items() if name != VALUE})
         self.dump(variables.get(VALUE))
 
 
 def send(
-    path: str, variables: Mapping[str, Any], pickler_for: Callable[[IO[bytes]], Any]
+    path: Path, variables: Mapping[str, Any], pickler_for: Callable[[IO[bytes]], Any]
 ) -> tuple[Any, dict[str, str]]:
     """Writes the variables that can be pickled, in one piece so that they still share what they shared.
 
-    Returns the pickler, and for each variable that was left out, why.
+    Returns the pickler, and the reason for each variable that was left out.
     """
 
-    def write(target: str, values: Mapping[str, Any]) -> Any:
+    def write(target: Path | str, values: Mapping[str, Any]) -> Any:
         with open(target, "wb") as file:
             pickler = pickler_for(file)
             pickler.send(values)
@@ -137,7 +138,7 @@ def send(
 
 
 class Loader(pickle.Unpickler):
-    """Puts PyTorch's tensors on the CPU if `on_cpu`, or if their own device cannot take them here."""
+    """Puts PyTorch's tensors on the CPU if `on_cpu`, or if a tensor's own device is not usable in this process."""
 
     def __init__(self, file: IO[bytes], on_cpu: bool, definitions: Sequence[Any] = ()) -> None:
         super().__init__(file)
@@ -155,7 +156,7 @@ class Loader(pickle.Unpickler):
 def _storage_on_cpu(saved: bytes) -> Any:
     import torch
 
-    # What a storage's own pickle holds is torch.save() of it.
+    # A storage's own pickle holds the bytes that torch.save() writes for the storage.
     options = {"weights_only": False} if hasattr(torch, "_weights_only_unpickler") else {}
     return torch.load(io.BytesIO(saved), map_location="cpu", **options)
 

@@ -10,11 +10,16 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Callable
 
 from ._program import Program, is_inside_job
 
-# Reads the pid of `trainctl run`, and then a line that dismisses it. Its input ends without one if the kernel is gone.
-# It leaves its parent and carries the daemon's mark, so that it lives on if the kernel is a job that is being killed.
+# The guard reads the pid of `trainctl run`, and then a line that dismisses the guard. If the kernel has died, the input
+# ends without that line. The guard leaves its parent and carries the daemon's mark, so as to outlive a kernel that is a
+# job and is being killed.
 _GUARD = """
 exec 3<&0
 {
@@ -31,78 +36,68 @@ exec 3<&0
 """
 
 
+@dataclass
 class Workspace:
-    """As a context manager, `folder` and the `trainctl` to run the cell with.
+    """A cell's folder, and the `trainctl` to run the cell with."""
 
-    A kernel that is itself a job holds the slot and the GPU that the cell's job would wait for. Its cell therefore
-    gets a daemon of its own, which lives in the folder.
+    folder: Path
+    trainctl: Program
+    has_own_daemon: bool
+    guard: Callable[[int], Any]  # Takes the pid of `trainctl run`, whose job is then cancelled if the kernel dies.
+
+
+@contextlib.contextmanager
+def workspace() -> Iterator[Workspace]:
+    """A Workspace that is removed afterwards.
+
+    A kernel that is itself a job holds the slot and the GPU that the cell's job would wait for. Such a kernel's cell
+    therefore gets a daemon of its own, which lives in the folder.
     """
-
-    def __init__(self) -> None:
-        self.trainctl = Program()
-        self.has_own_daemon = is_inside_job()
-
-    def __enter__(self) -> Workspace:
-        with contextlib.ExitStack() as undo:
-            self.folder = tempfile.mkdtemp(prefix="trainctl-cell-")
-            undo.callback(shutil.rmtree, self.folder, ignore_errors=True)
-            environment = {"PATH": os.environ.get("PATH", os.defpath), "TRAINCTL_SUPERVISOR": "1"}
-            if self.has_own_daemon:
-                environment["TRAINCTL_HOME"] = self._make_home()
-            self._guard = subprocess.Popen(
-                ["/bin/sh", "-c", _GUARD, "trainctl-cell-guard", self.folder, self.trainctl.path],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                bufsize=0,
-                env=environment,
-                start_new_session=True,
-            )
-            undo.callback(self._guard.communicate, b"\n\n")
-            if self.has_own_daemon:
-                self.trainctl = Program(self.trainctl.path, environment["TRAINCTL_HOME"])
-                undo.callback(self.trainctl.text, "daemon", "stop")
-            self._undo = undo.pop_all()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._undo.close()
-
-    def path(self, name: str) -> str:
-        return os.path.join(self.folder, name)
-
-    def guard(self, pid: int) -> None:
-        """Has this `trainctl run` told to cancel its job if the kernel dies."""
-        assert self._guard.stdin
-        self._guard.stdin.write(b"%d\n" % pid)
-
-    def _make_home(self) -> str:
-        home = self.path("home")
-        os.mkdir(home, 0o700)
-        config = _config_folder()
-        for name in ("rules.d", "knobs.d"):
-            os.symlink(os.path.join(config, name), os.path.join(home, name))
-        try:
-            with open(os.path.join(config, "settings.yaml"), "rb") as file:
-                settings = file.read()
-        except FileNotFoundError:
-            settings = b""
-        with open(os.path.join(home, "settings.yaml"), "wb") as copy:
-            copy.write(without_cgroups(settings))  # A cgroup of its own would be outside the kernel's limit.
-        return home
+    trainctl, has_own_daemon = Program(), is_inside_job()
+    with contextlib.ExitStack() as undo:
+        folder = Path(tempfile.mkdtemp(prefix="trainctl-cell-"))
+        undo.callback(shutil.rmtree, folder, ignore_errors=True)
+        environment = {"PATH": os.environ.get("PATH", os.defpath), "TRAINCTL_SUPERVISOR": "1"}
+        if has_own_daemon:
+            environment["TRAINCTL_HOME"] = _make_home(folder / "home")
+        guard: Any = subprocess.Popen(
+            ["/bin/sh", "-c", _GUARD, "trainctl-cell-guard", folder, trainctl.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+            env=environment,
+            start_new_session=True,
+        )
+        undo.callback(guard.communicate, b"\n\n")
+        if has_own_daemon:
+            trainctl = Program(trainctl.path, environment["TRAINCTL_HOME"])
+            undo.callback(trainctl.text, "daemon", "stop")
+        yield Workspace(folder, trainctl, has_own_daemon, lambda pid: guard.stdin.write(b"%d\n" % pid))
 
 
-def _config_folder() -> str:
+def _make_home(home: Path) -> str:
+    home.mkdir(0o700)
+    config = _config_folder()
+    for name in ("rules.d", "knobs.d"):
+        (home / name).symlink_to(config / name)
+    settings = (config / "settings.yaml").read_bytes() if (config / "settings.yaml").exists() else b""
+    # A cgroup of the cell's own would be outside the kernel's memory limit.
+    (home / "settings.yaml").write_bytes(without_cgroups(settings))
+    return str(home)
+
+
+def _config_folder() -> Path:
     if home := os.environ.get("TRAINCTL_HOME"):
-        return os.path.abspath(home)
+        return Path(os.path.abspath(home))
     base = os.environ.get("XDG_CONFIG_HOME", "")
     if not os.path.isabs(base):
         base = os.path.expanduser("~/Library/Application Support" if sys.platform == "darwin" else "~/.config")
-    return os.path.join(base, "trainctl")
+    return Path(base, "trainctl")
 
 
 def without_cgroups(settings: bytes) -> bytes:
-    """A settings.yaml with `use_cgroups: false`. It is changed as text, since the kernel may have no YAML library."""
+    """A settings.yaml with `use_cgroups: false`. The text is edited, since the kernel may have no YAML library."""
     text = settings.decode(json.detect_encoding(settings), "replace").encode()
     stated = rb"""(?im)^((?:[^#\n]*[{,])?[ \t]*["']?use[-_]cgroups["']?[ \t]*:\s*)[^\s,}]+"""
     text, count = re.subn(stated, rb"\1false", text)
