@@ -149,6 +149,17 @@ install_full_pythons() {
   provide tensorflow1.6 with_python36 --no-deps tensorflow==1.6.0 'numpy<1.17' 'protobuf<3.20' 'absl-py<1' six gast==0.2.2 astor termcolor
 }
 
+# Release 0.1, built from the history, for the tests of working beside it.
+install_first_release() {
+  local folder=$cache/release-0.1
+  [[ ! -x $folder/build/bin/trainctl || ! -x $folder/build/bin/trainctld ]] || return 0
+  install_build_tools
+  mkdir -p "$folder"
+  git archive 134ad8e | tar -x -C "$folder"
+  cmake -S "$folder" -B "$folder/build" -G Ninja -DCMAKE_CXX_FLAGS_RELEASE=-DNDEBUG >/dev/null
+  cmake --build "$folder/build" --parallel "$(getconf _NPROCESSORS_ONLN)" --target trainctl trainctld
+}
+
 # What the benchmarks compare trainctl with, and measure it by.
 install_peers() {
   install_packages time task-spooler

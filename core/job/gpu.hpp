@@ -15,7 +15,7 @@ struct Gpu {
   int index = 0;
   std::string model;
   Bytes total = 0;
-  std::map<std::string, Bytes> attempts;  ///< What trainctl's own hold, by their tokens.
+  std::map<std::string, Bytes> attempts;  ///< The memory that trainctl's attempts hold, by their tokens.
   Bytes foreign = 0;                      ///< What other live processes hold.
   Bytes unaccounted = 0;  ///< The rest of what is in use: by processes that have died, or that cannot be seen.
   bool one_process = false;
@@ -29,7 +29,7 @@ struct Inventory {
   std::string driver;
   std::vector<Gpu> gpus;
 
-  /// Those of these ids that it has.
+  /// The cards that have these ids.
   [[nodiscard]] std::vector<Gpu> with_ids(const std::vector<std::string>& ids) const;
 };
 

@@ -72,7 +72,7 @@ Environment memory_growth_variables();
 /// The settings that a job came to, for the next one like it.
 struct Lesson {
   JobId job = 0;
-  std::string identity;  ///< See workspace/identity.hpp, as for `machine`.
+  std::string identity;  ///< Fingerprints of the job and of the machine: see daemon/launch/identity.hpp.
   std::string machine;
   Settings first;
   Settings settings;
@@ -98,7 +98,7 @@ struct Writes {
 
 /// Another job's attempt that ran at the same time, and where it may have written.
 struct Neighbour {
-  std::vector<std::string> globs;   ///< Of its checkpoints, if it has any.
+  std::vector<std::string> globs;   ///< The globs of that attempt's checkpoints, if it has any.
   std::vector<std::string> places;  ///< Otherwise its work folder, and the paths outside it that its command names.
   Time from;
   std::optional<Time> to;  ///< Empty while it runs.
@@ -114,9 +114,9 @@ struct ConfigUse {
 /// A complete checkpoint that the job wrote.
 struct Checkpoint {
   std::string path;
-  std::int64_t written = 0;                ///< As in Writes.
-  std::optional<std::int64_t> batch_size;  ///< Of the attempt that wrote it, as is the next.
-  std::string failure;
+  std::int64_t written = 0;                ///< Nanoseconds since the epoch.
+  std::optional<std::int64_t> batch_size;  ///< The batch size of the attempt that wrote the checkpoint.
+  std::string failure;                     ///< The evidence of that attempt's failure.
 };
 
 /// An attempt, as an executor with a queue of its own knows it.
@@ -146,9 +146,9 @@ struct Attempt {
   std::vector<Skipped> skipped;
   std::vector<std::string> added;  ///< The flags and keys that trainctl gave it and that the job had not had.
   Writes writes;
-  std::vector<Neighbour> cleaned_neighbours;  ///< Those whose own records `clean` removed while this attempt ran.
+  std::vector<Neighbour> cleaned_neighbours;  ///< Neighbours whose jobs were cleaned while this attempt ran.
   ConfigUse configs;
-  std::string earlier_failure;  ///< That of its checkpoint, which cannot be the checkpoint's fault if it comes again.
+  std::string earlier_failure;  ///< Checkpoint::failure of the checkpoint that it resumes from.
   bool checkpointed = false;    ///< It left a new, complete checkpoint.
   Bytes unaccounted = 0;        ///< What its cards held for no visible process when it began.
   bool unplaced = false;        ///< No GPU was known when it began, so it may be using any that it can see.
@@ -176,7 +176,7 @@ struct Job {
   std::optional<JobId> retry_of;
   std::optional<JobId> learned_from;
   std::int64_t priority = 0;
-  std::map<std::string, std::string> sweep;  ///< Its own values.
+  std::map<std::string, std::string> sweep;  ///< The job's combination of its sweep's values.
   std::optional<std::string> output;         ///< Where the executed copy of its notebook goes.
   std::vector<std::string> altered;
   std::vector<Warning> warnings;
@@ -184,8 +184,8 @@ struct Job {
 
   std::string code;  ///< A fingerprint of its scripts and git commit at submission; empty if it has neither.
   Settings first;    ///< As submitted, with what its knobs showed when it first started.
-  Settings next;     ///< For the attempt to come.
-  std::vector<Writes> inherited;   ///< Of the jobs that it is a retry of.
+  Settings next;     ///< The settings of the attempt to come.
+  std::vector<Writes> inherited;   ///< The writes of the jobs that this job is a retry of.
   std::optional<Time> not_before;  ///< The end of a backoff.
   std::optional<Urgency> cancel;
   std::string hold;  ///< Why no further attempt may start, if the user or its sweep said so.
@@ -197,11 +197,11 @@ struct Job {
 
   GpuNeed need;
   std::vector<std::string> avoided_gpus;
-  std::optional<Time> crowds_from;  ///< When it stops waiting for outsiders to leave a card.
+  std::optional<Time> crowds_from;  ///< From this time on, the job accepts a card that other programs use.
 
-  bool fresh = false;    ///< It ignores what earlier jobs have taught.
-  std::string identity;  ///< As in Lesson; known from its second attempt on.
-  std::vector<std::string> machines;
+  bool fresh = false;                 ///< It ignores what earlier jobs have taught.
+  std::string identity;               ///< The job's Lesson::identity; known from its second attempt on.
+  std::vector<std::string> machines;  ///< The Lesson::machine of each machine that the job's lesson will hold for.
 };
 
 /// The ids that its sweep was given, which are consecutive.
@@ -210,7 +210,7 @@ inline JobRange sweep_of(const Job& job) {
   return {first, first + job.sweep_size - 1};
 }
 
-/// Its own, and those that it inherited.
+/// The writes of the job's attempts, and those that the job inherited.
 std::vector<Writes> writes_of(const Job& job);
 
 /// The running time of all attempts that have ended.

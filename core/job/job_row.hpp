@@ -1,4 +1,4 @@
-// As much of a job as a line of a listing shows. Thousands of these are cheap to store, send and read.
+// As much of a job as a line of a listing shows. The protocol calls these rows `briefs`.
 #pragma once
 
 #include <string>

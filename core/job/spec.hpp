@@ -70,10 +70,10 @@ template <>
 inline constexpr auto names<Hook> = spelled("false", "true", "scale");
 
 struct Notebook {
-  std::string path;                               ///< Absolute, as is `output`.
+  std::string path;                               ///< Absolute.
   std::map<std::string, std::string> parameters;  ///< Each value as JSON text.
   std::string kernel;
-  std::string output;  ///< Empty for NAME.job<ID>.ipynb beside it.
+  std::string output;  ///< Absolute; empty for NAME.job<ID>.ipynb beside the notebook.
   bool operator==(const Notebook&) const = default;
 };
 
@@ -117,7 +117,7 @@ struct Spec {
   std::optional<std::int64_t> cpus;
   std::optional<std::int64_t> gpus;
   std::optional<Bytes> gpu_memory;  ///< On each card.
-  std::int64_t nodes = 1;           ///< The resources above are for each.
+  std::int64_t nodes = 1;           ///< The resources above are for each node.
   RetryPolicy retry;
   std::optional<Millis> timeout;
   StopPolicy stop;
@@ -139,7 +139,7 @@ struct Spec {
 /// What a job inherits from the process that submitted it. It holds secrets: never log or show it.
 struct Submitter {
   Environment environment;
-  std::map<std::string, std::string> traits;  ///< umask, limits and the like: see platform/traits.hpp.
+  std::map<std::string, std::string> traits;  ///< umask, limits and the like: see core/os/traits.hpp.
 };
 
 /// The submitter's environment under the job's `env`, with placeholders still unfilled.

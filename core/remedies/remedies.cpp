@@ -26,9 +26,15 @@ std::optional<std::string> missing_knob(const RetryFacts& facts, Setting setting
 }
 
 std::vector<Remedy> remedies_for(Cause cause) {
-  auto found = all_remedies();
-  std::erase_if(found, [&](Remedy remedy) { return !unit_of(remedy).causes.value.contains(cause); });
-  std::ranges::sort(found, {}, [&](Remedy remedy) { return unit_of(remedy).causes.value.at(cause); });
+  std::multimap<int, Remedy> by_turn;
+  for (const Remedy remedy : all_remedies()) {
+    const auto unit = unit_of(remedy);
+    for (const auto& [turn, causes] : unit.causes.value) {
+      if (causes.contains(cause)) by_turn.emplace(turn, remedy);
+    }
+  }
+  std::vector<Remedy> found;
+  for (const auto& [turn, remedy] : by_turn) found.push_back(remedy);
   return found;
 }
 

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,14 @@ struct Required {
   T value;
 };
 
+/// A fixed text, or a function that makes the text from a `Source`. An initialiser cannot leave it out either.
+template <typename Source>
+struct Wording : std::function<std::string(const Source&)> {
+  using Function = std::function<std::string(const Source&)>;
+  Wording(const char* text) : Function([text](const Source&) { return text; }) {}
+  Wording(std::invocable<const Source&> auto make) : Function(make) {}
+};
+
 /// What a remedy leaves in the job's settings. Such a change is `in_force`, and is taken back if it breaks the job.
 enum class Change : std::uint8_t {
   none,
@@ -34,8 +43,8 @@ enum class Change : std::uint8_t {
   for_any_device,  ///< CPU mode keeps it.
 };
 
-/// The causes that a remedy answers, each with its turn among the remedies of that cause. Lower goes first.
-using Turns = std::map<Cause, int>;
+/// The causes that a remedy answers, by its turn among the remedies of those causes. A lower turn goes first.
+using Turns = std::map<int, std::set<Cause>>;
 
 struct Unit {
   Required<Turns> causes;
@@ -43,13 +52,13 @@ struct Unit {
   /// The entry of `altered` that it always brings, so that `retry.keep_results` forbids it; or "".
   Required<std::string_view> alters;
   /// For `check`: "when MPS lacks an operator".
-  Required<std::function<std::string(const RetryFacts&)>> purpose;
+  Wording<RetryFacts> purpose;
   /// Why the job itself keeps it from ever being used, whatever the failure.
   Required<std::function<std::optional<std::string>(const RetryFacts&)>> obstacle;
   /// Gets the failure, and the settings of the attempt that it ended.
   Required<std::function<Proposal(const RetryFacts&, const Diagnosis&, const Settings&)>> propose;
   /// What follows "running" while it is in force: "at batch size 16".
-  Required<std::function<std::string(const Settings&)>> words;
+  Wording<Settings> words;
   /// Copies its change from the settings that succeeded into a lesson, and returns whether it did.
   Required<std::function<bool(const Settings& last, Settings& lesson)>> learn;
   std::string_view hook_task;  ///< What the start-up hook must do while it is in force, if anything.
@@ -61,6 +70,19 @@ std::vector<Remedy> all_remedies();
 
 inline Proposal refuse(std::string why) { return {.text = std::move(why)}; }
 inline bool never_learned(const Settings& /*last*/, Settings& /*lesson*/) { return false; }
+/// For a remedy whose whole change is this member of the settings.
+auto learns(auto Settings::* member) {
+  return [member](const Settings& last, Settings& lesson) {
+    lesson.*member = last.*member;
+    return true;
+  };
+}
+/// For `words`: "at batch size 16".
+inline auto words_of(const char* preposition, Setting setting) {
+  return [=](const Settings& now) {
+    return strf("{} {}", preposition, in_words(setting, now.values.text(setting).value_or("")));
+  };
+}
 /// Obstacles that several remedies have.
 std::optional<std::string> needs_gpu(const RetryFacts& facts);
 std::optional<std::string> missing_knob(const RetryFacts& facts, Setting setting);

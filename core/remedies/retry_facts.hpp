@@ -19,10 +19,10 @@ struct RetryFacts {
   bool several_gpus = false;
   Bytes host_memory = 0;                      ///< 0 if unknown.
   std::optional<std::string> library_folder;  ///< Where the library that the last attempt missed was found.
-  std::vector<Checkpoint> checkpoints;        ///< The complete ones, newest first.
-  std::string torn_checkpoint;                ///< A newer one that was not written to its end.
-  std::vector<Gpu> cards;                     ///< Those that the last attempt had.
-  std::vector<Gpu> free_cards;                ///< The others that the job could have now.
+  std::vector<Checkpoint> checkpoints;        ///< The job's complete checkpoints, newest first.
+  std::string torn_checkpoint;                ///< A newer checkpoint that was not written to its end.
+  std::vector<Gpu> cards;                     ///< The cards that the last attempt had.
+  std::vector<Gpu> free_cards;                ///< The other cards that the job could have now.
 };
 
 }  // namespace trainctl::remedies

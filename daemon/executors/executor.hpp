@@ -11,7 +11,7 @@
 
 namespace trainctl::executors {
 
-/// Which attempt.
+/// Names an attempt to its executor.
 struct Handle {
   std::string folder;
   std::string token;

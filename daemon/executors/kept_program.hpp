@@ -17,7 +17,7 @@ class KeptProgram {
 
   /// A copy beside `spare` that is named after its content, so that it is still the same when a cluster's job starts.
   const std::string& lasting_copy();
-  /// What that last returned.
+  /// What `lasting_copy` last returned.
   [[nodiscard]] const std::string& last_copy() const { return lasting_; }
 
  private:

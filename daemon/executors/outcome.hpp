@@ -9,9 +9,9 @@ namespace trainctl::executors {
 
 Silence silence_in(const attempt::Folder& folder);
 
-/// By the exit record, which is there.
+/// The outcome that the exit record tells.
 Outcome recorded_outcome(const attempt::Folder& folder);
-/// For an attempt that left none.
+/// The outcome of an attempt that left no exit record.
 Outcome cut_off_outcome(const attempt::Folder& folder);
 
 /// Works out what became of a local attempt whose shim is gone or has written its record. If the shim was killed, this

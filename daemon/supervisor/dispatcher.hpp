@@ -13,7 +13,7 @@
 
 namespace trainctl::supervisor {
 
-/// Before a step that could not be stored is tried again.
+/// The pause before a step that could not be stored is tried again.
 inline constexpr Millis pause_after_trouble(1000);
 
 /// Decides when to look at the queue, and begins the attempts that the scheduler places. It polls the GPUs only while
@@ -27,7 +27,7 @@ class Dispatcher {
   void dispatch_soon();
 
   scheduler::Host host();
-  /// By the last reading of the GPUs. It is valid until a job changes.
+  /// A scheduling pass on the last reading of the GPUs. The pass is valid until a job changes.
   scheduler::Pass look();
 
  private:

@@ -15,7 +15,7 @@ namespace trainctl::supervisor {
 class Intake {
  public:
   struct Request {
-    std::string key;   ///< One that was seen before gives that request's jobs again.
+    std::string key;   ///< A key that was seen before gives the earlier request's jobs again.
     std::string code;  ///< As workspace::fingerprint_code found it; empty for none.
     bool hold = false;
     bool fresh = false;

@@ -30,21 +30,21 @@ class Jobs {
   [[nodiscard]] const std::map<JobId, Entry>& unfinished() const { return unfinished_; }
   [[nodiscard]] std::vector<JobId> unfinished_ids() const;
 
-  /// Unfinished or not. Throws Error(no_such_job).
+  /// Any job, unfinished or ended. Throws Error(no_such_job).
   [[nodiscard]] Job get(JobId id) const;
   /// An id, or a name for its newest job or all of that one's sweep. Never empty; throws Error(no_such_job).
   [[nodiscard]] std::vector<JobId> resolve(const std::string& reference) const;
   /// The newest job for each of its sweep's combinations, in the order of their ids; or itself alone.
   [[nodiscard]] std::vector<JobId> with_its_sweep(JobId id) const;
-  /// Its last retry of the same name, or itself.
+  /// The job's last retry of the same name, or the job itself.
   [[nodiscard]] JobId newest_retry_of(JobId id) const;
 
-  /// One of its `after` that keeps it from starting.
+  /// A job of the entry's `after` that keeps the entry from starting.
   [[nodiscard]] std::optional<JobId> awaited_by(const Entry& entry) const;
-  /// Those that have an obstacle.
+  /// The jobs that can never start, since a job of their `after` did not succeed.
   [[nodiscard]] std::vector<JobId> doomed() const;
 
-  /// All or none, with consecutive ids.
+  /// Stores all the entries or none, with consecutive ids.
   std::vector<JobId> add(std::vector<Entry> entries, const Submitter& submitter, const std::string& key,
                          std::optional<JobId> same_submitter_as);
   /// Applies `transition` to an unfinished job, stores the result, and tells the observer.

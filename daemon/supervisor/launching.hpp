@@ -21,7 +21,7 @@ struct DaemonFacts {
   jobfile::SettingsFile settings;
   Inventory inventory;
   std::string default_device;        ///< What `device: auto` means where no GPU was discovered.
-  std::vector<Lesson> lessons;       ///< Of the same command, where one may apply.
+  std::vector<Lesson> lessons;       ///< The lessons of the same command, on a first attempt.
   std::vector<std::string> running;  ///< The folders of the other jobs' attempts that have not been examined.
 };
 

@@ -10,7 +10,7 @@ struct CardsAfter {
   std::string default_device;
   std::string vendor;
   std::vector<Gpu> own;
-  std::vector<Gpu> free;  ///< The others that the job could have.
+  std::vector<Gpu> free;  ///< The other cards that the job could have.
 };
 
 /// Diagnoses the last attempt from its log and its outputs, gathers what the planner needs to know, and asks it.

@@ -34,7 +34,7 @@ class Supervisor {
   void resume(std::function<void()> ready);
 
   void cancel(const std::vector<JobId>& ids, Urgency urgency);
-  /// Once these have been held or released: does the same to those that wait in an executor's own queue.
+  /// Passes the hold or release of these jobs on, for those that wait in an executor's own queue.
   void pass_on_holds(const std::vector<JobId>& ids);
   /// Drops what was learned of these jobs' commands, or with none, of all. Returns how many jobs had taught it.
   std::int64_t forget(const std::vector<JobId>& ids);
@@ -54,6 +54,7 @@ class Supervisor {
   std::vector<Job> view(const std::vector<JobId>& ids);
 
  private:
+  /// Runs one step of an unfinished job, and hands any exception to `on_trouble`.
   void step(JobId id, const std::function<void()>& action);
   /// `again` is what to do later if the trouble may pass.
   void on_trouble(JobId id, const std::exception& error, const std::function<void()>& again);
@@ -87,7 +88,7 @@ class Supervisor {
   Dispatcher dispatcher_;
   Intake intake_;
   Notices notices_;
-  std::set<JobId> behind_;  ///< What `ready_` waits for.
+  std::set<JobId> behind_;  ///< The jobs whose attempts must be dealt with before `ready_` is called.
   std::set<JobId> preparing_;
   std::function<void()> ready_;
 };

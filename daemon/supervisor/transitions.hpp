@@ -43,9 +43,9 @@ void begin_attempt(Job& job, const std::vector<Gpu>& cards, std::string token, s
 void set_up(Job& job, const Setup& setup);
 /// Takes back a first attempt that has not started, so that the job is placed again with the lesson's settings.
 void take_lesson(Job& job, const Lesson& lesson);
-/// To the supervisor it is running, since it has an attempt.
+/// Whether the job's attempt has yet to begin. Its state is `running` all the same, since it has an attempt.
 bool waits_in_executors_queue(const Job& job);
-/// As queued, or as held.
+/// Sets the job's state to queued, or to held.
 void show_as_waiting(Job& job);
 /// `started` is when it left the executor's queue, if it has.
 void note_queue_entry(Job& job, const QueueEntry& entry, std::optional<Time> started);

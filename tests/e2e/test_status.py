@@ -151,3 +151,12 @@ def test_a_big_sweep_is_folded_unless_asked_for(ctl):
 def test_a_small_sweep_shows_each_job(ctl):
     sweep(ctl, 4, "--hold")
     assert [line.split()[2] for line in status(ctl).splitlines()[1:]] == ["n=0", "n=1", "n=2", "n=3"]
+
+
+def test_a_long_listing_as_json_has_every_job_once_and_in_order(ctl):
+    ctl.write({"job.yaml": f"name: many\ncommand: echo {{n}}\nsweep: {{n: {list(range(350))}}}"})
+    ctl("submit", "--hold", "job.yaml")
+    for arguments in (["--all"], ["many"]):
+        assert ctl.json("status", *arguments) == ctl.request("job.list", all=True)["result"]
+    first = ctl.request("job.list", all=True, limit=2)["result"]
+    assert ([job["id"] for job in first["jobs"]], first["rest"]) == ([1, 2], list(range(3, 351)))

@@ -77,18 +77,14 @@ Proposal propose_allocator(const RetryFacts& facts, const Diagnosis& failure, Se
 }  // namespace
 
 Unit allocator_unit() {
-  return {.causes = Turns{{Cause::gpu_reservation, 20}, {Cause::gpu_oom, 20}, {Cause::gpu_busy, 50}},
+  return {.causes = Turns{{20, {Cause::gpu_reservation, Cause::gpu_oom}}, {50, {Cause::gpu_busy}}},
           .change = Change::for_gpu,
           .alters = "",
-          .purpose = [](const RetryFacts& /*facts*/) { return "when GPU memory is fragmented, or capped low"; },
+          .purpose = "when GPU memory is fragmented, or capped low",
           .obstacle = needs_gpu,
           .propose = propose_allocator,
-          .words = [](const Settings& /*settings*/) { return "with other allocator settings"; },
-          .learn =
-              [](const Settings& last, Settings& lesson) {
-                lesson.variables = last.variables;
-                return true;
-              }};
+          .words = "with other allocator settings",
+          .learn = learns(&Settings::variables)};
 }
 
 }  // namespace trainctl::remedies

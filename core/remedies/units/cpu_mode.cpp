@@ -47,25 +47,20 @@ std::optional<std::string> cpu_obstacle(const RetryFacts& facts) {
 }  // namespace
 
 Unit cpu_mode_unit() {
-  return {.causes = Turns{{Cause::gpu_reservation, 90},
-                          {Cause::gpu_oom, 90},
-                          {Cause::gpu_busy, 90},
-                          {Cause::gpu_fault, 90},
-                          {Cause::gpu_unavailable, 90},
-                          {Cause::gpu_unsupported, 90},
-                          {Cause::precision_unsupported, 90}},
+  return {.causes = Turns{{90,
+                           {Cause::gpu_reservation, Cause::gpu_oom, Cause::gpu_busy, Cause::gpu_fault,
+                            Cause::gpu_unavailable, Cause::gpu_unsupported, Cause::precision_unsupported}}},
           .change = Change::for_any_device,
           .alters = "device",
-          .purpose = [](const RetryFacts& /*facts*/) { return "when the GPU faults, is missing, or is too small"; },
+          .purpose = "when the GPU faults, is missing, or is too small",
           .obstacle = cpu_obstacle,
           .propose = propose_cpu_mode,
-          .words = [](const Settings& /*settings*/) { return "on the CPU"; },
-          .learn =
-              [](const Settings& last, Settings& lesson) {
-                lesson.cpu_mode = true;
-                lesson.values.set(Setting::precision, last.values.precision());
-                return true;
-              }};
+          .words = "on the CPU",
+          .learn = [](const Settings& last, Settings& lesson) {
+            lesson.cpu_mode = true;
+            lesson.values.set(Setting::precision, last.values.precision());
+            return true;
+          }};
 }
 
 }  // namespace trainctl::remedies

@@ -18,21 +18,17 @@ std::optional<std::string> workers_obstacle(const RetryFacts& facts) {
 }  // namespace
 
 Unit fewer_workers_unit() {
-  return {.causes = Turns{{Cause::host_oom, 10}, {Cause::shm_exhausted, 10}},
+  return {.causes = Turns{{10, {Cause::host_oom, Cause::shm_exhausted}}},
           .change = Change::for_any_device,
           .alters = "",
-          .purpose = [](const RetryFacts& /*facts*/) { return "when data-loading workers run out of memory"; },
+          .purpose = "when data-loading workers run out of memory",
           .obstacle = workers_obstacle,
           .propose = propose_fewer_workers,
-          .words =
-              [](const Settings& settings) {
-                return "with " + in_words(Setting::workers, settings.values.text(Setting::workers).value_or(""));
-              },
-          .learn =
-              [](const Settings& last, Settings& lesson) {
-                lesson.values.set(Setting::workers, last.values.workers());
-                return true;
-              }};
+          .words = words_of("with", Setting::workers),
+          .learn = [](const Settings& last, Settings& lesson) {
+            lesson.values.set(Setting::workers, last.values.workers());
+            return true;
+          }};
 }
 
 }  // namespace trainctl::remedies

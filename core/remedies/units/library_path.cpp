@@ -24,18 +24,14 @@ Proposal propose_library_path(const RetryFacts& facts, const Diagnosis& failure,
 }  // namespace
 
 Unit library_path_unit() {
-  return {.causes = Turns{{Cause::gpu_unavailable, 10}},
+  return {.causes = Turns{{10, {Cause::gpu_unavailable}}},
           .change = Change::for_any_device,
           .alters = "",
-          .purpose = [](const RetryFacts& /*facts*/) { return "when a CUDA library is installed but not found"; },
+          .purpose = "when a CUDA library is installed but not found",
           .obstacle = needs_gpu,
           .propose = propose_library_path,
-          .words = [](const Settings& /*settings*/) { return "with a longer library path"; },
-          .learn =
-              [](const Settings& last, Settings& lesson) {
-                lesson.library_path = last.library_path;
-                return true;
-              }};
+          .words = "with a longer library path",
+          .learn = learns(&Settings::library_path)};
 }
 
 }  // namespace trainctl::remedies

@@ -20,18 +20,14 @@ Proposal propose_memory_growth(const RetryFacts& facts, const Diagnosis& failure
 }  // namespace
 
 Unit memory_growth_unit() {
-  return {.causes = Turns{{Cause::gpu_reservation, 10}},
+  return {.causes = Turns{{10, {Cause::gpu_reservation}}},
           .change = Change::for_gpu,
           .alters = "",
-          .purpose = [](const RetryFacts& /*facts*/) { return "when TensorFlow or JAX reserves the whole GPU"; },
+          .purpose = "when TensorFlow or JAX reserves the whole GPU",
           .obstacle = needs_gpu,
           .propose = propose_memory_growth,
-          .words = [](const Settings& /*settings*/) { return "with memory growth"; },
-          .learn =
-              [](const Settings& last, Settings& lesson) {
-                lesson.memory_growth = last.memory_growth;
-                return true;
-              },
+          .words = "with memory growth",
+          .learn = learns(&Settings::memory_growth),
           .hook_task = "memory_growth"};
 }
 

@@ -14,18 +14,14 @@ Proposal propose_op_fallback(const RetryFacts& facts, const Diagnosis& /*failure
 }  // namespace
 
 Unit op_fallback_unit() {
-  return {.causes = Turns{{Cause::gpu_unsupported, 10}},
+  return {.causes = Turns{{10, {Cause::gpu_unsupported}}},
           .change = Change::for_gpu,
           .alters = "",
-          .purpose = [](const RetryFacts& /*facts*/) { return "when MPS lacks an operator"; },
+          .purpose = "when MPS lacks an operator",
           .obstacle = needs_gpu,
           .propose = propose_op_fallback,
-          .words = [](const Settings& /*settings*/) { return "with some operators on the CPU"; },
-          .learn =
-              [](const Settings& last, Settings& lesson) {
-                lesson.variables = last.variables;
-                return true;
-              }};
+          .words = "with some operators on the CPU",
+          .learn = learns(&Settings::variables)};
 }
 
 }  // namespace trainctl::remedies

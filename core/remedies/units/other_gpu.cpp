@@ -47,21 +47,14 @@ std::optional<std::string> placement_obstacle(const RetryFacts& facts) {
 }  // namespace
 
 Unit other_gpu_unit() {
-  return {
-      .causes =
-          Turns{{Cause::gpu_reservation, 30}, {Cause::gpu_oom, 30}, {Cause::gpu_busy, 30}, {Cause::gpu_fault, 30}},
-      .change = Change::none,
-      .alters = "",
-      .purpose =
-          [](const RetryFacts& /*facts*/) { return "when its GPU is busy, faulty or too small, and another is free"; },
-      .obstacle = placement_obstacle,
-      .propose = propose_other_gpu,
-      .words = [](const Settings& /*settings*/) { return "on a larger GPU"; },
-      .learn =
-          [](const Settings& last, Settings& lesson) {
-            lesson.least_gpu_memory = last.least_gpu_memory;
-            return true;
-          }};
+  return {.causes = Turns{{30, {Cause::gpu_reservation, Cause::gpu_oom, Cause::gpu_busy, Cause::gpu_fault}}},
+          .change = Change::none,
+          .alters = "",
+          .purpose = "when its GPU is busy, faulty or too small, and another is free",
+          .obstacle = placement_obstacle,
+          .propose = propose_other_gpu,
+          .words = "on a larger GPU",
+          .learn = learns(&Settings::least_gpu_memory)};
 }
 
 }  // namespace trainctl::remedies

@@ -27,16 +27,13 @@ std::optional<std::string> precision_obstacle(const RetryFacts& facts) {
 }  // namespace
 
 Unit precision_unit() {
-  return {.causes = Turns{{Cause::precision_unsupported, 10}},
+  return {.causes = Turns{{10, {Cause::precision_unsupported}}},
           .change = Change::for_gpu,
           .alters = "precision",
-          .purpose = [](const RetryFacts& /*facts*/) { return "when the device lacks bf16 or fp16"; },
+          .purpose = "when the device lacks bf16 or fp16",
           .obstacle = precision_obstacle,
           .propose = propose_precision,
-          .words =
-              [](const Settings& settings) {
-                return "in " + in_words(Setting::precision, settings.values.text(Setting::precision).value_or(""));
-              },
+          .words = words_of("in", Setting::precision),
           .learn = never_learned};
 }
 

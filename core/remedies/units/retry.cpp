@@ -18,18 +18,14 @@ Proposal propose_retry(const RetryFacts& facts, const Diagnosis& failure, const 
 }  // namespace
 
 Unit retry_unit() {
-  return {.causes = Turns{{Cause::gpu_fault, 40},
-                          {Cause::comm_failure, 10},
-                          {Cause::network, 10},
-                          {Cause::hang, 10},
-                          {Cause::lost, 10},
-                          {Cause::crash, 10}},
+  return {.causes = Turns{{40, {Cause::gpu_fault}},
+                          {10, {Cause::comm_failure, Cause::network, Cause::hang, Cause::lost, Cause::crash}}},
           .change = Change::none,
           .alters = "",
-          .purpose = [](const RetryFacts& /*facts*/) { return "after a crash, a hang, a network error or a reboot"; },
+          .purpose = "after a crash, a hang, a network error or a reboot",
           .obstacle = [](const RetryFacts& /*facts*/) { return std::nullopt; },
           .propose = propose_retry,
-          .words = [](const Settings& /*settings*/) { return "unchanged"; },
+          .words = "unchanged",
           .learn = never_learned};
 }
 

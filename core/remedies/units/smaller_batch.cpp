@@ -100,29 +100,25 @@ std::optional<std::string> batch_obstacle(const RetryFacts& facts) {
 }  // namespace
 
 Unit smaller_batch_unit() {
-  return {
-      .causes = Turns{{Cause::gpu_reservation, 70}, {Cause::gpu_oom, 70}, {Cause::gpu_busy, 70}, {Cause::host_oom, 70}},
-      .change = Change::for_gpu,
-      .alters = "",
-      .purpose =
-          [](const RetryFacts& facts) {
-            return facts.knobs.accumulates()
-                       ? "when memory runs out; keeps the effective batch"
-                       : "when memory runs out; with no accumulation in sight it changes the effective batch";
-          },
-      .obstacle = batch_obstacle,
-      .propose = propose_smaller_batch,
-      .words =
-          [](const Settings& settings) {
-            return "at " + in_words(Setting::batch_size, settings.values.text(Setting::batch_size).value_or(""));
-          },
-      .learn =
-          [](const Settings& last, Settings& lesson) {
-            if (last.effective_batch() != lesson.effective_batch()) return false;
-            lesson.values.set(Setting::batch_size, last.values.batch_size());
-            lesson.values.set(Setting::grad_accum, last.values.grad_accum());
-            return true;
-          }};
+  return {.causes = Turns{{70, {Cause::gpu_reservation, Cause::gpu_oom, Cause::gpu_busy, Cause::host_oom}}},
+          .change = Change::for_gpu,
+          .alters = "",
+          .purpose =
+              [](const RetryFacts& facts) {
+                return facts.knobs.accumulates()
+                           ? "when memory runs out; keeps the effective batch"
+                           : "when memory runs out; with no accumulation in sight it changes the effective batch";
+              },
+          .obstacle = batch_obstacle,
+          .propose = propose_smaller_batch,
+          .words = words_of("at", Setting::batch_size),
+          .learn =
+              [](const Settings& last, Settings& lesson) {
+                if (last.effective_batch() != lesson.effective_batch()) return false;
+                lesson.values.set(Setting::batch_size, last.values.batch_size());
+                lesson.values.set(Setting::grad_accum, last.values.grad_accum());
+                return true;
+              }};
 }
 
 }  // namespace trainctl::remedies

@@ -18,13 +18,13 @@ Proposal propose_wait(const RetryFacts& facts, const Diagnosis& /*failure*/, con
 }  // namespace
 
 Unit wait_unit() {
-  return {.causes = Turns{{Cause::gpu_busy, 40}},
+  return {.causes = Turns{{40, {Cause::gpu_busy}}},
           .change = Change::none,
           .alters = "",
-          .purpose = [](const RetryFacts& /*facts*/) { return "when other processes hold its GPU"; },
+          .purpose = "when other processes hold its GPU",
           .obstacle = needs_gpu,
           .propose = propose_wait,
-          .words = [](const Settings& /*settings*/) { return "after a wait"; },
+          .words = "after a wait",
           .learn = never_learned};
 }
 
