@@ -33,5 +33,14 @@ def test_few_files_outside_its_folders_name_slurm():
     assert 0 < len(naming) <= 12, naming
 
 
+def test_a_remedy_is_named_only_in_its_list_its_file_and_the_registry():
+    naming = {
+        name
+        for name in sources("core", "daemon", "client")
+        if "op_fallback" in re.sub(r"//.*", "", (ROOT / name).read_text())
+    }
+    assert naming == {"core/job/remedy.hpp", "core/remedies/registry.cpp", "core/remedies/units/op_fallback.cpp"}
+
+
 def test_config_holds_only_data():
     assert {name.rpartition(".")[2] for name in sources("config")} == {"yaml", "json"}

@@ -383,3 +383,16 @@ TEST_CASE("a Metal assertion leads to the CPU even where another card is free") 
   job.facts.cards = job.facts.free_cards = {{}};
   CHECK(job.fail({.cause = Cause::gpu_fault, .rule = "metal-assertion", .useless = {Remedy::retry}}) == "cpu_mode");
 }
+
+TEST_CASE("every remedy answers a cause, and no two of a cause share a turn") {
+  static_assert(!std::is_default_constructible_v<remedies::Unit>);
+  std::set<std::pair<Cause, int>> taken;
+  for (const Remedy remedy : remedies::all_remedies()) {
+    INFO(name_of(remedy));
+    const auto turns = remedies::unit_of(remedy).causes.value;
+    CHECK_FALSE(turns.empty());
+    for (const auto& [turn, causes] : turns) {
+      for (const Cause cause : causes) CHECK(taken.emplace(cause, turn).second);
+    }
+  }
+}
