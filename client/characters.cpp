@@ -13,7 +13,7 @@ namespace {
 constexpr utf8proc_int32_t joiner = 0x200D;
 constexpr utf8proc_int32_t as_emoji = 0xFE0F;
 
-/// Removes the first character from `text`. A byte that begins none stands for itself.
+/// Removes the first character from `text`. A byte that is not UTF-8 counts as a character.
 utf8proc_int32_t take_character(std::string_view& text) {
   utf8proc_int32_t code = 0;
   const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);

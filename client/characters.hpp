@@ -21,8 +21,8 @@ struct Extent {
 /// The longest start of `text` within `columns`. Marks stay with their letter, and an emoji's parts together.
 Extent fitting(std::string_view text, std::size_t columns);
 
-/// The same width, in characters that curses and every terminal measure alike: a composed emoji is its first part.
-/// Call it once `use_utf8` has been.
+/// `text` at the same width, in characters that curses and every terminal measure alike: a composed emoji is its first
+/// part. Call `use_utf8` first.
 std::string simplified(std::string_view text);
 
 /// Has the C library, and so curses, read text as UTF-8, if the machine has such a locale.

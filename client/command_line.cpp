@@ -8,7 +8,6 @@
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "client/completion/complete.hpp"
 #include "client/completion/outline.hpp"
 #include "protocol/version.hpp"
 

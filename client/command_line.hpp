@@ -7,7 +7,7 @@
 
 namespace trainctl::client {
 
-/// Fills in `options` and returns the command to run, or null if it has printed the help or the version.
+/// Fills in `options` and returns the command to run, or null after printing the help or the version.
 /// Throws Error(usage).
 Action parse_command_line(std::vector<std::string> arguments, Options& options);
 

@@ -1,7 +1,9 @@
-// The commands. Each returns its exit status, or throws Error.
+// The commands, and their options. Each command returns its exit status, or throws Error.
 #pragma once
 
-#include "client/options.hpp"
+#include <optional>
+#include <string>
+#include <vector>
 
 namespace trainctl::client {
 
@@ -13,6 +15,39 @@ inline constexpr int no_daemon = 3;
 inline constexpr int timed_out = 124;
 inline constexpr int run_error = 125;
 }  // namespace exit_status
+
+/// A KEY=VALUE for the job file, and the option that gave it.
+struct Override {
+  std::string assignment;
+  std::string source;
+};
+
+/// What the command line said. Each command reads only the fields that apply to it.
+struct Options {
+  bool json = false;
+  std::vector<std::string> jobs;  ///< Ids or names.
+
+  std::string file;
+  std::optional<std::vector<std::string>> command;  ///< What followed `--`.
+  std::vector<Override> overrides;
+
+  std::string kind;  ///< Which shell, or which service manager.
+
+  bool print = false;
+  bool all = false;
+  bool follow = false;
+  bool now = false;
+  bool failed = false;
+  bool restart = false;
+  bool resume = false;
+  bool hold = false;
+  bool fresh = false;
+  std::optional<int> attempt;
+  std::optional<int> exit_code;
+  std::optional<std::string> signal;
+  std::optional<std::string> timeout;
+  std::optional<std::string> older_than;
+};
 
 using Action = int (*)(const Options&);
 
@@ -41,5 +76,7 @@ int service_install(const Options& options);
 int service_uninstall(const Options& options);
 int service_status(const Options& options);
 int completions(const Options& options);
+/// The hidden `__complete`, which the shells' completion scripts call.
+int complete(const Options& options);
 
 }  // namespace trainctl::client

@@ -11,7 +11,6 @@
 #include <system_error>
 
 #include "base/text.hpp"
-#include "client/daemon_start.hpp"
 #include "job/job_json.hpp"
 #include "protocol/messages.hpp"
 
@@ -40,7 +39,7 @@ bool send_all(int socket, std::string_view data) {
 /// Returns false if the connection has ended.
 bool receive_some(int socket, std::string& input) {
   try {
-    return os::read_some(socket, input, std::clamp<std::size_t>(input.size() * 4, 1024, mib));
+    return os::read_some(socket, input, 64 * kib);
   } catch (const std::system_error& error) {
     return error.code().value() == EAGAIN;
   }
@@ -77,7 +76,7 @@ void Connection::send(const std::string& method, Json params) {
 void Connection::transmit(bool broken) {
   for (;; broken = true) {
     if (broken && ++failures_ > max_failures) no_answer();
-    if (broken || !socket_) socket_ = connect_or_start(paths_);
+    if (broken || !socket_) socket_ = connect_(paths_);
     input_.clear();
     sent_ = Clock::now();
     if (send_all(socket_.get(), request_)) return;
@@ -104,6 +103,29 @@ std::vector<Job> jobs_in(const Json& result) {
   std::vector<Job> jobs;
   for (const auto& job : result.at("jobs")) jobs.push_back(job_from_json(job));
   return jobs;
+}
+
+std::vector<JobId> ids_of(const std::vector<Job>& jobs) {
+  std::vector<JobId> ids(jobs.size());
+  std::ranges::transform(jobs, ids.begin(), &Job::id);
+  return ids;
+}
+
+std::vector<JobRow> rows_in(const Json& overview) { return read_rows(overview.at("briefs").get<std::string>()); }
+
+std::string text_at(const Json& object, const char* key) {
+  return object.contains(key) && object[key].is_string() ? object[key].get<std::string>() : "";
+}
+
+std::vector<Job> fetch_jobs(Connection& daemon, const std::vector<JobId>& ids) try {
+  return ids.empty() ? std::vector<Job>() : jobs_in(daemon.call("job.list", {{"jobs", ids}}));
+} catch (const Error& error) {
+  if (error.fault() != Fault::no_such_job) throw;
+  return {};
+}
+
+bool has_unfinished_jobs(Connection& daemon) {
+  return !std::ranges::all_of(rows_in(daemon.call("job.overview")), has_ended, &JobRow::state);
 }
 
 std::string new_request_key() {

@@ -28,18 +28,18 @@ constexpr auto start_patience = 20s;
 constexpr auto connect_pause = 5ms;
 constexpr int pauses_between_nudges = 40;
 constexpr int max_starts = 10;
-/// A manager that has yet to notice its daemon's end reports success and starts nothing, so it is asked again.
+/// A service manager that has yet to notice its daemon's end reports success and starts nothing, so ask again.
 constexpr int max_service_starts = 4;
 constexpr auto service_pause = 50ms;
 
-/// Returns once the daemon listens, or has found that another holds the lock.
+/// Returns once the daemon listens, or has found that another daemon holds the lock.
 void start_daemon(const os::Paths& paths) {
   const auto program = os::parent_of(os::executable_path()) + "/trainctld";
   if (::access(program.c_str(), X_OK) != 0)
     throw Error(Fault::unreachable,
                 strf("cannot start the daemon: {} is missing; it belongs beside trainctl", program));
   auto errors = os::make_pipe();
-  // The second fork makes it no child of this client, which may itself be part of a job.
+  // The second fork makes the daemon no child of this client, which may itself be part of a job.
   const pid_t child = os::spawn({.program = program,
                                  .arguments = {"--detached"},
                                  .environment = daemon_environment(paths),
@@ -54,21 +54,7 @@ void start_daemon(const os::Paths& paths) {
   }
 }
 
-}  // namespace
-
-std::vector<std::string> daemon_environment(const os::Paths& paths) {
-  std::vector<std::string> entries{os::supervisor_tag};
-  for (const char* name : {"HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "TZ", "LD_LIBRARY_PATH"}) {
-    if (const char* value = std::getenv(name)) entries.push_back(strf("{}={}", name, value));
-  }
-  for (const auto& [name, value] : os::own_variables()) {
-    const bool for_driver = contains(name, "NVML") || contains(name, "NVIDIA") || contains(name, "GPU");
-    if (for_driver || name.starts_with("TRAINCTL_ALLOCATION")) entries.push_back(strf("{}={}", name, value));
-  }
-  if (!os::variable("TRAINCTL_HOME").empty()) entries.push_back("TRAINCTL_HOME=" + paths.config);
-  return entries;
-}
-
+/// Empty unless a daemon listens at `path` now.
 os::Fd try_connect(const std::string& path) {
   os::Fd socket(::socket(AF_UNIX, SOCK_STREAM, 0));
   if (!socket) os::throw_errno("create a socket");
@@ -84,6 +70,21 @@ os::Fd try_connect(const std::string& path) {
     throw Error(Fault::unreachable, strf("{} belongs to another user's process", path));
   }
   return socket;
+}
+
+}  // namespace
+
+std::vector<std::string> daemon_environment(const os::Paths& paths) {
+  std::vector<std::string> entries{os::supervisor_tag};
+  for (const char* name : {"HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "TZ", "LD_LIBRARY_PATH"}) {
+    if (const char* value = std::getenv(name)) entries.push_back(strf("{}={}", name, value));
+  }
+  for (const auto& [name, value] : os::own_variables()) {
+    const bool for_driver = contains(name, "NVML") || contains(name, "NVIDIA") || contains(name, "GPU");
+    if (for_driver || name.starts_with("TRAINCTL_ALLOCATION")) entries.push_back(strf("{}={}", name, value));
+  }
+  if (!os::variable("TRAINCTL_HOME").empty()) entries.push_back("TRAINCTL_HOME=" + paths.config);
+  return entries;
 }
 
 os::Fd connect_if_running(const os::Paths& paths) {
@@ -106,7 +107,8 @@ os::Fd connect_or_start(const os::Paths& paths) {
   bool by_service = true;
   for (int starts = 0; starts < max_starts; ++starts) {
     if (auto socket = connect_if_running(paths)) return socket;
-    // A service that is taking over stops each daemon that a client starts, until a pause lets it have the lock.
+    // A service that is taking over stops each daemon that a client starts, until a pause lets the service have the
+    // lock.
     if (starts > 0) std::this_thread::sleep_for((by_service ? service_pause : connect_pause) * starts);
     by_service = by_service && starts < max_service_starts && service::start_if_installed(paths);
     if (!by_service) start_daemon(paths);

@@ -8,7 +8,6 @@
 #include "base/signals.hpp"
 #include "base/text.hpp"
 #include "client/terminal.hpp"
-#include "client/views.hpp"
 #include "os/file.hpp"
 
 namespace trainctl::client {
@@ -41,7 +40,7 @@ std::string story_of(const Job& job, const Attempt& attempt) {
   const auto& diagnosis = *attempt.diagnosis;
   add(strf("{} [{}]", diagnosis.summary, name_of(diagnosis.cause)));
   if (!contains(diagnosis.summary, diagnosis.evidence)) add("> " + diagnosis.evidence);
-  // A cause without remedies, of an attempt that was not the last word: the change before it had backfired.
+  // An earlier attempt has a cause without remedies only if a change backfired. The job's hint omits that cause.
   if (diagnosis.cause >= Cause::disk_full && !diagnosis.hint.empty() && diagnosis.hint != job.hint) add(diagnosis.hint);
   for (const auto& [remedy, why] : attempt.skipped) add(strf("Not {}: {}.", name_of(remedy), why));
   if (attempt.remedy == Remedy::stop) {
@@ -57,6 +56,25 @@ bool was_rescued(const Job& job) {
 }
 
 }  // namespace
+
+std::string title_of(const Job& job) {
+  std::vector parts{job.name};
+  for (const auto& [key, value] : job.sweep) parts.push_back(strf("{}={}", key, shorten(value, 40)));
+  return strf("job {} ({})", job.id, join(parts, ", "));
+}
+
+std::string headline(const Job& job) {
+  const auto state = name_of(job.state);
+  std::string_view verb = "is ";
+  if (has_ended(job.state)) verb = job.state >= State::cancelled ? "was " : "";
+  // Some reasons begin with the state, or are only the state.
+  const auto rest = job.reason.starts_with(state) ? job.reason : strf("{}: {}", state, job.reason);
+  return printable(strf("{} {}{}", title_of(job), verb, job.reason == "finished" ? state : rest));
+}
+
+std::string why_no_retry(JobId id, State unfinished) {
+  return strf("job {} is {}, and only a job that has ended can be retried", id, name_of(unfinished));
+}
 
 std::string settings_in_words(const Settings& settings) {
   std::vector<std::string> parts;

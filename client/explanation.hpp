@@ -1,4 +1,4 @@
-// A job's story, for `explain`.
+// A job in words: its title, its state, and the story that `explain` tells.
 #pragma once
 
 #include <string>
@@ -8,13 +8,19 @@
 
 namespace trainctl::client {
 
+/// "job 7 (resnet)", or for a job of a sweep, "job 7 (resnet, lr=0.1)". Not safe to print.
+std::string title_of(const Job& job);
+/// "job 7 (resnet) failed: ...". Safe to print.
+std::string headline(const Job& job);
+std::string why_no_retry(JobId id, State unfinished);
+
 /// "CPU mode, batch size 32". Not safe to print.
 std::string settings_in_words(const Settings& settings);
 
 /// What the changes mean for the results, or what to do about a failure.
 std::vector<std::string> advice_for(const Job& job);
 
-/// The lines for a job file that start a job at the settings which rescued this one; none if it was not rescued.
+/// The lines for a job file that give the settings which rescued `job`; none if `job` was not rescued.
 std::vector<std::string> lines_for_job_file(const Job& job);
 
 /// Safe to print.

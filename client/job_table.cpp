@@ -5,7 +5,6 @@
 #include <tuple>
 
 #include "base/text.hpp"
-#include "client/characters.hpp"
 #include "client/terminal.hpp"
 
 namespace trainctl::client {
@@ -16,7 +15,7 @@ constexpr std::size_t most_unfolded = 10;
 constexpr std::size_t least_name = 12;
 constexpr std::size_t least_note = 16;
 
-std::size_t shown_width(std::string_view text) { return is_plain(text) ? text.size() : width_of(printable(text)); }
+std::size_t shown_width(std::string_view text) { return width_of(printable(text)); }
 
 const std::string& values_of(const Row& row) { return row.count.empty() ? row.job_row->values : row.count; }
 
@@ -58,7 +57,7 @@ std::vector<Row> folded(std::vector<Row> rows) {
   return rows;
 }
 
-/// What was altered and the reason; without a glance, how many warnings there are.
+/// The job's reason, after what was altered or, for a row without a LiveStatus, the number of warnings.
 void add_reason(Line& line, const Row& row) {
   const auto& job_row = *row.job_row;
   if (row.live == nullptr && job_row.warnings > 0) {
@@ -69,78 +68,35 @@ void add_reason(Line& line, const Row& row) {
   if (job_row.reason != name_of(job_row.state)) line.add(job_row.reason);
 }
 
-class Printer {
- public:
-  Printer(const std::vector<Row>& rows, const TableFormat& format)
-      : format_(format), width_(format.width.value_or(SIZE_MAX)), columns_(rows, width_), line_(width_) {
-    text_.reserve(rows.size() * 100);
-    columns_.add_header(line_);
-    print(line_);
-    for (const auto& row : rows) print(row);
+/// Adds the progress, the reason and the warnings: to the last of `lines` if all of them fit there, or else below it.
+void add_details(std::vector<Line>& lines, const Row& row, bool keeps_reason, bool whole, std::size_t indent,
+                 std::size_t width) {
+  auto live = row.live == nullptr ? LiveStatus{} : *row.live;
+  if (!whole) std::erase_if(live.warnings, is_alteration);
+  Line reason;
+  add_reason(reason, row);
+
+  Line all;
+  if (live.progress) all.add(progress_line(*live.progress, SIZE_MAX));
+  all.gap().add(reason);
+  for (const auto& warning : live.warnings) all.gap().add("warning: " + warning.text, style_of(warning));
+  if (all.width() <= lines.back().room()) {
+    lines.back().add(all);
+    return;
   }
 
-  std::string take() { return std::move(text_); }
-
- private:
-  void print(const Line& line) { line.append_to(text_, format_.colour); }
-
-  void print_below(std::string_view text, Style style = Style::plain) {
-    for (const auto& line : wrapped(text, style, columns_.indent(), width_)) print(line);
+  if (keeps_reason && reason.width() > lines.back().room()) {
+    add_wrapped(lines, reason.text(), live.altered.empty() ? Style::plain : Style::warning, indent, width);
+  } else {
+    lines.back().add(reason);
   }
-
-  void print(const Row& row) {
-    const auto& job_row = *row.job_row;
-    line_.clear();
-    const bool is_complete = columns_.add_cells(line_, row);
-    const bool keeps_reason = format_.whole || job_row.state == State::running ||
-                              (!has_ended(job_row.state) && names_a_queue(job_row.reason));
-    if (row.live == nullptr && (!format_.width || !keeps_reason)) {
-      add_reason(line_, row);
-      print(line_);
-      return;
-    }
-    print_with_details(row, keeps_reason);
-    if (format_.whole && !is_complete) {
-      print_below(strf("{}, {}{}", trim(job_row.name + ' ' + values_of(row)), count_of(job_row.attempts, "attempt"),
-                       job_row.attempts > 0 ? ", " + row.time : ""),
-                  Style::faint);
-    }
+  if (live.progress) {
+    auto& below = lines.emplace_back(width).move_to(indent);
+    below.add(progress_line(*live.progress, below.room()));
   }
-
-  void print_with_details(const Row& row, bool keeps_reason) {
-    const LiveStatus none;
-    const auto& live = row.live == nullptr ? none : *row.live;
-    auto warnings = live.warnings;
-    if (!format_.whole) std::erase_if(warnings, is_alteration);
-    Line reason;
-    add_reason(reason, row);
-
-    Line all;
-    if (live.progress) all.add(progress_line(*live.progress, SIZE_MAX));
-    all.gap().add(reason);
-    for (const auto& warning : warnings) all.gap().add("warning: " + warning.text, style_of(warning));
-    if (all.width() <= line_.room()) {
-      print(line_.add(all));
-      return;
-    }
-
-    const bool is_below = keeps_reason && reason.width() > line_.room();
-    print(is_below ? line_ : line_.add(reason));
-    if (is_below) print_below(reason.text(), live.altered.empty() ? Style::plain : Style::warning);
-    if (live.progress) {
-      Line below(width_);
-      below.move_to(columns_.indent());
-      print(below.add(progress_line(*live.progress, below.room())));
-    }
-    for (const auto& warning : warnings) print_below("warning: " + warning.text, style_of(warning));
-  }
-
-  TableFormat format_;
-  std::size_t width_;
-  Columns columns_;
-  Line line_;
-  std::string text_;
-};
+  for (const auto& warning : live.warnings)
+    add_wrapped(lines, "warning: " + warning.text, style_of(warning), indent, width);
+}
 
 }  // namespace
 
@@ -229,7 +185,28 @@ void add_short_note(Line& line, const Row& row) {
 }
 
 std::string status_table(const std::vector<Row>& rows, const TableFormat& format) {
-  return Printer(rows, format).take();
+  const auto width = format.width.value_or(SIZE_MAX);
+  const Columns columns(rows, width);
+  std::vector<Line> lines;
+  columns.add_header(lines.emplace_back(width));
+  for (const auto& row : rows) {
+    const auto& job = *row.job_row;
+    const bool is_complete = columns.add_cells(lines.emplace_back(width), row);
+    const bool keeps_reason =
+        format.whole || job.state == State::running || (!has_ended(job.state) && names_a_queue(job.reason));
+    if (row.live == nullptr && (!format.width || !keeps_reason)) {
+      add_reason(lines.back(), row);
+      continue;
+    }
+    add_details(lines, row, keeps_reason, format.whole, columns.indent(), width);
+    if (!format.whole || is_complete) continue;
+    const auto cells = strf("{}, {}{}", trim(job.name + ' ' + values_of(row)), count_of(job.attempts, "attempt"),
+                            job.attempts > 0 ? ", " + row.time : "");
+    add_wrapped(lines, cells, Style::faint, columns.indent(), width);
+  }
+  std::string text;
+  for (const auto& line : lines) text += line.text(format.colour) + '\n';
+  return text;
 }
 
 }  // namespace trainctl::client

@@ -11,7 +11,7 @@
 
 namespace trainctl::client {
 
-/// One job, or several of a sweep. It points into the brief and the glances that it was made from.
+/// One job, or several of a sweep. The JobRow and the LiveStatus that it points to must outlive it.
 struct Row {
   Row(const JobRow& job, const LiveStatuses& live_statuses, Time now);
 
@@ -31,7 +31,8 @@ class Columns {
   Columns(const std::vector<Row>& rows, std::size_t width);
 
   void add_header(Line& line) const;
-  /// All but the note, which the line is then ready for. Returns whether nothing was cut or left out.
+  /// Adds every cell but the note, and moves the line to the note's column. Returns whether nothing was cut or left
+  /// out.
   bool add_cells(Line& line, const Row& row) const;
   [[nodiscard]] std::size_t indent() const { return name_; }
 
@@ -53,7 +54,7 @@ struct TableFormat {
   bool whole = false;  ///< Text that is too long goes on in further lines, and every warning is spelled out.
 };
 
-/// Without a width each row is one line. With one, the progress and the warnings that do not fit go below their row.
+/// Without a width each row is one line. With a width, progress and warnings that do not fit go below their row.
 std::string status_table(const std::vector<Row>& rows, const TableFormat& format);
 
 }  // namespace trainctl::client

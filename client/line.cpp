@@ -3,51 +3,35 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
 #include "client/characters.hpp"
 #include "client/terminal.hpp"
 
 namespace trainctl::client {
 
 void Line::put(std::string_view text, std::size_t columns, Style style) {
-  const auto mark = [&](Style of) {
-    if (spans_.empty() || spans_.back().style != of) spans_.push_back({0, of});
-    spans_.back().end = text_.size();
-  };
-  if (next_ > width_) {
-    text_.append(next_ - width_, ' ');
-    mark(Style::plain);
+  if (const auto blanks = next_ - width_; blanks > 0) {
+    next_ = width_;
+    put(std::string(blanks, ' '), blanks, Style::plain);
   }
-  text_ += text;
-  mark(style);
+  if (spans_.empty() || spans_.back().style != style) spans_.push_back({"", style});
+  spans_.back().text += text;
   width_ = next_ += columns;
 }
 
 Line& Line::add(std::string_view text, Style style, std::size_t most) {
   most = std::min(most, room());
   if (text.empty() || most == 0) return *this;
-  if (text.size() <= most && is_plain(text)) {
-    put(text, text.size(), style);
-    return *this;
-  }
-  std::string escaped;
-  if (!is_plain(text)) text = escaped = printable(text);
-  if (const auto all = fitting(text, most); all.bytes == text.size()) {
-    put(text, all.columns, style);
-    return *this;
-  }
-  const auto start = fitting(text, most - 1);
+  const auto safe = printable(text);
+  const bool is_cut = fitting(safe, most).bytes < safe.size();
+  const auto shown = fitting(safe, is_cut ? most - 1 : most);
   const auto end = next_ + most;
-  put(text.substr(0, start.bytes), start.columns, style);
-  put("…", 1, style);
-  return move_to(end);
+  put(safe.substr(0, shown.bytes) + (is_cut ? "…" : ""), shown.columns + (is_cut ? 1 : 0), style);
+  return is_cut ? move_to(end) : *this;
 }
 
 Line& Line::add(const Line& other) {
-  std::size_t begin = 0;
-  for (const auto& [end, style] : other.spans_) {
-    add(std::string_view(other.text_).substr(begin, end - begin), style);
-    begin = end;
-  }
+  for (const auto& [text, style] : other.spans_) add(text, style);
   return *this;
 }
 
@@ -63,30 +47,19 @@ Line& Line::move_to(std::size_t column) {
   return *this;
 }
 
-void Line::clear() {
-  text_.clear();
-  spans_.clear();
-  width_ = next_ = 0;
-}
-
-void Line::append_to(std::string& output, bool colour) const {
-  static constexpr std::array<std::string_view, 7> codes{"",         "\x1b[1m",  "\x1b[2m", "\x1b[32m",
-                                                         "\x1b[36m", "\x1b[33m", "\x1b[31m"};
-  std::size_t begin = 0;
-  for (const auto& [end, style] : spans_) {
-    const bool is_styled = colour && style != Style::plain;
-    if (is_styled) output += codes[static_cast<std::size_t>(style)];
-    output.append(text_, begin, end - begin);
-    if (is_styled) output += "\x1b[0m";
-    begin = end;
+std::string Line::text(bool colour) const {
+  static constexpr std::array<int, 7> codes{0, 1, 2, 32, 36, 33, 31};
+  std::string output;
+  for (const auto& [text, style] : spans_) {
+    const int code = colour ? codes[static_cast<std::size_t>(style)] : 0;
+    output += code == 0 ? text : strf("\x1b[{}m{}\x1b[0m", code, text);
   }
-  output += '\n';
+  return output;
 }
 
-std::vector<Line> wrapped(std::string_view text, Style style, std::size_t indent, std::size_t width) {
+void add_wrapped(std::vector<Line>& lines, std::string_view text, Style style, std::size_t indent, std::size_t width) {
   if (indent * 2 > width) indent = 0;
   const auto safe = printable(text);
-  std::vector<Line> lines;
   for (std::string_view rest = safe; !rest.empty();) {
     auto length = fitting(rest, width - indent).bytes;
     // A wide character in a line of one column.
@@ -97,7 +70,17 @@ std::vector<Line> wrapped(std::string_view text, Style style, std::size_t indent
     lines.emplace_back(width).move_to(indent).add(rest.substr(0, length), style);
     rest.remove_prefix(std::min(rest.find_first_not_of(' ', length), rest.size()));
   }
-  return lines;
+}
+
+std::string table(const std::vector<std::vector<std::string>>& rows) {
+  std::vector<Line> lines(rows.size());
+  for (std::size_t column = 0; !rows.empty() && column < rows[0].size(); ++column) {
+    const auto start = column == 0 ? 0 : std::ranges::max_element(lines, {}, &Line::width)->width() + 2;
+    for (std::size_t i = 0; i < rows.size(); ++i) lines[i].move_to(start).add(rows[i].at(column));
+  }
+  std::string text;
+  for (const auto& line : lines) text += line.text() + '\n';
+  return text;
 }
 
 }  // namespace trainctl::client

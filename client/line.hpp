@@ -13,7 +13,7 @@ enum class Style : std::uint8_t { plain, strong, faint, good, active, warning, b
 class Line {
  public:
   struct Span {
-    std::size_t end = 0;  ///< In `text`. It begins where the span before it ends.
+    std::string text;
     Style style = Style::plain;
   };
 
@@ -26,30 +26,29 @@ class Line {
   Line& add_bar(double fraction, std::size_t columns, Style style);
   /// Has the next text, if any comes, start at this column or later.
   Line& move_to(std::size_t column);
-  /// Has the next text start `columns` further on, unless it is the first.
-  Line& gap(std::size_t columns = 2) { return text_.empty() ? *this : move_to(width_ + columns); }
-  void clear();
+  /// Has the next text start `columns` further on, unless the line is empty.
+  Line& gap(std::size_t columns = 2) { return spans_.empty() ? *this : move_to(width_ + columns); }
 
-  [[nodiscard]] const std::string& text() const { return text_; }
+  /// With ANSI codes for the styles if `colour`.
+  [[nodiscard]] std::string text(bool colour = false) const;
   [[nodiscard]] const std::vector<Span>& spans() const { return spans_; }
   [[nodiscard]] std::size_t width() const { return width_; }
   /// The columns left for the next text.
   [[nodiscard]] std::size_t room() const { return limit_ - next_; }
 
-  /// With a newline, and with ANSI codes if `colour`.
-  void append_to(std::string& output, bool colour) const;
-
  private:
   void put(std::string_view text, std::size_t columns, Style style);
 
-  std::string text_;
   std::vector<Span> spans_;
   std::size_t limit_;
   std::size_t width_ = 0;
   std::size_t next_ = 0;
 };
 
-/// All of `text`, broken between words where it can be, in lines of `width` that start at the column `indent`.
-std::vector<Line> wrapped(std::string_view text, Style style, std::size_t indent, std::size_t width);
+/// Adds all of `text`, broken between words where possible, as lines of `width` that start at the column `indent`.
+void add_wrapped(std::vector<Line>& lines, std::string_view text, Style style, std::size_t indent, std::size_t width);
+
+/// Rows of equally many cells, in aligned columns. Safe to print.
+std::string table(const std::vector<std::vector<std::string>>& rows);
 
 }  // namespace trainctl::client

@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <cmath>
 
+#include <nlohmann/json.hpp>
+
 #include "base/text.hpp"
 #include "client/terminal.hpp"
+#include "job/job_json.hpp"
 
 namespace trainctl::client {
 namespace {
 
-/// Less is within what two readings of one run differ by.
+/// Two readings of the same run's speed can differ by any smaller factor.
 constexpr double notable_slowdown = 1.2;
 
 std::string rounded(double value) { return value < 9.95 ? strf("{:.1f}", value) : strf("{:.0f}", value); }
@@ -36,13 +39,7 @@ std::string loss(const Progress& progress) {
 
 std::string out_of(std::optional<std::int64_t> total) { return total ? strf("/{}", *total) : ""; }
 
-bool is_slower(const LiveStatus& live) {
-  return live.progress && live.progress->slowdown.value_or(0) >= notable_slowdown;
-}
-
-std::string slowdown(const LiveStatus& live) {
-  return strf("{}× slower", rounded(live.progress.value_or(Progress{}).slowdown.value_or(1)));
-}
+double slowdown_of(const LiveStatus& live) { return live.progress ? live.progress->slowdown.value_or(1) : 1; }
 
 int urgency_of(const Warning& warning) {
   if (warning.code == "nan_loss") return 3;
@@ -52,23 +49,30 @@ int urgency_of(const Warning& warning) {
 
 }  // namespace
 
+std::optional<Progress> read_progress(const Job& job, Time now) {
+  static logs::Reader reader;
+  return reader.read(job, now);
+}
+
+void add_progress(Json& job) {
+  if (job.at("attempts").empty()) return;
+  const auto parsed = job_from_json(job);
+  if (const auto progress = read_progress(parsed, current_time())) logs::add_to_json(job, parsed, *progress);
+}
+
 LiveStatus live_status_of(const Job& job, const std::optional<Progress>& progress) {
-  LiveStatus live{.altered = job.altered, .warnings = warnings_of(job, progress)};
+  LiveStatus live{.altered = job.altered, .warnings = logs::warnings_of(job, progress)};
   if (job.state == State::running && !job.attempts.empty() && !job.attempts.back().exit) {
     const auto& attempt = job.attempts.back();
     if (!attempt.queue_entry || attempt.queue_entry->waiting.empty()) live.running_since = attempt.started;
     live.progress = progress;
   }
-  // While the user can still act on it, what the fall back costs is a warning of its own kind.
+  // While the job runs, the user can still act on a slow fall back to the CPU, so that warning is more urgent.
   for (auto& warning : live.warnings) {
-    if (warning.code == "cpu_mode" && is_slower(live)) warning.code = "slowdown";
+    if (warning.code == "cpu_mode" && slowdown_of(live) >= notable_slowdown) warning.code = "slowdown";
   }
   std::ranges::stable_sort(live.warnings, std::greater(), urgency_of);
   return live;
-}
-
-LiveStatus read_live_status(const Job& job, Time now) {
-  return live_status_of(job, job.attempts.empty() ? std::nullopt : read_progress(job, now));
 }
 
 Line progress_line(const Progress& progress, std::size_t width) {
@@ -92,7 +96,8 @@ bool is_alteration(const Warning& warning) {
 
 std::string label_of(const Warning& warning, const LiveStatus& live) {
   if (warning.code == "nan_loss") return contains(warning.text, "NaN") ? "NaN loss" : "infinite loss";
-  return warning.code == "slowdown" ? slowdown(live) : replace_all(warning.code, "_", " ");
+  return warning.code == "slowdown" ? strf("{}× slower", rounded(slowdown_of(live)))
+                                    : replace_all(warning.code, "_", " ");
 }
 
 Style style_of(const Warning& warning) { return warning.code == "nan_loss" ? Style::bad : Style::warning; }

@@ -1,4 +1,5 @@
-// What a listing tells of a job beyond its brief: how far it is, what was altered, and what should worry its owner.
+// What a listing tells of a job beyond its JobRow: the progress, what was altered, and the warnings.
+// The client reads progress from the logs itself, so that watching costs the daemon nothing.
 #pragma once
 
 #include <map>
@@ -8,9 +9,11 @@
 
 #include "base/clock.hpp"
 #include "client/line.hpp"
-#include "client/progress.hpp"
+#include "logs/job_progress.hpp"
 
 namespace trainctl::client {
+
+using logs::Progress;
 
 struct LiveStatus {
   std::optional<Time> running_since;  ///< The start of an attempt that has not ended.
@@ -21,14 +24,17 @@ struct LiveStatus {
 
 using LiveStatuses = std::map<JobId, LiveStatus>;
 
+/// Only one thread may read progress.
+std::optional<Progress> read_progress(const Job& job, Time now);
+/// Fills in `progress`, and adds the log's warnings, in a job's JSON.
+void add_progress(Json& job);
+
 LiveStatus live_status_of(const Job& job, const std::optional<Progress>& progress);
-/// The same, with the progress read from its log.
-LiveStatus read_live_status(const Job& job, Time now);
 
 /// The bar, the time left, the loss, the rate and the counters: as many of them as fit in `width`.
 Line progress_line(const Progress& progress, std::size_t width);
 
-/// Whether it only spells out an entry of `altered`.
+/// Whether the warning only spells out an entry of `altered`.
 bool is_alteration(const Warning& warning);
 /// "NaN loss", "silent", "14× slower".
 std::string label_of(const Warning& warning, const LiveStatus& live);

@@ -14,7 +14,7 @@
 namespace trainctl::client {
 namespace {
 
-/// Works from the raw arguments, since the failure may be that they could not be parsed.
+/// Works from the raw arguments, since the failure may be that the arguments could not be parsed.
 int report_failure(const std::exception& error, const std::vector<std::string>& arguments) {
   const auto* known = dynamic_cast<const Error*>(&error);
   const auto fault = known == nullptr ? Fault::internal : known->fault();

@@ -25,17 +25,12 @@ bool is_control(char32_t c) {
 std::string with_escapes(std::string_view text, std::string (*escape)(unsigned)) {
   if (is_plain(text)) return std::string(text);
   std::string shown;
-  shown.reserve(text.size());
   while (!text.empty()) {
-    const auto plain = std::ranges::find_if(text, [](char byte) { return byte < ' ' || byte > '~'; }) - text.begin();
-    const auto length = plain > 0 ? static_cast<std::size_t>(plain) : utf8_length(text);
-    const auto piece = text.substr(0, std::max<std::size_t>(length, 1));
-    if (plain == 0 && (length == 0 || is_control(code_point(piece)))) {
-      shown += escape(code_point(piece));
-    } else {
-      shown += piece;
-    }
-    text.remove_prefix(piece.size());
+    const auto length = utf8_length(text);
+    const auto character = text.substr(0, std::max<std::size_t>(length, 1));
+    const auto code = code_point(character);
+    shown += length == 0 || is_control(code) ? escape(code) : character;
+    text.remove_prefix(character.size());
   }
   return shown;
 }
@@ -51,9 +46,13 @@ void print_line(std::string_view line) { print_raw(std::string(line) + '\n'); }
 void print_json(const Json& value) { print_json_text(to_display_json(value)); }
 
 void print_json_text(const std::string& text) {
-  // JSON itself escapes only what is below the space, so any such byte that is left is its layout.
+  // JSON itself escapes only what is below the space, so any such byte that is left is white space between values.
   print_line(with_escapes(
       text, [](unsigned c) { return c < ' ' ? std::string(1, static_cast<char>(c)) : strf("\\u{:04x}", c); }));
+}
+
+void print_result(bool as_json, const Json& value, std::string_view text) {
+  as_json ? print_json(value) : print_raw(text);
 }
 
 void remark(std::string_view text) { os::write_all(STDERR_FILENO, strf("trainctl: {}\n", printable(text))); }

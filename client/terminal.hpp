@@ -14,6 +14,8 @@ void print_raw(std::string_view bytes);
 void print_line(std::string_view line);
 void print_json(const Json& value);
 void print_json_text(const std::string& text);
+/// A command's result: `value` for `--json`, or else `text`, which brings its own newline.
+void print_result(bool as_json, const Json& value, std::string_view text);
 
 /// "trainctl: ..." on stderr, made printable.
 void remark(std::string_view text);

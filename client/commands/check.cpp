@@ -3,8 +3,8 @@
 #include "base/text.hpp"
 #include "client/commands.hpp"
 #include "client/job_input.hpp"
+#include "client/line.hpp"
 #include "client/terminal.hpp"
-#include "client/views.hpp"
 #include "jobfile/job_schema.hpp"
 #include "os/system.hpp"
 #include "remedies/remedies.hpp"
@@ -88,14 +88,10 @@ int check(const Options& options) {
   auto doubts = doubts_about(spec, submitter, paths);
   doubts.insert(doubts.end(), survey.doubts.begin(), survey.doubts.end());
   for (const auto& doubt : doubts) remark("warning: " + doubt.text);
-  if (options.json) {
-    auto result = as_json(facts, checkpoints, doubts);
-    result["jobs"] = jobs;
-    print_json(result);
-  } else {
-    if (!whole.sweep.empty()) print_line(strf("The sweep has {}; this is the first.", count_of(jobs, "job")));
-    print_raw(as_text(facts, resumption_of(spec, survey, checkpoints)));
-  }
+  auto result = as_json(facts, checkpoints, doubts);
+  result["jobs"] = jobs;
+  const auto sweep = whole.sweep.empty() ? "" : strf("The sweep has {}; this is the first.\n", count_of(jobs, "job"));
+  print_result(options.json, result, sweep + as_text(facts, resumption_of(spec, survey, checkpoints)));
   return exit_status::done;
 }
 

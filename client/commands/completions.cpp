@@ -30,11 +30,7 @@ const char* script_for(const std::string& shell) {
 int completions(const Options& options) {
   // So that "$SHELL" will do.
   const auto shell = base_name(options.kind);
-  if (options.json) {
-    print_json({{"shell", shell}, {"script", script_for(shell)}});
-  } else {
-    print_raw(script_for(shell));
-  }
+  print_result(options.json, {{"shell", shell}, {"script", script_for(shell)}}, script_for(shell));
   return exit_status::done;
 }
 

@@ -11,8 +11,8 @@
 #include "base/signals.hpp"
 #include "base/text.hpp"
 #include "client/commands.hpp"
+#include "client/line.hpp"
 #include "client/terminal.hpp"
-#include "client/views.hpp"
 #include "diagnose/rule_table.hpp"
 #include "job/job_json.hpp"
 #include "os/file.hpp"
@@ -26,7 +26,6 @@ std::string read_end(int fd) {
   constexpr auto window = static_cast<std::size_t>(diagnose::window);
   ::lseek(fd, -diagnose::window, SEEK_END);  // This fails, and moves nothing, on a pipe or a short file.
   std::string text;
-  text.reserve(2 * window);
   while (os::read_some(fd, text, std::size_t{64} * 1024)) {
     if (text.size() > window + (window / 2)) text.erase(0, text.size() - window);
   }
@@ -67,14 +66,10 @@ int diagnose(const Options& options) {
   if (const auto line = exit.succeeded() ? diagnose::find_fatal_line(log, context) : std::nullopt) {
     remark("warning: it exited with 0, but printed: " + *line);
   }
-  if (options.json) {
-    print_json(diagnosis_to_json(result));
-    return exit_status::done;
-  }
   std::vector<std::vector<std::string>> rows{{"Cause", strf("{}: {}", name_of(result.cause), result.summary)}};
   if (!result.evidence.empty()) rows.push_back({"Evidence", result.evidence});
   if (!result.hint.empty()) rows.push_back({"Hint", result.hint});
-  print_raw(table(rows));
+  print_result(options.json, diagnosis_to_json(result), table(rows));
   return exit_status::done;
 }
 

@@ -6,17 +6,16 @@
 #include "client/commands.hpp"
 #include "client/connection.hpp"
 #include "client/explanation.hpp"
-#include "client/job_list.hpp"
 #include "client/job_table.hpp"
-#include "client/progress.hpp"
 #include "client/terminal.hpp"
+#include "job/job_json.hpp"
 
 namespace trainctl::client {
 namespace {
 
 // So that a listing's cost does not grow with the history.
-constexpr int most_with_warnings = 20;
-constexpr int most_successes = 3;
+constexpr std::size_t most_with_warnings = 20;
+constexpr std::size_t most_successes = 3;
 
 constexpr std::int64_t page_size = 100;
 
@@ -28,47 +27,42 @@ void print_table(const std::vector<Row>& rows, bool whole) {
   print_raw(status_table(rows, {terminal_width(), wants_colour(), whole || !prints_to_terminal()}));
 }
 
-/// Of the newest jobs that their briefs do not tell enough of: those with warnings, and those whose success may hide
-/// a loss that turned NaN.
+/// For the newest jobs whose rows do not tell enough: those with warnings, and those whose success may hide a loss
+/// that turned NaN.
 LiveStatuses look_into(Connection& daemon, const std::vector<JobRow>& job_rows, Time now) {
-  std::map<JobId, bool> reads_log;
-  int successes = 0;
-  int with_warnings = 0;
+  std::vector<JobId> successes;
+  std::vector<JobId> with_warnings;
   for (const auto& job_row : std::views::reverse(job_rows)) {
-    if (job_row.state == State::succeeded && ++successes <= most_successes) {
-      reads_log[job_row.id] = true;
-    } else if (job_row.state != State::running && job_row.warnings > 0 && ++with_warnings <= most_with_warnings) {
-      reads_log[job_row.id] = false;
+    if (job_row.state == State::succeeded && successes.size() < most_successes) {
+      successes.push_back(job_row.id);
+    } else if (job_row.state != State::running && job_row.warnings > 0 && with_warnings.size() < most_with_warnings) {
+      with_warnings.push_back(job_row.id);
     }
   }
   LiveStatuses live_statuses;
-  if (reads_log.empty()) return live_statuses;
-  Json ids = Json::array();
-  for (const auto& entry : reads_log) ids.push_back(entry.first);
-  try {
-    for (const auto& job : jobs_in(daemon.call("job.list", {{"jobs", ids}}))) {
-      live_statuses.emplace(job.id, reads_log[job.id] ? read_live_status(job, now) : live_status_of(job, std::nullopt));
-    }
-  } catch (const Error& error) {
-    // One was cleaned just now, and the briefs will do.
-    if (error.fault() != Fault::no_such_job) throw;
-  }
+  for (const auto& job : fetch_jobs(daemon, successes))
+    live_statuses[job.id] = live_status_of(job, read_progress(job, now));
+  for (const auto& job : fetch_jobs(daemon, with_warnings)) live_statuses[job.id] = live_status_of(job, std::nullopt);
   return live_statuses;
 }
 
 void print_job_list(Connection& daemon, bool all) {
-  const auto job_list = fetch_job_list(daemon, all);
-  for (const auto& alert : job_list.alerts) remark("warning: " + alert);
-  if (job_list.job_rows.empty()) {
+  const auto overview = daemon.call("job.overview", {{"all", all}});
+  remark_on_alerts(overview);
+  const auto job_rows = rows_in(overview);
+  if (job_rows.empty()) {
     remark("there are no jobs; `trainctl run -- COMMAND` or `trainctl submit FILE` starts one");
     return;
   }
   const auto now = current_time();
-  auto live_statuses = look_into(daemon, job_list.job_rows, now);
-  for (const auto& [id, job] : job_list.running) live_statuses.emplace(id, read_live_status(job, now));
-  const auto rows = rows_of(job_list.job_rows, live_statuses, now, !all);
+  auto live_statuses = look_into(daemon, job_rows, now);
+  for (const auto& running : overview.at("running")) {
+    const auto job = job_from_json(running);
+    live_statuses.emplace(job.id, live_status_of(job, read_progress(job, now)));
+  }
+  const auto rows = rows_of(job_rows, live_statuses, now, !all);
   print_table(rows, false);
-  if (rows.size() < job_list.job_rows.size()) remark("`trainctl status NAME` or `--all` shows each job of a sweep");
+  if (rows.size() < job_rows.size()) remark("`trainctl status NAME` or `--all` shows each job of a sweep");
 }
 
 void print_jobs(const std::vector<Job>& jobs) {
@@ -76,12 +70,12 @@ void print_jobs(const std::vector<Job>& jobs) {
   std::vector<JobRow> job_rows(jobs.size());
   std::ranges::transform(jobs, job_rows.begin(), job_row_of);
   LiveStatuses live_statuses;
-  for (const auto& job : jobs) live_statuses.emplace(job.id, read_live_status(job, now));
+  for (const auto& job : jobs) live_statuses.emplace(job.id, live_status_of(job, read_progress(job, now)));
   print_table(rows_of(job_rows, live_statuses, now, false), true);
 }
 
-/// Adds the jobs of these ids to `text`. Two connections take turns, so that the daemon writes one page while this
-/// reads the page before.
+/// Adds the jobs of these ids to `text`. Two connections take turns, so that the daemon writes one page while the
+/// client reads the page before.
 void add_pages(const std::vector<JobId>& ids, std::string& text) {
   std::array<Connection, 2> daemons;
   const auto ask_for = [&](std::int64_t page) {
@@ -92,7 +86,7 @@ void add_pages(const std::vector<JobId>& ids, std::string& text) {
   for (std::int64_t page = 0; page * page_size < std::ssize(ids); ++page) {
     auto result = daemons.at(page % 2).await_answer();
     ask_for(page + 2);
-    add_progress(result);
+    std::ranges::for_each(result["jobs"], add_progress);
     for (const auto& job : result["jobs"]) text += ',' + to_display_json(job);
   }
 }
@@ -100,7 +94,7 @@ void add_pages(const std::vector<JobId>& ids, std::string& text) {
 void print_as_json(Connection& daemon, const Options& options) try {
   auto result = daemon.call("job.list", {{"jobs", options.jobs}, {"all", options.all}, {"limit", page_size}});
   const auto rest = result.value("rest", std::vector<JobId>());
-  add_progress(result);
+  std::ranges::for_each(result["jobs"], add_progress);
   auto text = R"({"jobs":)" + to_display_json(result["jobs"]);
   text.pop_back();
   add_pages(rest, text);
@@ -130,7 +124,7 @@ int status(const Options& options) {
 
 int explain(const Options& options) {
   auto result = Connection().call("job.list", {{"jobs", options.jobs}});
-  add_progress(result);
+  std::ranges::for_each(result["jobs"], add_progress);
   const auto jobs = jobs_in(result);
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     result["jobs"][i]["advice"] = advice_for(jobs[i]);

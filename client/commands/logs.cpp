@@ -2,44 +2,35 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "client/commands.hpp"
+#include "client/explanation.hpp"
 #include "client/follow.hpp"
 #include "client/terminal.hpp"
-#include "client/views.hpp"
 
 namespace trainctl::client {
 namespace {
 
-/// Makes JSON strings of a log's pieces, holding back a character that is split between two.
-class JsonText {
- public:
-  std::string next(std::string_view piece) {
-    auto text = std::exchange(held_, "").append(piece);
-    for (std::size_t back = 1; back <= std::min<std::size_t>(3, text.size()); ++back) {
-      const auto end = std::string_view(text).substr(text.size() - back);
-      if (static_cast<unsigned char>(end[0]) < 0xC0) continue;
-      if (utf8_length(end) == 0) held_ = end;
-      break;
-    }
-    text.resize(text.size() - held_.size());
-    return text;
+/// For a JSON string: `held` and `piece` together, but for an incomplete last character, which stays in `held`.
+std::string whole_characters(std::string& held, std::string_view piece) {
+  const auto text = std::exchange(held, "").append(piece);
+  for (std::size_t back = 1; back <= std::min<std::size_t>(3, text.size()); ++back) {
+    const auto end = std::string_view(text).substr(text.size() - back);
+    if (static_cast<unsigned char>(end[0]) < 0xC0) continue;
+    if (utf8_length(end) == 0) held = end;
+    break;
   }
-
-  std::string rest() { return std::exchange(held_, ""); }
-
- private:
-  std::string held_;
-};
+  return text.substr(0, text.size() - held.size());
+}
 
 void follow_log(Connection& daemon, JobId id, int first, bool json) {
-  JsonText text;
+  std::string held;
   const auto print_piece = [id](const Attempt& attempt, const std::string& piece) {
     if (!piece.empty()) print_json({{"id", id}, {"attempt", attempt.number}, {"output", piece}});
   };
   const auto on_output = [&](const Attempt& attempt, std::string_view bytes) {
-    json ? print_piece(attempt, text.next(bytes)) : print_raw(bytes);
+    json ? print_piece(attempt, whole_characters(held, bytes)) : print_raw(bytes);
   };
   const auto on_attempt_end = [&](const Attempt& attempt) {
-    print_piece(attempt, text.rest());
+    print_piece(attempt, std::exchange(held, ""));
     if (!attempt.remedy || attempt.remedy == Remedy::stop) return;
     remark(strf("attempt {} ({}): {}", attempt.number + 1, name_of(*attempt.remedy), attempt.decision));
   };
@@ -53,11 +44,11 @@ void print_log(JobId id, const Attempt& attempt, bool json) {
     return quoted.substr(1, quoted.size() - 2);
   };
   attempt::LogReader log(attempt.log);
-  JsonText text;
+  std::string held;
   if (json) print_raw(strf(R"({{"id":{},"attempt":{},"output":")", id, attempt.number));
   for (auto piece = log.read(); !piece.empty(); piece = log.read())
-    print_raw(json ? unquoted(text.next(piece)) : piece);
-  if (json) print_line(unquoted(text.rest()) + "\"}");
+    print_raw(json ? unquoted(whole_characters(held, piece)) : piece);
+  if (json) print_line(unquoted(held) + "\"}");
   if (!log.found() && attempt.exit) remark(strf("the log {} is missing", attempt.log));
 }
 

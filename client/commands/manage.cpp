@@ -5,14 +5,14 @@
 #include "base/text.hpp"
 #include "client/commands.hpp"
 #include "client/connection.hpp"
-#include "client/progress.hpp"
+#include "client/explanation.hpp"
+#include "client/live_status.hpp"
 #include "client/terminal.hpp"
-#include "client/views.hpp"
 
 namespace trainctl::client {
 namespace {
 
-/// Long enough for a job that just dies, so that `cancel` is mostly over when it returns.
+/// Long enough for a job that dies at its stop signal, so that most jobs have ended when `cancel` returns.
 constexpr Millis cancel_patience(2000);
 
 std::optional<Millis> duration_option(std::string_view name, const std::optional<std::string>& text) {
@@ -20,12 +20,6 @@ std::optional<Millis> duration_option(std::string_view name, const std::optional
   const auto duration = parse_duration(*text);
   if (!duration) throw Error(Fault::usage, strf("{} takes a duration such as 45s, 30m or 7d, not `{}`", name, *text));
   return duration;
-}
-
-std::vector<JobId> ids_of(const std::vector<Job>& jobs) {
-  std::vector<JobId> ids(jobs.size());
-  std::ranges::transform(jobs, ids.begin(), &Job::id);
-  return ids;
 }
 
 /// These jobs once all have ended, or as they are after `timeout`.
@@ -63,12 +57,10 @@ int release(const Options& options) { return hold_or_release(options, "release")
 
 int forget(const Options& options) {
   const auto result = Connection().call("job.forget", {{"jobs", options.jobs}});
-  if (options.json) {
-    print_json(result);
-  } else {
-    const std::int64_t count = result.at("forgotten");
-    print_line(count == 0 ? "there was nothing to forget" : "forgot what was learned from " + count_of(count, "job"));
-  }
+  const std::int64_t count = result.at("forgotten");
+  print_result(
+      options.json, result,
+      count == 0 ? "there was nothing to forget\n" : strf("forgot what was learned from {}\n", count_of(count, "job")));
   return exit_status::done;
 }
 
@@ -79,7 +71,7 @@ int wait_for_jobs(const Options& options) {
   if (options.jobs.empty()) std::erase_if(wanted, [](const Job& job) { return has_ended(job.state); });
 
   auto result = await(daemon, ids_of(wanted), timeout);
-  if (options.json) add_progress(result);
+  if (options.json) std::ranges::for_each(result["jobs"], add_progress);
   if (options.json) print_json(result);
   int status = exit_status::done;
   for (const auto& job : jobs_in(result)) {
@@ -123,11 +115,7 @@ int clean(const Options& options) {
   // Removing large logs can take any time.
   daemon.send("job.clean", params);
   const auto result = daemon.receive(std::nullopt).value_or(Json());
-  if (options.json) {
-    print_json(result);
-  } else {
-    print_line("removed " + count_of(std::ssize(result.at("ids")), "job"));
-  }
+  print_result(options.json, result, strf("removed {}\n", count_of(std::ssize(result.at("ids")), "job")));
   for (const auto& folder : result.value("kept", Json::array()))
     remark(strf("kept what a job wrote in {}; move it to where you want it, and delete the rest",
                 folder.get<std::string>()));

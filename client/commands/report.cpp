@@ -3,7 +3,6 @@
 #include <cerrno>
 #include <cstring>
 
-#include "base/clock.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "client/commands.hpp"
@@ -13,8 +12,6 @@
 
 namespace trainctl::client {
 namespace {
-
-constexpr Millis patience_with_driver{15'000};
 
 /// In place and by the umask, as a shell's `>` would: the file is made to be passed on.
 void write_file(const std::string& path, std::string_view content) {
@@ -33,20 +30,7 @@ int report(const Options& options) {
   }
   Connection daemon;
   const auto jobs = jobs_in(daemon.call("job.list", {{"jobs", options.jobs}, {"all", options.all}}));
-  reporting::Page page(current_time());
-  Json ids = Json::array();
-  for (const auto& job : jobs) {
-    page.add(job, daemon.call("job.spec", {{"job", job.id}}).at("spec"), [&](const std::string& text) {
-      const auto found = daemon.call("job.exposed", {{"job", job.id}, {"text", text}});
-      std::vector<logs::Assignment> variables;
-      for (const auto& variable : found.at("variables"))
-        variables.push_back({variable.at("name"), variable.at("value")});
-      return variables;
-    });
-    ids.push_back(job.id);
-  }
-  daemon.send("gpu.list", Json::object());
-  const auto html = page.html(daemon.receive(patience_with_driver).value_or(Json()));
+  const auto html = reporting::page_html(daemon, jobs);
   if (jobs.empty()) remark("there are no jobs, so the report has only the machine");
   if (to_stdout) {
     print_raw(html);
@@ -54,7 +38,7 @@ int report(const Options& options) {
   }
   write_file(options.file, html);
   if (options.json) {
-    print_json({{"path", os::resolve_path(options.file)}, {"ids", std::move(ids)}});
+    print_json({{"path", os::resolve_path(options.file)}, {"ids", ids_of(jobs)}});
   } else {
     remark(strf("wrote {}, on {}; read it before you share it", options.file, count_of(std::ssize(jobs), "job")));
   }

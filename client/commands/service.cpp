@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <system_error>
 #include <thread>
 
@@ -6,7 +5,6 @@
 #include "base/text.hpp"
 #include "client/commands.hpp"
 #include "client/connection.hpp"
-#include "client/job_list.hpp"
 #include "client/service/manager.hpp"
 #include "client/terminal.hpp"
 #include "os/allocation.hpp"
@@ -25,9 +23,9 @@ constexpr Millis takeover_pause(100);
 const Manager& chosen_manager(const Options& options) {
   if (options.kind.empty()) return service::native_manager();
   for (const auto* manager : {&service::systemd(), &service::launchd()}) {
-    if (lower(options.kind) != manager->name()) continue;
+    if (lower(options.kind) != manager->name) continue;
     if (options.print || manager == &service::native_manager()) return *manager;
-    throw Error(Fault::usage, strf("this system has no {}; add --print to see its file", manager->name()));
+    throw Error(Fault::usage, strf("this system has no {}; add --print to see its file", manager->name));
   }
   throw Error(Fault::usage, strf("there is no service manager `{}`; give systemd or launchd", options.kind));
 }
@@ -35,7 +33,7 @@ const Manager& chosen_manager(const Options& options) {
 void refuse_foreign_file(const Manager& manager, Installed installed) {
   if (installed != Installed::by_hand) return;
   throw Error(Fault::wrong_state,
-              strf("{} was not written by trainctl, and is left as it is; move it away first", manager.file()));
+              strf("{} was not written by trainctl, and is left as it is; move it away first", manager.file));
 }
 
 void refuse_allocation(const os::Paths& paths) {
@@ -44,52 +42,49 @@ void refuse_allocation(const os::Paths& paths) {
               strf("the daemon inside a {} cannot be a service; run this outside the job", os::allocation_noun()));
 }
 
-Json status_of(const Manager& manager, const os::Paths& paths) {
-  const bool installed = manager.installed(paths) == Installed::yes;
-  const auto state = manager.state();
-  const bool running = installed && state.pid != 0;
-  return {{"manager", manager.name()},
-          {"available", state.unreachable.empty()},
-          {"file", manager.file()},
-          {"installed", installed},
-          {"enabled", installed && state.enabled},
-          {"running", running},
-          {"failed", installed && state.failed},
-          {"pid", running ? Json(state.pid) : Json()},
-          {"lingering", &manager == &service::systemd() ? Json(os::lingers()) : Json()}};
-}
-
-std::string describe(const Json& status, const Manager& manager, const os::Paths& paths) {
-  if (manager.installed(paths) == Installed::for_other_folders) {
-    return strf("the service in {} runs the daemon of another TRAINCTL_HOME, or of other XDG folders", manager.file());
+std::string describe(const Manager& manager, Installed installed, const service::State& state, const os::Paths& paths) {
+  if (installed == Installed::for_other_folders) {
+    return strf("the service in {} runs the daemon of another TRAINCTL_HOME, or of other XDG folders", manager.file);
   }
-  if (manager.installed(paths) == Installed::by_hand) return manager.file() + " was not written by trainctl";
-  if (status.at("installed") == false) {
-    return status.at("available") == true
+  if (installed == Installed::by_hand) return manager.file + " was not written by trainctl";
+  if (installed == Installed::no) {
+    return state.unreachable.empty()
                ? "the service is not installed; `trainctl service install` sets it up"
-               : strf("the service is not installed, and {} manages no services for you here", manager.name());
+               : strf("the service is not installed, and {} manages no services for you here", manager.name);
   }
-  const auto start = strf("the service is installed in {}", manager.file());
-  if (status.at("available") == false) return strf("{}, but {} does not answer", start, manager.name());
-  if (status.at("failed") == true) return strf("{}, but has failed; see {}", start, manager.log_hint());
-  if (status.at("running") == true) return strf("{}, and running with pid {}", start, status.at("pid").get<int>());
+  const auto start = strf("the service is installed in {}", manager.file);
+  if (!state.unreachable.empty()) return strf("{}, but {} does not answer", start, manager.name);
+  if (state.failed) return strf("{}, but has failed; see {}", start, manager.log_hint);
+  if (state.pid != 0) return strf("{}, and running with pid {}", start, state.pid);
   return start + ", but not running; " +
          (os::process_lock_holder(paths.daemon_lock()) ? "`trainctl service install` has it take over the daemon"
                                                        : "the next command that needs the daemon starts it");
 }
 
 int show_status(const Manager& manager, const os::Paths& paths, const Options& options) {
-  const auto status = status_of(manager, paths);
-  if (options.json) {
-    print_json(status);
-  } else {
-    print_line(printable(describe(status, manager, paths)));
+  const auto installation = manager.installed(paths);
+  const bool installed = installation == Installed::yes;
+  const auto state = manager.state();
+  const bool running = installed && state.pid != 0;
+  const Json status{{"manager", manager.name},
+                    {"available", state.unreachable.empty()},
+                    {"file", manager.file},
+                    {"installed", installed},
+                    {"enabled", installed && state.enabled},
+                    {"running", running},
+                    {"failed", installed && state.failed},
+                    {"pid", running ? Json(state.pid) : Json()},
+                    {"lingering", &manager == &service::systemd() ? Json(os::lingers()) : Json()}};
+  print_result(options.json, status, printable(describe(manager, installation, state, paths)) + '\n');
+  if (installed && status.at("lingering") == false) {
+    remark(
+        "lingering is off, so your last logout ends the service and its jobs; `loginctl enable-linger` keeps them "
+        "running, and starts the service at boot");
   }
-  if (const auto advice = service::logout_advice(); status.at("installed") == true && !advice.empty()) remark(advice);
   return exit_status::done;
 }
 
-/// launchd knows no readiness, so the proof is that the manager's process holds the daemon's lock.
+/// launchd cannot tell when a service is ready, so this waits until the service's process holds the daemon's lock.
 void await_takeover(const Manager& manager, const os::Paths& paths) {
   const auto deadline = std::chrono::steady_clock::now() + takeover_patience;
   for (;; std::this_thread::sleep_for(takeover_pause)) {
@@ -110,14 +105,11 @@ void write_definition(const std::string& file, const std::string& text) {
   }
 }
 
-bool has_unfinished_jobs(const os::Paths& paths) {
-  try {
-    Connection daemon(paths);
-    return daemon.attach() && std::ranges::any_of(fetch_job_list(daemon, false).job_rows,
-                                                  [](const JobRow& job) { return !has_ended(job.state); });
-  } catch (const Error&) {
-    return true;  // A daemon that is too old to say may have some.
-  }
+bool needs_daemon(const os::Paths& paths) try {
+  Connection daemon(paths);
+  return daemon.attach() && has_unfinished_jobs(daemon);
+} catch (const Error&) {
+  return true;  // A daemon that is too old to answer may have unfinished jobs.
 }
 
 }  // namespace
@@ -126,13 +118,9 @@ int service_install(const Options& options) {
   const auto& manager = chosen_manager(options);
   const auto paths = os::Paths::locate();
   refuse_allocation(paths);
-  const auto text = manager.text_of(service::Definition::for_daemon(paths));
+  const auto text = manager.definition(paths);
   if (options.print) {
-    if (options.json) {
-      print_json({{"manager", manager.name()}, {"file", manager.file()}, {"text", text}});
-    } else {
-      print_raw(text);
-    }
+    print_result(options.json, {{"manager", manager.name}, {"file", manager.file}, {"text", text}}, text);
     return exit_status::done;
   }
 
@@ -140,7 +128,7 @@ int service_install(const Options& options) {
     throw Error(Fault::unreachable,
                 strf("{} manages no services for you here ({}), so nothing was installed. Log in directly, not "
                      "through su or sudo; or go without, since any trainctl command starts the daemon",
-                     manager.name(), replace_all(why, "\n", " ")));
+                     manager.name, replace_all(why, "\n", " ")));
   }
   const auto before = manager.installed(paths);
   refuse_foreign_file(manager, before);
@@ -149,7 +137,7 @@ int service_install(const Options& options) {
                 "the service is already installed for another TRAINCTL_HOME, or for other XDG folders; run "
                 "`trainctl service uninstall` first");
   }
-  write_definition(manager.file(), text);
+  write_definition(manager.file, text);
   try {
     manager.activate();
     if (&manager == &service::launchd()) await_takeover(manager, paths);
@@ -158,7 +146,7 @@ int service_install(const Options& options) {
     // The manager's own advice takes the lines after the first.
     throw Error(Fault::unreachable,
                 strf("{}{}. See {}, or run `trainctl doctor`", before == Installed::no ? "nothing was installed: " : "",
-                     os::pieces(replace_all(error.what(), ".\n", "\n"), "\n").at(0), manager.log_hint()));
+                     os::pieces(replace_all(error.what(), ".\n", "\n"), "\n").at(0), manager.log_hint));
   }
   return show_status(manager, paths, options);
 }
@@ -170,7 +158,7 @@ int service_uninstall(const Options& options) {
   const auto before = manager.installed(paths);
   refuse_foreign_file(manager, before);
   if (before != Installed::no) {
-    const bool busy = before == Installed::yes && has_unfinished_jobs(paths);
+    const bool busy = before == Installed::yes && needs_daemon(paths);
     manager.remove();
     // The queue and the retries need a daemon.
     if (busy) Connection(paths).call("daemon.status");

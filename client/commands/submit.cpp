@@ -17,10 +17,8 @@
 #include "client/explanation.hpp"
 #include "client/follow.hpp"
 #include "client/job_input.hpp"
-#include "client/job_list.hpp"
-#include "client/progress.hpp"
+#include "client/live_status.hpp"
 #include "client/terminal.hpp"
-#include "client/views.hpp"
 #include "job/job_json.hpp"
 #include "jobfile/job_schema.hpp"
 #include "os/allocation.hpp"
@@ -44,7 +42,7 @@ std::vector<JobId> ids_in(const Json& receipt) {
 std::vector<JobId> queue(Connection& daemon, const Spec& spec, const Options& options) {
   const auto submitter = capture_submitter(spec);
   auto doubts = doubts_about(spec, submitter, daemon.paths());
-  // Only these can give the survey a doubt, and a survey reads the job's files, which may be on a stuck disk.
+  // Only these three can make the survey warn, and a survey reads the job's files, which may be on a stuck disk.
   if (!spec.knobs.empty() || !spec.checkpoint.args.empty() || os::exists(daemon.paths().knobs())) {
     std::ranges::move(workspace::inspect(settings::first_member_of(spec), submitter, daemon.paths().knobs()).doubts,
                       std::back_inserter(doubts));
@@ -59,11 +57,9 @@ std::vector<JobId> queue(Connection& daemon, const Spec& spec, const Options& op
 }
 
 void print_ids(const std::vector<JobId>& ids, const Options& options) {
-  if (options.json) {
-    print_json({{"ids", ids}});
-  } else {
-    for (const JobId id : ids) print_line(std::to_string(id));
-  }
+  std::string text;
+  for (const JobId id : ids) text += strf("{}\n", id);
+  print_result(options.json, {{"ids", ids}}, text);
 }
 
 /// What `run` shows: the job's output, with trainctl's remarks on lines of their own.
@@ -141,8 +137,8 @@ Json narrate(Connection& daemon, JobId id, bool json) {
   }
 }
 
-/// Cancels the job at the first signal and kills it at the second. It has a thread of its own, since the main one may
-/// be stuck writing to a pipe that nobody reads.
+/// Cancels the job at the first signal and kills it at the second. This runs on a thread of its own, since the
+/// main thread may be stuck writing to a pipe that nobody reads.
 [[noreturn]] void cancel_on_signals(os::SignalPipe& signals, const os::Paths& paths, const std::vector<JobId>& ids,
                                     std::atomic<int>& received) {
   for (;;) {
@@ -163,12 +159,12 @@ Json narrate(Connection& daemon, JobId id, bool json) {
   }
 }
 
-/// Inside an allocation, the daemon stops once its last client has gone. That is awaited, unless it has other work.
+/// Inside an allocation, the daemon stops once its last client has gone. Waits for that, unless jobs are left.
 void await_end_of_daemon(Connection& daemon) {
   const auto holder = os::process_lock_holder(daemon.paths().daemon_lock());
-  const auto job_rows = fetch_job_list(daemon, false).job_rows;
+  const bool is_busy = has_unfinished_jobs(daemon);
   daemon = Connection(daemon.paths());
-  if (!std::ranges::all_of(job_rows, has_ended, &JobRow::state)) return;
+  if (is_busy) return;
   for (int pauses = 0; pauses < 3000 && holder && os::find_process(*holder); ++pauses)
     std::this_thread::sleep_for(Millis(10));
 }
@@ -176,7 +172,7 @@ void await_end_of_daemon(Connection& daemon) {
 std::vector<Job> jobs_to_retry(Connection& daemon, const Options& options) {
   if (options.jobs.empty() && !options.failed) throw Error(Fault::usage, "name the jobs to retry, or give --failed");
   auto jobs = jobs_in(daemon.call("job.list", {{"jobs", options.jobs}, {"all", true}}));
-  // So that a job is queued again before those that come after it.
+  // So that a job is queued again before the jobs that name it in `after`.
   std::ranges::sort(jobs, {}, &Job::id);
   std::set<JobId> retried;
   for (const auto& job : jobs) {
@@ -185,8 +181,7 @@ std::vector<Job> jobs_to_retry(Connection& daemon, const Options& options) {
   if (options.failed)
     std::erase_if(jobs, [&](const Job& job) { return job.state != State::failed || retried.contains(job.id); });
   for (const auto& job : jobs) {
-    if (has_ended(job.state)) continue;
-    throw Error(Fault::wrong_state, why_no_retry(job.id, job.state));
+    if (!has_ended(job.state)) throw Error(Fault::wrong_state, why_no_retry(job.id, job.state));
   }
   return jobs;
 }
@@ -236,7 +231,7 @@ int run(const Options& options) {
 
 int retry(const Options& options) {
   Connection daemon;
-  // All are checked before any is queued.
+  // All jobs are checked before any is queued.
   std::vector<Json> requests;
   for (const auto& job : jobs_to_retry(daemon, options)) {
     const auto spec = amend_spec(daemon.call("job.spec", {{"job", job.id}}).at("spec"), options);

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <csignal>
 #include <cstdlib>
 
@@ -12,14 +14,14 @@
 namespace trainctl::client {
 namespace {
 
-/// The feed wakes the screen sooner, unless it is stuck.
+/// The feed wakes the screen sooner, unless the feed is stuck.
 constexpr Millis longest_wait(1500);
 constexpr Millis order_patience(3000);
 
-/// Returns the signal that ended it, or 0.
-int watch(Feed& feed) {
+/// Returns the signal that ended `top`, or 0.
+int watch(Feed& feed, const os::Paths& paths) {
   Screen screen;
-  feed.start();
+  feed.start(paths);
   View view;
   Input input;
   while (input.signal == 0 && !view.has_quit()) {
@@ -27,7 +29,7 @@ int watch(Feed& feed) {
     screen.draw(view.render(screen.size()));
     feed.set_focus(view.focus());
     input = screen.wait(feed.fd(), longest_wait);
-    // On the queue as it was drawn, so that a key means the job that the user saw.
+    // Keys act on the queue as it was drawn, so that a key means the job that the user saw.
     for (const int code : input.keys) {
       if (const auto order = view.press(code)) feed.give(*order);
     }
@@ -39,13 +41,14 @@ int watch(Feed& feed) {
 
 int top(const Options& options) {
   if (options.json) throw Error(Fault::usage, "`top` has no JSON; use `trainctl status --json`");
-  Screen::require_terminal();
+  if (::isatty(STDIN_FILENO) != 1 || !prints_to_terminal())
+    throw Error(Fault::usage, "`top` needs a terminal for its input and output; use `trainctl status`, or `ssh -t`");
   const auto paths = os::Paths::locate();
-  // A daemon that cannot start is told of in full, not in the screen's last line.
+  // Before the screen opens, so that the error of a daemon that cannot start is shown in full.
   connect_or_start(paths);
-  Feed feed(paths);
-  const int signal = watch(feed);
-  if (!feed.finish_orders(order_patience)) remark("the daemon has not answered the last key; see `trainctl status`");
+  const auto feed = std::make_shared<Feed>();
+  const int signal = watch(*feed, paths);
+  if (!feed->finish_orders(order_patience)) remark("the daemon has not answered the last key; see `trainctl status`");
   if (signal != 0) {
     std::signal(signal, SIG_DFL);
     std::raise(signal);

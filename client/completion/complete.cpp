@@ -1,6 +1,6 @@
-#include "client/completion/complete.hpp"
-
-#include <poll.h>
+// `trainctl __complete WORD... CURRENT`, with the unquoted words so far. The first line printed says what belongs at
+// CURRENT: "files", "command" (a job's, after `--`) or "words". Each further line is a word, a tab and its description;
+// the shell picks those that match. No daemon is started, and a daemon that does not answer is given up on.
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,10 +10,8 @@
 #include "base/text.hpp"
 #include "client/commands.hpp"
 #include "client/completion/outline.hpp"
-#include "client/daemon_start.hpp"
+#include "client/connection.hpp"
 #include "client/terminal.hpp"
-#include "job/job_row.hpp"
-#include "protocol/messages.hpp"
 
 namespace trainctl::client {
 namespace {
@@ -33,7 +31,7 @@ using Candidates = std::vector<Candidate>;
 /// Where the words so far have led.
 struct Position {
   const CommandOutline* command = nullptr;
-  const ArgumentOutline* option = nullptr;  ///< One that still needs its value.
+  const ArgumentOutline* option = nullptr;  ///< An option that still needs its value.
   std::size_t positionals = 0;
   bool after_dashes = false;
 };
@@ -63,19 +61,8 @@ Position position_after(const CommandOutline& root, const std::vector<std::strin
   return at;
 }
 
-/// Not through a Connection, which would start a daemon if this one ended just now.
 std::vector<JobRow> ask_for_jobs(bool all) try {
-  const auto socket = connect_if_running(os::Paths::locate());
-  if (!socket) return {};
-  os::write_all(socket.get(), protocol::request_line(1, "job.overview", {{"all", all}}));
-  std::string line;
-  while (!line.ends_with('\n')) {
-    pollfd ready{socket.get(), POLLIN, 0};
-    ::poll(&ready, 1, -1);
-    if (!os::read_some(socket.get(), line, std::size_t{64} * 1024)) return {};
-  }
-  const auto result = protocol::read_result(line);
-  return read_rows(result.at("briefs").get<std::string>());
+  return rows_in(Connection(os::Paths::locate(), connect_if_running).call("job.overview", {{"all", all}}));
 } catch (const std::exception&) {
   return {};
 }
@@ -86,7 +73,7 @@ bool applies_to(const std::string& command, State state) {
   return command != "release" || state == State::held;
 }
 
-/// Newest first. A name that cannot be typed as an argument is left out; its job's id is there.
+/// Newest first. A name that cannot be typed as an argument is left out, and only its job's id is offered.
 Candidates jobs_for(const std::string& command, bool all) {
   auto job_rows = ask_for_jobs(all);
   std::ranges::reverse(job_rows);
@@ -96,8 +83,7 @@ Candidates jobs_for(const std::string& command, bool all) {
     if (!applies_to(command, job.state)) continue;
     const auto label = shorten(job.name + " " + job.values, 60);
     candidates.push_back({std::to_string(job.id), strf("{}, {}", trim(label), name_of(job.state))});
-    const bool can_be_typed = printable(job.name) == job.name && job.name.find_first_of("\t\n") == std::string::npos;
-    if (can_be_typed && !job.name.starts_with('-') && names.insert(job.name).second)
+    if (printable(job.name) == job.name && !job.name.starts_with('-') && names.insert(job.name).second)
       candidates.push_back({job.name, strf("job {}, {}", job.id, name_of(job.state))});
   }
   return candidates;

@@ -9,7 +9,7 @@ namespace trainctl::client {
 /// An option, or a positional argument.
 struct ArgumentOutline {
   std::vector<std::string> flags;  ///< As {"-a", "--all"}. None for a positional argument.
-  std::string value;               ///< What it takes, as "JOB". Empty for a switch.
+  std::string value;               ///< What the argument takes, as "JOB". Empty for a switch.
   std::string help;
   bool required = false;
   bool repeats = false;
@@ -19,7 +19,7 @@ struct ArgumentOutline {
 struct CommandOutline {
   std::string name;
   std::string summary;
-  std::string footer;  ///< The end of its `--help`, which has the examples.
+  std::string footer;  ///< The end of the command's `--help`, which has the examples.
   std::vector<ArgumentOutline> options;
   std::vector<ArgumentOutline> positionals;
   std::vector<CommandOutline> commands;

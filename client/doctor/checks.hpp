@@ -1,4 +1,5 @@
-// What `trainctl doctor` looks at. Each check adds at least one finding, unless it has nothing to do with this set-up.
+// What `trainctl doctor` looks at. Each check adds at least one finding, unless the check does not apply to this
+// set-up.
 #pragma once
 
 #include <cstdint>
@@ -22,22 +23,35 @@ struct Finding {
   std::string detail;
   std::string fix;  ///< Empty only where all is well.
 };
-using Findings = std::vector<Finding>;
+
+/// Collects the findings. Each is named after the `subject` of the moment.
+struct Checkup {
+  os::Paths paths;
+  std::string subject;
+  std::vector<Finding> findings;
+
+  void add(Level level, const std::string& detail, const std::string& fix) {
+    findings.push_back({subject, level, detail, fix});
+  }
+  void ok(const std::string& detail) { add(Level::ok, detail, ""); }
+  void note(const std::string& detail, const std::string& fix) { add(Level::note, detail, fix); }
+  void problem(const std::string& detail, const std::string& fix) { add(Level::problem, detail, fix); }
+};
 
 // trainctl's own files.
-void check_folders(const os::Paths& paths, Findings& findings);
-void check_disk(const os::Paths& paths, Findings& findings);
-/// Also that the programs which settings.yaml calls for are there.
-void check_settings(const os::Paths& paths, Findings& findings);
-void check_tables(const os::Paths& paths, Findings& findings);
-void check_database(const os::Paths& paths, Findings& findings);
+void check_folders(Checkup& checkup);
+void check_disk(Checkup& checkup);
+/// Also checks that the programs which settings.yaml calls for are there.
+void check_settings(Checkup& checkup);
+void check_tables(Checkup& checkup);
+void check_database(Checkup& checkup);
 
 // The machine.
-void check_shared_memory(Findings& findings);
-void check_gpus(Findings& findings);
-void check_cgroups(const os::Paths& paths, Findings& findings);
-void check_service(const os::Paths& paths, Findings& findings);
-void check_papermill(Findings& findings);
+void check_shared_memory(Checkup& checkup);
+void check_gpus(Checkup& checkup);
+void check_cgroups(Checkup& checkup);
+void check_service(Checkup& checkup);
+void check_papermill(Checkup& checkup);
 
 }  // namespace trainctl::client::checkup
 

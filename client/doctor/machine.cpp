@@ -25,52 +25,45 @@ constexpr const char* install_service = "run `trainctl service install`";
 
 bool is_mac() { return &service::native_manager() == &service::launchd(); }
 
-/// This process stands in for a daemon that it would start.
+/// The daemon's pid. Without a daemon, this process's: a daemon that it started would be in the same cgroup and login.
 pid_t daemon_of(const os::Paths& paths) {
   const pid_t daemon = os::process_lock_holder(paths.daemon_lock()).value_or(0);
   return daemon > 0 ? daemon : ::getpid();
 }
 
-Finding judge_service(const os::Paths& paths) {
+void check_installation(Checkup& checkup, Installed installed) {
   const auto& manager = service::native_manager();
-  const auto installed = manager.installed(paths);
   const auto state = manager.state();
-  const auto finding = [](Level level, const std::string& detail, const std::string& fix) {
-    return Finding{"service", level, detail, fix};
-  };
   if (installed == Installed::by_hand || installed == Installed::for_other_folders) {
-    return finding(
-        Level::note, strf("{} is not the one that trainctl writes for these folders", manager.file()),
-        strf("to replace it, {} and {}",
-             installed == Installed::by_hand ? "move it away" : "run `trainctl service uninstall`", install_service));
+    const auto* removal = installed == Installed::by_hand ? "move it away" : "run `trainctl service uninstall`";
+    checkup.note(strf("{} is not the one that trainctl writes for these folders", manager.file),
+                 strf("to replace it, {} and {}", removal, install_service));
+  } else if (!state.unreachable.empty()) {
+    checkup.note(strf("{} manages no services for you here", manager.name),
+                 "after a reboot, run `trainctl daemon start` to have the queue go on");
+  } else if (installed == Installed::no) {
+    checkup.note("not installed, so after a reboot the queue waits for a trainctl command", install_service);
+  } else if (state.failed) {
+    checkup.problem("installed, but it fails to start",
+                    strf("see {}; if trainctl has moved, {} again", manager.log_hint, install_service));
+  } else if (!state.enabled || state.pid == 0) {
+    checkup.note(state.enabled ? "installed, but it does not run the daemon now" : "installed, but disabled",
+                 install_service);
+  } else {
+    checkup.ok(strf("running under {}, from {}", manager.name, manager.file));
   }
-  if (!state.unreachable.empty()) {
-    return finding(Level::note, strf("{} manages no services for you here", manager.name()),
-                   "after a reboot, run `trainctl daemon start` to have the queue go on");
-  }
-  if (installed == Installed::no) {
-    return finding(Level::note, "not installed, so after a reboot the queue waits for a trainctl command",
-                   install_service);
-  }
-  if (state.failed) {
-    return finding(Level::problem, "installed, but it fails to start",
-                   strf("see {}; if trainctl has moved, {} again", manager.log_hint(), install_service));
-  }
-  if (!state.enabled) return finding(Level::note, "installed, but disabled", install_service);
-  if (state.pid == 0) return finding(Level::note, "installed, but it does not run the daemon now", install_service);
-  return finding(Level::ok, strf("running under {}, from {}", manager.name(), manager.file()), "");
 }
 
 }  // namespace
 
-void check_shared_memory(Findings& findings) {
+void check_shared_memory(Checkup& checkup) {
   if (is_mac()) return;
   const std::string enlarge =
       "run `sudo mount -o remount,size=8G /dev/shm`, or start the container with `--shm-size=8g`";
   struct statvfs shm{};
   if (::statvfs("/dev/shm", &shm) != 0 || ::access("/dev/shm", W_OK) != 0) {
-    findings.push_back({"shm", Level::problem, "/dev/shm is missing or not writable, so data loaders' workers fail",
-                        "run `sudo mount -t tmpfs -o mode=1777 tmpfs /dev/shm`"});
+    checkup.problem("/dev/shm is missing or not writable, so data loaders' workers fail",
+                    "run `sudo mount -t tmpfs -o mode=1777 tmpfs /dev/shm`");
     return;
   }
   const auto size = static_cast<Bytes>(shm.f_blocks * shm.f_frsize);
@@ -78,28 +71,27 @@ void check_shared_memory(Findings& findings) {
   const auto detail = strf("/dev/shm has {} free of {}", format_size(free), format_size(size));
   const auto fix = free < size / 2 ? "remove what dead processes left in it; or " + enlarge : enlarge;
   if (size == 0) {
-    findings.push_back({"shm", Level::ok, "/dev/shm has no size limit"});
+    checkup.ok("/dev/shm has no size limit");
   } else if (free < 512 * mib) {
-    findings.push_back({"shm", free < 8 * mib ? Level::problem : Level::note,
-                        detail + ", too little for most data loaders' workers", fix});
+    checkup.add(free < 8 * mib ? Level::problem : Level::note, detail + ", too little for most data loaders' workers",
+                fix);
   } else {
-    findings.push_back({"shm", Level::ok, detail});
+    checkup.ok(detail);
   }
 }
 
-void check_gpus(Findings& findings) {
+void check_gpus(Checkup& checkup) {
   const auto report = os::probe_gpus(os::parent_of(os::executable_path()) + "/trainctl-gpus", driver_patience);
   if (!report.problem.empty()) {
-    // Its first sentence says what is wrong, and the rest what to do.
+    // The problem's first sentence says what is wrong, and the rest what to do.
     const auto end = report.problem.find(". ");
-    findings.push_back({"gpu", Level::problem, report.problem.substr(0, end),
-                        end == std::string::npos ? "see what `nvidia-smi` or `rocm-smi` says; a reboot may cure it"
-                                                 : report.problem.substr(end + 2)});
+    checkup.problem(report.problem.substr(0, end),
+                    end == std::string::npos ? "see what `nvidia-smi` or `rocm-smi` says; a reboot may cure it"
+                                             : report.problem.substr(end + 2));
     return;
   }
   if (report.gpus.empty()) {
-    findings.push_back({"gpu", Level::note, "no GPU was found",
-                        "if there is one, install its driver; a container needs `--gpus all`"});
+    checkup.note("no GPU was found", "if there is one, install its driver; a container needs `--gpus all`");
     return;
   }
   std::int64_t healthy = 0;
@@ -108,45 +100,43 @@ void check_gpus(Findings& findings) {
       ++healthy;
       continue;
     }
-    findings.push_back({"gpu", Level::problem, strf("GPU {}: {}", gpu.index, gpu.fault),
-                        "reset the card or reboot; `gpus` in settings.yaml keeps jobs off it"});
+    checkup.problem(strf("GPU {}: {}", gpu.index, gpu.fault),
+                    "reset the card or reboot; `gpus` in settings.yaml keeps jobs off it");
   }
   if (healthy == 0) return;
-  findings.push_back(
-      {"gpu", Level::ok,
-       std::string(trim(strf("{}, {} driver {}", count_of(healthy, "GPU"), report.vendor, report.driver)))});
+  checkup.ok(std::string(trim(strf("{}, {} driver {}", count_of(healthy, "GPU"), report.vendor, report.driver))));
 }
 
-void check_cgroups(const os::Paths& paths, Findings& findings) {
+void check_cgroups(Checkup& checkup) {
   if (is_mac()) return;
-  if (os::CgroupTree().can_limit(daemon_of(paths))) {
-    findings.push_back({"cgroups", Level::ok, "the kernel can enforce `resources.memory`"});
+  if (os::CgroupTree().can_limit(daemon_of(checkup.paths))) {
+    checkup.ok("the kernel can enforce `resources.memory`");
   } else {
-    findings.push_back({"cgroups", Level::note,
-                        "no memory cgroup can be made, so `resources.memory` is enforced by measuring, and a quick "
-                        "spike can pass it",
-                        strf("where systemd runs with cgroups version 2, {}", install_service)});
+    checkup.note(
+        "no memory cgroup can be made, so `resources.memory` is enforced by measuring, and a quick spike can pass it",
+        strf("where systemd runs with cgroups version 2, {}", install_service));
   }
 }
 
-void check_service(const os::Paths& paths, Findings& findings) {
-  if (os::is_in_allocation(paths.state)) return;
-  findings.push_back(judge_service(paths));
-  const bool installed = service::native_manager().installed(paths) == Installed::yes;
+void check_service(Checkup& checkup) {
+  if (os::is_in_allocation(checkup.paths.state)) return;
+  const auto installation = service::native_manager().installed(checkup.paths);
+  check_installation(checkup, installation);
+  const bool installed = installation == Installed::yes;
+  checkup.subject = "logout";
   if (os::logout_ends_processes()) {
-    findings.push_back({"logout", Level::problem, "jobs are ended when you log out",
-                        installed && findings.back().level == Level::ok
-                            ? "run `loginctl enable-linger`"
-                            : "run `loginctl enable-linger`, and then `trainctl service install`"});
-  } else if ((installed || os::is_under_user_manager(daemon_of(paths))) && !service::logout_advice().empty()) {
-    findings.push_back({"logout", Level::note, "lingering is off, so jobs run only while you are logged in",
-                        "run `loginctl enable-linger`"});
+    checkup.problem("jobs are ended when you log out",
+                    installed && checkup.findings.back().level == Level::ok
+                        ? "run `loginctl enable-linger`"
+                        : "run `loginctl enable-linger`, and then `trainctl service install`");
+  } else if ((installed || os::is_under_user_manager(daemon_of(checkup.paths))) && !is_mac() && !os::lingers()) {
+    checkup.note("lingering is off, so jobs run only while you are logged in", "run `loginctl enable-linger`");
   } else if (os::lingers()) {
-    findings.push_back({"logout", Level::ok, "lingering is on"});
+    checkup.ok("lingering is on");
   }
 }
 
-void check_papermill(Findings& findings) {
+void check_papermill(Checkup& checkup) {
   const std::string fix =
       "for notebooks, run `pip install papermill ipykernel` in the environment that you submit from";
   const bool on_path = !os::find_tool("papermill").empty();
@@ -156,12 +146,11 @@ void check_papermill(Findings& findings) {
   }
   const auto lines = os::pieces(ran.output, "\n");
   if (ran.succeeded) {
-    findings.push_back({"papermill", Level::ok, lines.empty() ? "installed" : std::string(lines.front())});
+    checkup.ok(lines.empty() ? "installed" : std::string(lines.front()));
   } else if (on_path) {
-    findings.push_back({"papermill", Level::note,
-                        strf("it does not run: {}", lines.empty() ? "it prints nothing" : lines.back()), fix});
+    checkup.note(strf("it does not run: {}", lines.empty() ? "it prints nothing" : lines.back()), fix);
   } else {
-    findings.push_back({"papermill", Level::note, "not installed in this environment", fix});
+    checkup.note("not installed in this environment", fix);
   }
 }
 

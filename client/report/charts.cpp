@@ -10,7 +10,7 @@ namespace {
 
 using Series = std::vector<Point> History::*;
 
-/// The attempts end to end, from 0 to 100. A short one is widened, so that it can be seen beside one of days.
+/// The attempts end to end, from 0 to 100. A short attempt is widened, so that it shows beside a long attempt.
 class TimeAxis {
  public:
   explicit TimeAxis(const std::vector<History>& histories) : histories_(&histories) {
@@ -168,7 +168,7 @@ class Charts {
     for (std::size_t i = 0; i < histories_->size(); ++i) {
       const auto& points = (*histories_)[i].*series;
       std::string list;
-      for (const auto& [x, y] : points) list += strf("{:.2f},{:.1f} ", time_.at(i, x), axis.at(y / unit));
+      for (const auto& point : points) list += strf("{:.2f},{:.1f} ", time_.at(i, point.x), axis.at(point.y / unit));
       const bool is_dot = points.size() == 1;
       if (!points.empty())
         svg += strf(R"(<polyline class="{}{}" points="{}"/>)", name, is_dot ? " dot" : "", is_dot ? list + list : list);

@@ -8,7 +8,7 @@
 
 namespace trainctl::client::reporting {
 
-/// "succeeded", "failed", "cancelled" or "running": also the class that colours it.
+/// "succeeded", "failed", "cancelled" or "running": also the CSS class that colours the attempt.
 std::string_view outcome_of(const Attempt& attempt);
 
 /// HTML for the timeline and, under it on the same axis, the plots of loss and memory. There is one history for each

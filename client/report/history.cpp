@@ -1,10 +1,11 @@
 #include "client/report/history.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "attempt/log.hpp"
-#include "client/progress.hpp"
+#include "logs/job_progress.hpp"
 #include "logs/progress.hpp"
 #include "logs/scanner.hpp"
 
@@ -14,80 +15,48 @@ namespace {
 constexpr std::size_t most_stretches = 400;
 constexpr std::size_t tail_size = 128 * kib;
 
-/// Keeps the extremes of each stretch of points, and doubles the stretches whenever there are too many.
-class Thinner {
- public:
-  void add(Point point) {
-    if (filled_ == length_ && stretches_.size() == most_stretches) {
-      for (std::size_t i = 0; i < most_stretches / 2; ++i) {
-        stretches_[i] = stretches_[2 * i];
-        stretches_[i].add(stretches_[(2 * i) + 1].low);
-        stretches_[i].add(stretches_[(2 * i) + 1].high);
-      }
-      stretches_.resize(most_stretches / 2);
-      filled_ = length_ *= 2;
+/// Keeps the first and the last point, and the lowest and the highest of each of a few hundred stretches.
+/// A stretch's length is a power of two, so thinning a growing series now and then loses no stretch's extremes.
+std::vector<Point> thinned(const std::vector<Point>& points) {
+  if (points.empty()) return {};
+  const auto length = std::bit_ceil((points.back().number / most_stretches) + 1);
+  std::vector kept{points.front()};
+  for (auto first = points.begin(), end = first; first != points.end(); first = end) {
+    while (end != points.end() && end->number / length == first->number / length) ++end;
+    const auto low = std::ranges::min_element(first, end, {}, &Point::y);
+    const auto high = std::ranges::max_element(first, end, {}, &Point::y);
+    for (const auto point : {std::min(low, high), std::max(low, high)}) {
+      if (point->x > kept.back().x) kept.push_back(*point);
     }
-    if (filled_ == length_) {
-      stretches_.push_back({point, point});
-      filled_ = 0;
-    }
-    if (stretches_.size() == 1 && filled_ == 0) first_ = point;
-    stretches_.back().add(point);
-    last_ = point;
-    ++filled_;
   }
+  if (points.back().x > kept.back().x) kept.push_back(points.back());
+  return kept;
+}
 
-  [[nodiscard]] std::vector<Point> points() const {
-    if (stretches_.empty()) return {};
-    std::vector<Point> points{first_};
-    const auto keep = [&](Point point) {
-      if (point.x > points.back().x) points.push_back(point);
-    };
-    for (const auto& [low, high] : stretches_) {
-      keep(low.x < high.x ? low : high);
-      keep(low.x < high.x ? high : low);
-    }
-    keep(last_);
-    return points;
-  }
+void add_point(std::vector<Point>& points, double x, double y) {
+  if (points.size() > 10 * most_stretches) points = thinned(points);
+  points.push_back({x, y, points.empty() ? 0 : points.back().number + 1});
+}
 
- private:
-  struct Stretch {
-    Point low;
-    Point high;
-
-    void add(Point point) {
-      if (point.y < low.y) low = point;
-      if (point.y > high.y) high = point;
-    }
-  };
-
-  std::vector<Stretch> stretches_;
-  Point first_;
-  Point last_;
-  std::int64_t length_ = 1;
-  std::int64_t filled_ = 1;
-};
-
-/// One metric by its offsets in the output: the first that is offered, since a job may print several losses.
+/// One metric's values. A job may print several losses: the curve takes "loss", or else the first that is offered.
 struct Curve {
   std::string name;
-  Thinner thinner;
+  std::vector<Point> by_offset;
   std::optional<std::int64_t> diverged;
 
   void offer(const logs::Metric& metric, std::int64_t offset) {
     if (name.empty() || (metric.name == "loss" && name != "loss")) *this = {metric.name};
     if (metric.name != name) return;
     if (std::isfinite(metric.value)) {
-      thinner.add({static_cast<double>(offset), metric.value});
+      add_point(by_offset, static_cast<double>(offset), metric.value);
     } else if (!diverged) {
       diverged = offset;
     }
   }
 
-  [[nodiscard]] std::vector<Point> in_time(const std::vector<Sample>& samples) const {
-    auto points = thinner.points();
-    for (auto& point : points) point.x = time_of(samples, static_cast<std::int64_t>(point.x));
+  [[nodiscard]] std::vector<Point> in_time(const std::vector<logs::Sample>& samples) const {
+    auto points = thinned(by_offset);
+    for (auto& point : points) point.x = logs::time_of(samples, static_cast<std::int64_t>(point.x));
     return points;
   }
 };
@@ -123,21 +92,20 @@ History read_history(const Attempt& attempt, Time now) {
   tracker.flush(listener);
   if (std::ssize(history.tail) < tracker.bytes_fed()) history.tail.erase(0, history.tail.find_first_of("\r\n"));
 
-  auto samples = read_samples(attempt);
-  Thinner memory;
-  for (const auto& sample : samples) memory.add({sample.seconds, static_cast<double>(sample.memory)});
-  // The peak has no time of its own, but an attempt that ran out of memory had it last.
+  auto samples = logs::read_samples(attempt);
+  for (const auto& sample : samples) add_point(history.memory, sample.seconds, static_cast<double>(sample.memory));
+  // The peak has no time of its own, but an attempt that ran out of memory peaked at its end.
   const bool ran_out = attempt.diagnosis && attempt.diagnosis->cause == Cause::host_oom;
   if (attempt.exit && attempt.exit->peak_memory > 0 && (samples.empty() || ran_out)) {
-    memory.add({history.seconds, static_cast<double>(attempt.exit->peak_memory)});
+    add_point(history.memory, history.seconds, static_cast<double>(attempt.exit->peak_memory));
   }
-  history.memory = memory.points();
+  history.memory = thinned(history.memory);
   if (!samples.empty()) history.seconds = std::max(history.seconds, samples.back().seconds);
   samples.push_back(
       {history.seconds, std::max(tracker.bytes_fed() + left_out, samples.empty() ? 0 : samples.back().offset)});
   history.loss = loss.in_time(samples);
   history.validation_loss = validation.in_time(samples);
-  if (loss.diverged) history.diverged = time_of(samples, *loss.diverged);
+  if (loss.diverged) history.diverged = logs::time_of(samples, *loss.diverged);
   return history;
 }
 

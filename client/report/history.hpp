@@ -12,6 +12,7 @@ namespace trainctl::client::reporting {
 struct Point {
   double x = 0;  ///< Seconds since the attempt began.
   double y = 0;
+  std::size_t number = 0;  ///< Its place in the series before any thinning.
 };
 
 struct History {

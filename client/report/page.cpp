@@ -8,7 +8,7 @@
 #include "base/signals.hpp"
 #include "base/text.hpp"
 #include "client/explanation.hpp"
-#include "client/progress.hpp"
+#include "client/live_status.hpp"
 #include "client/report/charts.hpp"
 #include "client/report/text.hpp"
 #include "client/report/versions.hpp"
@@ -21,6 +21,7 @@ constexpr std::string_view style =
 #include "report_style.inc"
     ;
 
+constexpr Millis patience_with_driver{15'000};
 constexpr std::size_t lines_of_last_log = 40;
 constexpr std::size_t lines_of_earlier_log = 20;
 
@@ -127,23 +128,13 @@ std::string changes_and_advice(const Job& job, const Censor& censor) {
   return advice.empty() ? html : html + "<h3>Advice</h3>" + advice;
 }
 
-std::string name_html(const Job& job, const Censor& censor) {
-  auto name = job.name;
-  for (const auto& [key, value] : job.sweep) name += strf(" {}={}", key, value);
-  return censor.html(name);
-}
-
-}  // namespace
-
-void Page::add(const Job& job, const Json& spec, const FindExposed& find_exposed) {
-  const auto progress = read_progress(job, now_);
-  std::vector<History> histories;
-  histories.reserve(job.attempts.size());
-  for (const auto& attempt : job.attempts) histories.push_back(read_history(attempt, now_));
-  constexpr std::size_t longest_text = mib;
+/// Those of the submitter's variables whose values the job's record or logs show.
+std::vector<logs::Assignment> exposed_variables(Connection& daemon, const Job& job,
+                                                const std::vector<History>& histories) {
   std::vector<logs::Assignment> exposed;
   const auto look_in = [&](const std::string& text) {
-    std::ranges::move(find_exposed(text), std::back_inserter(exposed));
+    const auto found = daemon.call("job.exposed", {{"job", job.id}, {"text", text}});
+    for (const auto& variable : found.at("variables")) exposed.push_back({variable.at("name"), variable.at("value")});
   };
   std::string own = strf("{}\n{}\n{}", job.name, job.command, job.reason);
   for (const auto& warning : job.warnings) own += "\n" + warning.text;
@@ -152,20 +143,37 @@ void Page::add(const Job& job, const Json& spec, const FindExposed& find_exposed
     own += strf("\n{}\n{}", diagnosis.evidence, diagnosis.summary);
     if (!histories[i].tail.empty()) look_in(histories[i].tail + join(logs::split_and_clean(histories[i].tail), "\n"));
   }
-  look_in(own.substr(0, longest_text));
-  const Censor censor(job, spec, exposed);
+  look_in(own.substr(0, mib));
+  return exposed;
+}
 
-  const auto name = name_html(job, censor);
+struct JobHtml {
+  std::string name;
+  std::string row;  ///< For the table of jobs.
+  std::string section;
+};
+
+JobHtml job_html(Connection& daemon, const Job& job, Time now) {
+  const auto spec = daemon.call("job.spec", {{"job", job.id}}).at("spec");
+  const auto progress = read_progress(job, now);
+  std::vector<History> histories;
+  histories.reserve(job.attempts.size());
+  for (const auto& attempt : job.attempts) histories.push_back(read_history(attempt, now));
+  const Censor censor(job, spec, exposed_variables(daemon, job, histories));
+
+  auto name = job.name;
+  for (const auto& [key, value] : job.sweep) name += strf(" {}={}", key, value);
+  name = censor.html(name);
   const auto state = badge(name_of(job.state), name_of(job.state));
   const auto reason = prose(sentence(censor.html(job.reason)));
-  title_ = ++jobs_ == 1 ? strf("job {} ({})", job.id, name) : strf("{} jobs", jobs_);
-  rows_ += strf(R"(<tr><th>{0}</th><td><a href="#job-{0}">{1}</a></td><td>{2}</td><td class="wide">{3}</td></tr>)",
-                job.id, name, state, reason);
+  const auto row =
+      strf(R"(<tr><th>{0}</th><td><a href="#job-{0}">{1}</a></td><td>{2}</td><td class="wide">{3}</td></tr>)", job.id,
+           name, state, reason);
 
   auto html = strf(
       R"(<section id="job-{0}"><div class="title"><h2><span class="soft">Job {0}</span> {1}</h2>{2}</div><p>{3}</p>)",
       job.id, name, state, reason);
-  for (const auto& warning : warnings_of(job, progress)) {
+  for (const auto& warning : logs::warnings_of(job, progress)) {
     html += strf(R"(<p class="warning">{}</p>)", prose(sentence(censor.html(warning.text))));
   }
   if (!histories.empty()) html += figures(job, progress, histories);
@@ -178,21 +186,29 @@ void Page::add(const Job& job, const Json& spec, const FindExposed& find_exposed
   const auto path = spec.value("env", Json::object()).value("PATH", "");
   const auto python = find_python(job, histories.empty() ? "" : histories.back().tail, path);
   if (!python.prefix.empty()) {
-    auto& versions = python_versions_[python.prefix];
-    if (versions.empty()) versions = python_versions(python.prefix);
-    html += strf("<h3>Python</h3><p>{}</p><small>As installed now. This is the Python {}.</small>", escape(versions),
-                 python.source);
+    html += strf("<h3>Python</h3><p>{}</p><small>As installed now. This is the Python {}.</small>",
+                 escape(python_versions(python.prefix)), python.source);
   }
-  sections_ += html + "</section>\n";
+  return {name, row, html + "</section>\n"};
 }
 
-std::string Page::html(const Json& gpus) const {
-  std::string machine;
-  for (const auto& [heading, text] : machine_facts(gpus))
-    machine += strf("<tr><th>{}</th><td>{}</td></tr>", heading, escape(text));
-  std::string job_list;
-  if (jobs_ == 0) job_list = "<section>There are no jobs.</section>";
-  if (jobs_ > 1) job_list = strf("<section><h2>Jobs</h2><table>{}</table></section>\n", rows_);
+}  // namespace
+
+std::string page_html(Connection& daemon, const std::vector<Job>& jobs) {
+  const auto now = current_time();
+  std::string title;
+  std::string rows;
+  std::string sections;
+  for (const auto& job : jobs) {
+    const auto html = job_html(daemon, job, now);
+    title = jobs.size() == 1 ? strf(": job {} ({})", job.id, html.name) : strf(": {} jobs", jobs.size());
+    rows += html.row;
+    sections += html.section;
+  }
+  if (jobs.empty()) sections = "<section>There are no jobs.</section>";
+  if (jobs.size() > 1) sections.insert(0, strf("<section><h2>Jobs</h2><table>{}</table></section>\n", rows));
+  daemon.send("gpu.list", Json::object());
+  const auto machine = machine_rows(daemon.receive(patience_with_driver).value_or(Json()));
   return strf(R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -201,9 +217,9 @@ std::string Page::html(const Json& gpus) const {
 <style>{}</style></head>
 <body><header><h1>trainctl report</h1>
 <p class="soft">Made {}. Secrets and environment values are shown as ***.</p></header>
-<main>{}{}<section id="machine"><h2>Machine</h2><table>{}</table></section></main></body></html>
+<main>{}<section id="machine"><h2>Machine</h2><table>{}</table></section></main></body></html>
 )",
-              title_.empty() ? "" : ": " + title_, style, clock_time(now_), job_list, sections_, machine);
+              title, style, clock_time(now), sections, machine);
 }
 
 }  // namespace trainctl::client::reporting

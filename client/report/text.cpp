@@ -48,7 +48,7 @@ Censor::Censor(const Job& job, const Json& spec, const std::vector<logs::Assignm
 
 void Censor::add(const std::string& name, const std::string& value) {
   secrets_.push_back({name, value});
-  // A log may show one line of it, or have its placeholders filled.
+  // A log may show only one line of the value, or the value with its placeholders filled.
   for (const auto part : os::pieces(value, "\r\n{}")) {
     if (part.size() >= distinctive_length && part != value) secrets_.push_back({name, std::string(part)});
   }
@@ -64,7 +64,7 @@ std::string Censor::mask(std::string_view text) const {
 }
 
 std::string Censor::log_html(std::string_view output, std::size_t lines) const {
-  // Masked before a long line is cut, which could halve a secret, and again once colour codes no longer split one.
+  // Masked before a long line is cut, which could halve a secret, and again once colour codes no longer split any.
   std::vector<std::string> last;
   const auto all = os::pieces(output, "\n");
   for (auto line = all.rbegin(); line != all.rend() && last.size() < lines; ++line) {

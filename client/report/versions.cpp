@@ -4,11 +4,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "client/connection.hpp"
+#include "client/report/text.hpp"
 #include "os/file.hpp"
 #include "os/paths.hpp"
 #include "os/process.hpp"
@@ -21,10 +22,6 @@ namespace trainctl::client::reporting {
 namespace {
 
 constexpr auto npos = std::string::npos;
-
-std::string text_of(const Json& object, const char* key) {
-  return object.is_object() && object.contains(key) && object[key].is_string() ? object[key].get<std::string>() : "";
-}
 
 /// In a file of KEY=VALUE lines.
 std::string value_of(const std::string& path, std::string_view key) {
@@ -58,30 +55,34 @@ std::string prefix_in_output(std::string_view output) {
 
 }  // namespace
 
-Facts machine_facts(const Json& gpus) {
+std::string machine_rows(const Json& gpus) {
+  std::string html;
+  const auto add = [&](std::string_view heading, std::string_view text) {
+    html += strf("<tr><th>{}</th><td>{}</td></tr>", heading, escape(text));
+  };
   utsname system{};
   ::uname(&system);
   const auto release = value_of("/etc/os-release", "PRETTY_NAME");
-  Facts facts{{"trainctl", std::string(protocol::product_version())},
-              {"System", strf("{}{} {}, {}", release.empty() ? "" : release + ", ", std::string(system.sysname),
-                              std::string(system.release), std::string(system.machine))},
-              {"Host", strf("{}, {} of memory", count_of(::sysconf(_SC_NPROCESSORS_ONLN), "CPU"),
-                            format_size(os::host_memory()))}};
+  add("trainctl", protocol::product_version());
+  add("System", strf("{}{} {}, {}", release.empty() ? "" : release + ", ", std::string(system.sysname),
+                     std::string(system.release), std::string(system.machine)));
+  add("Host",
+      strf("{}, {} of memory", count_of(::sysconf(_SC_NPROCESSORS_ONLN), "CPU"), format_size(os::host_memory())));
   if (!gpus.is_object()) {
-    facts.emplace_back("GPUs", "the driver did not answer in time");
-    return facts;
+    add("GPUs", "the driver did not answer in time");
+    return html;
   }
   for (const auto& gpu : gpus.at("gpus")) {
-    const auto problem = text_of(gpu, "problem");
-    facts.emplace_back(strf("GPU {}", gpu.at("index").get<int>()),
-                       strf("{}, {}{}", text_of(gpu, "name"), format_size(gpu.at("memory_total")),
-                            problem.empty() ? "" : "; " + problem));
+    const auto problem = text_at(gpu, "problem");
+    add(strf("GPU {}", gpu.at("index").get<int>()),
+        strf("{}, {}{}", text_at(gpu, "name"), format_size(gpu.at("memory_total")),
+             problem.empty() ? "" : "; " + problem));
   }
-  if (gpus.at("gpus").empty()) facts.emplace_back("GPUs", "none found");
-  if (const auto driver = text_of(gpus, "driver"); !driver.empty())
-    facts.emplace_back("Driver", strf("{} {}", text_of(gpus, "vendor"), driver));
-  if (const auto problem = text_of(gpus, "problem"); !problem.empty()) facts.emplace_back("GPU problem", problem);
-  return facts;
+  if (gpus.at("gpus").empty()) add("GPUs", "none found");
+  if (const auto driver = text_at(gpus, "driver"); !driver.empty())
+    add("Driver", strf("{} {}", text_at(gpus, "vendor"), driver));
+  if (const auto problem = text_at(gpus, "problem"); !problem.empty()) add("GPU problem", problem);
+  return html;
 }
 
 Python find_python(const Job& job, std::string_view output, const std::string& search_path) {

@@ -3,23 +3,18 @@
 
 #include <string>
 #include <string_view>
-#include <utility>
-#include <vector>
 
 #include "base/json.hpp"
 #include "job/job.hpp"
 
 namespace trainctl::client::reporting {
 
-/// A heading and its text, not yet escaped.
-using Facts = std::vector<std::pair<std::string, std::string>>;
-
-/// `gpus` is the result of `gpu.list`, or null.
-Facts machine_facts(const Json& gpus);
+/// The rows of the HTML table about this machine. `gpus` is the result of `gpu.list`, or null.
+std::string machine_rows(const Json& gpus);
 
 struct Python {
-  std::string prefix;  ///< The folder that holds its `bin` and `lib`; empty if none was found.
-  std::string source;  ///< How it was found, in words that follow "the Python".
+  std::string prefix;  ///< The folder that holds Python's `bin` and `lib`; empty if none was found.
+  std::string source;  ///< How the folder was found, in words that follow "the Python".
 };
 
 /// By the paths in the job's last output, else by its command, else by `search_path` or this process's PATH.

@@ -13,7 +13,7 @@
 namespace trainctl::client::service {
 namespace {
 
-constexpr const char* unit_pattern = R"(# {mark}.
+constexpr const char* unit_pattern = R"(# {}.
 # Installing again replaces this file; `systemctl --user edit trainctl` keeps changes of your own.
 [Unit]
 Description=trainctl, the supervisor of training jobs
@@ -22,8 +22,8 @@ StartLimitBurst=20
 
 [Service]
 Type=notify
-ExecStart={command}
-{environment}Restart=on-failure
+ExecStart={}
+{}Restart=on-failure
 RestartSec=1
 # Jobs outlive the daemon, and the daemon outlives a job that the kernel kills for memory.
 KillMode=process
@@ -35,18 +35,18 @@ TasksMax=infinity
 WantedBy=default.target
 )";
 
-// An agent that exits with 0 stays down, as `trainctl daemon stop` means it to.
+// An agent that exits with 0 stays down, as it should after `trainctl daemon stop`.
 constexpr const char* agent_pattern = R"(<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
-<!-- {mark}. -->
+<!-- {}. -->
 <plist version="1.0">
 <dict>
-  <key>Label</key><string>{label}</string>
+  <key>Label</key><string>{}</string>
   <key>ProgramArguments</key>
-  <array><string>{program}</string></array>
+  <array><string>{}</string></array>
   <key>EnvironmentVariables</key>
   <dict>
-{environment}  </dict>
+{}  </dict>
   <key>RunAtLoad</key><true/>
   <key>KeepAlive</key>
   <dict><key>SuccessfulExit</key><false/></dict>
@@ -56,16 +56,6 @@ constexpr const char* agent_pattern = R"(<?xml version="1.0" encoding="UTF-8"?>
 </dict>
 </plist>
 )";
-
-std::string fill(std::string_view pattern, const std::vector<std::pair<std::string_view, std::string>>& values) {
-  std::string text;
-  for (const auto& [name, value] : values) {
-    const auto at = pattern.find(name);
-    text.append(pattern.substr(0, at)).append(value);
-    pattern.remove_prefix(at + name.size());
-  }
-  return text.append(pattern);
-}
 
 bool is_plain_text(std::string_view text) {
   return is_utf8(text) && std::ranges::none_of(text, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; });
@@ -78,11 +68,27 @@ void require_plain_text(const std::string& what, const std::string& text) {
                                  what, text));
 }
 
-/// As PATH finds it where that is the same file: a package manager's link outlives the version that it leads to.
+/// The path on PATH if that leads to the same file: a package manager's link outlives the version that it leads to.
 std::string daemon_program() {
   const auto beside = os::parent_of(os::executable_path()) + "/trainctld";
   const auto found = os::find_tool("trainctld");
-  return found.starts_with('/') && os::resolve_path(found) == beside ? found : beside;
+  auto program = found.starts_with('/') && os::resolve_path(found) == beside ? found : beside;
+  require_plain_text("the daemon's path", program);
+  return program;
+}
+
+std::vector<std::pair<std::string, std::string>> service_environment(const os::Paths& paths) {
+  std::vector<std::pair<std::string, std::string>> environment{{os::service_variable, "1"}};
+  for (const auto& entry : daemon_environment(paths)) {
+    const auto name = entry.substr(0, entry.find('='));
+    const auto value = entry.substr(name.size() + 1);
+    // NVIDIA_API_KEY looks like a variable of the driver, but must not be written to a file.
+    if (mentions_any(name, {"key", "token", "secret", "passw", "credential", "auth", "allocation"})) continue;
+    if (contains(value, "://") && !name.ends_with("HOME")) continue;  // GPU_ALERT_WEBHOOK is a secret too.
+    if (name.ends_with("HOME")) require_plain_text(name, value);
+    if (is_plain_text(entry)) environment.emplace_back(name, value);
+  }
+  return environment;
 }
 
 std::string unit_word(const std::string& text) {
@@ -102,41 +108,26 @@ std::string mark_for(const os::Paths& paths) {
   return strf("{} for the folders {}", signature, os::fingerprint(paths.config + '\n' + os::parent_of(paths.state)));
 }
 
-Definition Definition::for_daemon(const os::Paths& paths) {
-  Definition definition{daemon_program(), {{os::service_variable, "1"}}, mark_for(paths)};
-  require_plain_text("the daemon's path", definition.program);
-  for (const auto& entry : daemon_environment(paths)) {
-    const auto name = entry.substr(0, entry.find('='));
-    const auto value = entry.substr(name.size() + 1);
-    // NVIDIA_API_KEY has a driver's name too, and must not end in a file.
-    if (mentions_any(name, {"key", "token", "secret", "passw", "credential", "auth", "allocation"})) continue;
-    if (contains(value, "://") && !name.ends_with("HOME")) continue;  // GPU_ALERT_WEBHOOK is a secret too.
-    if (name.ends_with("HOME")) require_plain_text(name, value);
-    if (is_plain_text(entry)) definition.environment.emplace_back(name, value);
-  }
-  return definition;
-}
-
-std::string Definition::systemd_unit() const {
+std::string systemd_unit(const os::Paths& paths) {
+  const auto command = unit_command(daemon_program());
   std::string lines;
   std::vector<std::string> unset{"TRAINCTL_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"};
-  for (const auto& [name, value] : environment) {
+  for (const auto& [name, value] : service_environment(paths)) {
     lines += strf("Environment={}\n", unit_word(strf("{}={}", name, value)));
     std::erase(unset, name);
   }
   // The manager's own values would lead the daemon to other folders than its clients'.
   if (!unset.empty()) lines += strf("UnsetEnvironment={}\n", join(unset, " "));
-  return fill(unit_pattern, {{"{mark}", mark}, {"{command}", unit_command(program)}, {"{environment}", lines}});
+  return strf(unit_pattern, mark_for(paths), command, lines);
 }
 
-std::string Definition::launchd_agent() const {
+std::string launchd_agent(const os::Paths& paths) {
+  const auto program = with_entities(daemon_program());
   std::string lines;
-  for (const auto& [name, value] : environment) {
+  for (const auto& [name, value] : service_environment(paths)) {
     lines += strf("    <key>{}</key><string>{}</string>\n", with_entities(name), with_entities(value));
   }
-  return fill(
-      agent_pattern,
-      {{"{mark}", mark}, {"{label}", agent_label}, {"{program}", with_entities(program)}, {"{environment}", lines}});
+  return strf(agent_pattern, mark_for(paths), agent_label, program, lines);
 }
 
 }  // namespace trainctl::client::service

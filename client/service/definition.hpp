@@ -2,8 +2,6 @@
 #pragma once
 
 #include <string>
-#include <utility>
-#include <vector>
 
 #include "os/paths.hpp"
 
@@ -18,16 +16,8 @@ inline constexpr const char* signature = "Written by `trainctl service install`"
 /// The words by which a definition is known to run the daemon of these folders, on any machine that shares them.
 std::string mark_for(const os::Paths& paths);
 
-struct Definition {
-  std::string program;
-  std::vector<std::pair<std::string, std::string>> environment;
-  std::string mark;
-
-  /// For the daemon beside this client, with this process's folders. Throws Error for a path that neither format holds.
-  static Definition for_daemon(const os::Paths& paths);
-
-  [[nodiscard]] std::string systemd_unit() const;
-  [[nodiscard]] std::string launchd_agent() const;
-};
+/// Each runs the daemon beside this client, with these folders. Throws Error for a path that the format cannot hold.
+std::string systemd_unit(const os::Paths& paths);
+std::string launchd_agent(const os::Paths& paths);
 
 }  // namespace trainctl::client::service

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "client/service/definition.hpp"
 #include "os/account.hpp"
 #include "os/file.hpp"
 #include "os/session.hpp"
@@ -25,12 +26,7 @@ constexpr auto query_patience = 10s;
 constexpr auto change_patience = 40s;
 constexpr std::size_t largest_file = 1 << 20;
 
-std::string folder_in(const char* variable) {
-  const auto value = os::variable(variable);
-  return value.starts_with('/') ? value : "";
-}
-
-/// It need not exist.
+/// The file need not exist.
 void remove_file(const std::string& path) {
   if (::unlink(path.c_str()) == 0 || errno == ENOENT) return;
   throw Error(Fault::unreachable, strf("cannot remove {}: {}", path, std::strerror(errno)));
@@ -50,130 +46,123 @@ std::string value_after(std::string_view text, std::string_view key) {
 
 pid_t pid_in(const std::string& text) { return static_cast<pid_t>(parse_integer(text).value_or(0)); }
 
-class Systemd final : public Manager {
- public:
-  [[nodiscard]] std::string name() const override { return "systemd"; }
-  [[nodiscard]] std::string file() const override {
-    const auto config = folder_in("XDG_CONFIG_HOME");
-    return strf("{}/systemd/user/{}", config.empty() ? os::home_folder() + "/.config" : config, unit_name);
+ToolResult systemctl(Words words, std::chrono::seconds patience = change_patience) {
+  words.insert(words.begin(), {"systemctl", "--user"});
+  // cron and `su` leave this unset, though the manager may be there.
+  return os::run_tool(std::move(words), patience, {{"XDG_RUNTIME_DIR", strf("/run/user/{}", ::geteuid())}});
+}
+
+State unit_state() {
+  const auto shown =
+      systemctl({"show", "--property=ActiveState,SubState,MainPID,UnitFileState", unit_name}, query_patience);
+  const auto active = value_after(shown.output, "ActiveState=");
+  if (!shown.succeeded || active.empty()) {
+    return {.unreachable = shown.output.empty() ? "systemctl gives no answer" : shown.output};
   }
-  [[nodiscard]] std::string text_of(const Definition& definition) const override { return definition.systemd_unit(); }
-  [[nodiscard]] std::string log_hint() const override { return "`journalctl --user -u trainctl`"; }
+  return {.enabled = value_after(shown.output, "UnitFileState=") == "enabled",
+          .failed = active == "failed" || value_after(shown.output, "SubState=") == "auto-restart",
+          .pid = pid_in(value_after(shown.output, "MainPID="))};
+}
 
-  [[nodiscard]] State state() const override {
-    const auto shown =
-        systemctl({"show", "--property=ActiveState,SubState,MainPID,UnitFileState", unit_name}, query_patience);
-    const auto active = value_after(shown.output, "ActiveState=");
-    if (!shown.succeeded || active.empty()) {
-      return {.unreachable = shown.output.empty() ? "systemctl gives no answer" : shown.output};
-    }
-    return {.enabled = value_after(shown.output, "UnitFileState=") == "enabled",
-            .failed = active == "failed" || value_after(shown.output, "SubState=") == "auto-restart",
-            .pid = pid_in(value_after(shown.output, "MainPID="))};
+void activate_unit() {
+  // Enabling by path links the unit, in case the manager has another XDG_CONFIG_HOME than this shell.
+  require(systemctl({"enable", "--no-reload", systemd().file}), "enable");
+  require(systemctl({"daemon-reload"}), "load");
+  systemctl({"reset-failed", unit_name});
+  require(systemctl({"restart", unit_name}), "start");
+}
+
+// The file goes before the stop, or a waiting client would start the unit again. The reload comes after the stop: a
+// unit that has lost its file has lost KillMode too, and would take the jobs along.
+void remove_unit() {
+  const auto before = unit_state();
+  if (before.unreachable.empty()) systemctl({"disable", "--no-reload", unit_name});
+  remove_file(strf("{}/default.target.wants/{}", os::parent_of(systemd().file), unit_name));
+  remove_file(systemd().file);
+  if (!before.unreachable.empty()) return;
+  const auto stopped = systemctl({"stop", unit_name});
+  if (before.pid != 0) require(stopped, "stop");
+  systemctl({"daemon-reload"});
+  systemctl({"reset-failed", unit_name});
+}
+
+bool start_unit() { return systemctl({"start", unit_name}).succeeded; }
+
+std::string domain() { return strf("gui/{}", ::geteuid()); }
+std::string target() { return strf("{}/{}", domain(), agent_label); }
+
+ToolResult launchctl(Words words, std::chrono::seconds patience = change_patience) {
+  words.insert(words.begin(), "/bin/launchctl");
+  return os::run_tool(std::move(words), patience);
+}
+
+/// `bootout` may return before the agent has gone.
+void unload() {
+  launchctl({"bootout", target()});
+  const auto deadline = std::chrono::steady_clock::now() + change_patience;
+  while (launchctl({"print", target()}).succeeded) {
+    if (std::chrono::steady_clock::now() > deadline) require({.output = "launchd still has it"}, "stop");
+    std::this_thread::sleep_for(100ms);
   }
+}
 
-  void activate() const override {
-    // By its path, which links it where the manager has another XDG_CONFIG_HOME than this shell.
-    require(systemctl({"enable", "--no-reload", file()}), "enable");
-    require(systemctl({"daemon-reload"}), "load");
-    systemctl({"reset-failed", unit_name});
-    require(systemctl({"restart", unit_name}), "start");
+State agent_state() {
+  const auto shown = launchctl({"print", target()}, query_patience);
+  if (!shown.succeeded) {
+    const auto session = launchctl({"print", domain()}, query_patience);
+    return {.unreachable = session.succeeded ? "" : "you are not logged in at this Mac's screen"};
   }
+  const auto pid = pid_in(value_after(shown.output, "pid = "));
+  const auto last_status = value_after(shown.output, "last exit code = ");
+  return {.enabled = true, .failed = pid == 0 && last_status.find_first_of("123456789") == 0, .pid = pid};
+}
 
-  // The file goes before the stop, or a waiting client would start the unit again. The reload comes after it: a unit
-  // that has lost its file has lost KillMode too, and would take the jobs along.
-  void remove() const override {
-    const auto before = state();
-    if (before.unreachable.empty()) systemctl({"disable", "--no-reload", unit_name});
-    remove_file(strf("{}/default.target.wants/{}", os::parent_of(file()), unit_name));
-    remove_file(file());
-    if (!before.unreachable.empty()) return;
-    const auto stopped = systemctl({"stop", unit_name});
-    if (before.pid != 0) require(stopped, "stop");
-    systemctl({"daemon-reload"});
-    systemctl({"reset-failed", unit_name});
-  }
+void activate_agent() {
+  unload();
+  launchctl({"enable", target()});
+  require(launchctl({"bootstrap", domain(), launchd().file}), "load");
+}
 
-  [[nodiscard]] bool start() const override { return systemctl({"start", unit_name}).succeeded; }
+void remove_agent() {
+  remove_file(launchd().file);
+  unload();
+}
 
- private:
-  static ToolResult systemctl(Words words, std::chrono::seconds patience = change_patience) {
-    words.insert(words.begin(), {"systemctl", "--user"});
-    // cron and `su` leave this unset, though the manager may be there.
-    return os::run_tool(std::move(words), patience, {{"XDG_RUNTIME_DIR", strf("/run/user/{}", ::geteuid())}});
-  }
-};
-
-class Launchd final : public Manager {
- public:
-  [[nodiscard]] std::string name() const override { return "launchd"; }
-  [[nodiscard]] std::string file() const override {
-    return strf("{}/Library/LaunchAgents/{}.plist", os::home_folder(), agent_label);
-  }
-  [[nodiscard]] std::string text_of(const Definition& definition) const override { return definition.launchd_agent(); }
-  [[nodiscard]] std::string log_hint() const override { return strf("`launchctl print {}`", target()); }
-
-  [[nodiscard]] State state() const override {
-    const auto shown = launchctl({"print", target()}, query_patience);
-    if (!shown.succeeded) {
-      const auto session = launchctl({"print", domain()}, query_patience);
-      return {.unreachable = session.succeeded ? "" : "you are not logged in at this Mac's screen"};
-    }
-    const auto pid = pid_in(value_after(shown.output, "pid = "));
-    const auto last_status = value_after(shown.output, "last exit code = ");
-    return {.enabled = true, .failed = pid == 0 && last_status.find_first_of("123456789") == 0, .pid = pid};
-  }
-
-  void activate() const override {
-    unload();
-    launchctl({"enable", target()});
-    require(launchctl({"bootstrap", domain(), file()}), "load");
-  }
-
-  void remove() const override {
-    remove_file(file());
-    unload();
-  }
-
-  [[nodiscard]] bool start() const override { return launchctl({"kickstart", target()}).succeeded; }
-
- private:
-  static std::string domain() { return strf("gui/{}", ::geteuid()); }
-  static std::string target() { return strf("{}/{}", domain(), agent_label); }
-
-  static ToolResult launchctl(Words words, std::chrono::seconds patience = change_patience) {
-    words.insert(words.begin(), "/bin/launchctl");
-    return os::run_tool(std::move(words), patience);
-  }
-
-  /// `bootout` may return before the agent has gone.
-  static void unload() {
-    launchctl({"bootout", target()});
-    const auto deadline = std::chrono::steady_clock::now() + change_patience;
-    while (launchctl({"print", target()}).succeeded) {
-      if (std::chrono::steady_clock::now() > deadline) require({.output = "launchd still has it"}, "stop");
-      std::this_thread::sleep_for(100ms);
-    }
-  }
-};
+bool start_agent() { return launchctl({"kickstart", target()}).succeeded; }
 
 }  // namespace
 
 Installed Manager::installed(const os::Paths& paths) const {
-  const auto text = os::try_read_plain_file(file(), largest_file);
-  if (!text) return os::exists(file()) ? Installed::by_hand : Installed::no;
+  const auto text = os::try_read_plain_file(file, largest_file);
+  if (!text) return os::exists(file) ? Installed::by_hand : Installed::no;
   if (!contains(*text, signature)) return Installed::by_hand;
   const bool ours = contains(*text, mark_for(paths)) && !os::is_in_allocation(paths.state);
   return ours ? Installed::yes : Installed::for_other_folders;
 }
 
 const Manager& systemd() {
-  static const Systemd manager;
+  const auto config = os::variable("XDG_CONFIG_HOME");
+  static const Manager manager{
+      "systemd",
+      strf("{}/systemd/user/{}", config.starts_with('/') ? config : os::home_folder() + "/.config", unit_name),
+      "`journalctl --user -u trainctl`",
+      systemd_unit,
+      unit_state,
+      activate_unit,
+      remove_unit,
+      start_unit};
   return manager;
 }
 
 const Manager& launchd() {
-  static const Launchd manager;
+  static const Manager manager{"launchd",
+                               strf("{}/Library/LaunchAgents/{}.plist", os::home_folder(), agent_label),
+                               strf("`launchctl print {}`", target()),
+                               launchd_agent,
+                               agent_state,
+                               activate_agent,
+                               remove_agent,
+                               start_agent};
   return manager;
 }
 
@@ -188,12 +177,6 @@ const Manager& native_manager() {
 bool start_if_installed(const os::Paths& paths) {
   const auto& manager = native_manager();
   return manager.installed(paths) == Installed::yes && manager.start();
-}
-
-std::string logout_advice() {
-  if (&native_manager() != &systemd() || os::lingers()) return "";
-  return "lingering is off, so your last logout ends the service and its jobs; `loginctl enable-linger` keeps them "
-         "running, and starts the service at boot";
 }
 
 }  // namespace trainctl::client::service

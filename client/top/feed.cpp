@@ -4,63 +4,36 @@
 
 #include <algorithm>
 #include <array>
-#include <condition_variable>
 #include <ctime>
-#include <deque>
-#include <mutex>
 #include <thread>
 
 #include "attempt/log.hpp"
-#include "base/error.hpp"
 #include "base/text.hpp"
 #include "client/connection.hpp"
+#include "client/explanation.hpp"
 #include "client/job_input.hpp"
-#include "client/job_list.hpp"
 #include "client/top/log_tail.hpp"
-#include "client/views.hpp"
 #include "os/free_memory.hpp"
 #include "os/system.hpp"
 #include "os/variables.hpp"
 #include "workspace/code.hpp"
 
 namespace trainctl::client {
-
-struct Feed::Shared {
-  std::mutex mutex;
-  std::condition_variable changed;
-  Snapshot snapshot;
-  Focus focus;
-  bool is_stale = false;     ///< The snapshot is wanted before its time.
-  std::deque<Order> orders;  ///< The first is being carried out.
-  os::Pipe news = os::make_pipe();
-
-  template <typename Change>
-  void publish(Change change) {
-    const std::lock_guard lock(mutex);
-    change(snapshot);
-    os::write_all(news.write.get(), "n");
-  }
-};
-
 namespace {
 
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 constexpr Millis refresh_time = 1s;
-/// A waiting job's reason changes with time and with the GPUs, which no generation tells of.
+/// A waiting job's reason changes with time and with the GPUs, while the daemon's `generation` stays the same.
 constexpr Millis reasons_time = 10s;
 constexpr Millis gpu_time = 10s;
 constexpr Millis no_gpu_time = 60s;
-/// Of processor time in each refresh. Where that does not reach all logs, they take turns.
+/// The processor time for reading progress in each refresh. If that is too little for all logs, the logs take turns.
 constexpr Millis progress_budget = 4ms;
 constexpr Bytes log_window = 64 * kib;
 
-std::chrono::nanoseconds thread_time() {
-  timespec time{};
-  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-}
+Millis processor_time() { return Millis(std::clock() / (CLOCKS_PER_SEC / 1000)); }
 
 void put_in_order(std::vector<JobRow>& job_rows) {
   std::ranges::sort(job_rows, {}, [](const JobRow& job_row) {
@@ -74,7 +47,7 @@ void read_memory(const Attempt& attempt, Chosen& chosen) {
     chosen.peak_memory = attempt.exit->peak_memory;
     return;
   }
-  for (const auto& sample : read_samples(attempt)) {
+  for (const auto& sample : logs::read_samples(attempt)) {
     chosen.memory = sample.memory;
     chosen.peak_memory = std::max(chosen.peak_memory, sample.memory);
   }
@@ -85,116 +58,84 @@ class QueueReader {
  public:
   explicit QueueReader(const os::Paths& paths) : daemon_(paths) {}
 
-  void refresh(const Focus& focus, Feed::Shared& shared) {
-    const bool changed = refresh_rows(focus.all);
-    refresh_jobs(focus, changed);
-    refresh_live_statuses(focus.chosen);
-    auto chosen = read_chosen(focus.chosen);
-    const auto available = os::available_memory();
-    shared.publish([&](Snapshot& snapshot) {
-      snapshot.job_rows = job_rows_;
-      snapshot.live_statuses.clear();
-      for (const auto& [id, known] : known_) snapshot.live_statuses.emplace(id, known.live);
-      snapshot.chosen = std::move(chosen);
-      snapshot.available_memory = available;
-      snapshot.heard = current_time();
-      snapshot.problem.clear();
-    });
+  /// Returns the queue's part of a snapshot.
+  Snapshot read(const Focus& focus) {
+    refresh_jobs(focus, refresh_rows(focus.all));
+    refresh_progress(focus.chosen);
+    Snapshot snapshot{.job_rows = job_rows_, .chosen = read_chosen(focus.chosen)};
+    for (const auto& [id, known] : known_) snapshot.live_statuses[id] = live_status_of(known.job, known.progress);
+    return snapshot;
   }
 
   /// Forgets the connection, whose next answer may belong to the request that failed.
   void start_over() {
     daemon_ = Connection(daemon_.paths());
-    job_list_.generation.clear();
+    generation_.clear();
   }
 
  private:
   struct Known {
     Job job;
-    LiveStatus live;
     std::optional<Progress> progress;
-    std::optional<Clock::time_point> read;
+    std::optional<Clock::time_point> read;  ///< When `progress` was read.
   };
 
+  /// Returns whether the rows may have changed.
   bool refresh_rows(bool all) {
-    const bool is_due = all != all_ || (has_queued_ && Clock::now() - listed_ > reasons_time);
-    auto job_list = fetch_job_list_since(daemon_, all, is_due ? "" : job_list_.generation);
-    if (!job_list) return false;
-    job_list_ = std::move(*job_list);
-    all_ = all;
+    const bool has_queued = job_rows_ && std::ranges::count(*job_rows_, State::queued, &JobRow::state) > 0;
+    if (std::exchange(all_, all) != all || (has_queued && Clock::now() - listed_ > reasons_time)) generation_.clear();
+    const auto overview = daemon_.call("job.overview", {{"all", all}, {"since", generation_}});
+    if (overview.at("generation") == generation_) return false;
+    generation_ = overview.at("generation");
     listed_ = Clock::now();
-    has_queued_ = std::ranges::count(job_list_.job_rows, State::queued, &JobRow::state) > 0;
-    put_in_order(job_list_.job_rows);
-    job_rows_ = std::make_shared<const std::vector<JobRow>>(std::move(job_list_.job_rows));
+    auto job_rows = rows_in(overview);
+    put_in_order(job_rows);
+    job_rows_ = std::make_shared<const std::vector<JobRow>>(std::move(job_rows));
     return true;
   }
 
-  void learn(const Job& job) {
-    auto& known = known_[job.id];
-    if (known.job.attempts.size() != job.attempts.size()) known.progress.reset();
-    if (known.job.revision != job.revision) known.read.reset();
-    known.job = job;
-    known.live = live_status_of(job, known.progress);
-  }
-
-  /// Has in full the jobs in view of which there may be more to tell than their briefs do.
+  /// Fetches in full the chosen job, and the jobs in view that may have progress or warnings.
   void refresh_jobs(const Focus& focus, bool changed) {
     std::vector<JobId> wanted;
-    std::vector<JobId> missing;
-    for (const auto& job_row : *job_rows_) {
-      const bool is_plain =
-          job_row.warnings == 0 && job_row.state != State::running && job_row.state != State::succeeded;
-      if (job_row.id != focus.chosen && (is_plain || std::ranges::count(focus.in_view, job_row.id) == 0)) continue;
-      wanted.push_back(job_row.id);
-      const auto known = known_.find(job_row.id);
-      const bool may_differ =
-          known == known_.end() || (changed && (!has_ended(known->second.job.state) ||
-                                                std::ssize(known->second.job.warnings) != job_row.warnings));
-      if (!may_differ) continue;
-      if (const auto running = job_list_.running.find(job_row.id); running != job_list_.running.end()) {
-        learn(running->second);
-      } else {
-        missing.push_back(job_row.id);
-      }
+    for (const auto& row : *job_rows_) {
+      const bool has_more = row.warnings > 0 || row.state == State::running || row.state == State::succeeded;
+      if (row.id == focus.chosen || (has_more && std::ranges::count(focus.in_view, row.id) > 0))
+        wanted.push_back(row.id);
     }
     std::erase_if(known_, [&](const auto& entry) { return std::ranges::count(wanted, entry.first) == 0; });
-    if (missing.empty()) return;
-    try {
-      for (const auto& job : jobs_in(daemon_.call("job.list", {{"jobs", missing}}))) learn(job);
-    } catch (const Error& error) {
-      // One was cleaned just now, and the next overview will not have it.
-      if (error.fault() != Fault::no_such_job) throw;
+    if (!changed) std::erase_if(wanted, [&](JobId id) { return known_.contains(id); });
+    for (const auto& job : fetch_jobs(daemon_, wanted)) {
+      auto& known = known_[job.id];
+      if (known.job.attempts.size() != job.attempts.size()) known.progress.reset();
+      if (known.job.revision != job.revision) known.read.reset();
+      known.job = job;
     }
   }
 
-  void refresh_live_statuses(JobId chosen) {
+  void refresh_progress(JobId chosen) {
     std::vector<Known*> due;
     for (auto& [id, known] : known_) {
-      const bool grows = known.job.state == State::running;
-      const bool is_due = !known.read || (grows && Clock::now() - *known.read >= refresh_time / 2);
-      if (is_due && !known.job.attempts.empty()) due.push_back(&known);
+      if (!known.read || known.job.state == State::running) due.push_back(&known);
     }
     std::ranges::sort(due, {}, [&](const Known* known) {
       return std::tuple(known->job.id != chosen, known->read, known->job.state);
     });
-    const auto deadline = thread_time() + progress_budget;
-    for (std::size_t i = 0; i < due.size() && (i < 2 || thread_time() < deadline); ++i) {
-      auto& known = *due[i];
-      known.progress = read_progress(known.job, current_time());
-      known.live = live_status_of(known.job, known.progress);
-      known.read = Clock::now();
+    const auto deadline = processor_time() + progress_budget;
+    for (std::size_t i = 0; i < due.size() && (i < 2 || processor_time() < deadline); ++i) {
+      due[i]->progress = read_progress(due[i]->job, current_time());
+      due[i]->read = Clock::now();
     }
   }
 
   std::shared_ptr<const Chosen> read_chosen(JobId id) {
     const auto known = known_.find(id);
     if (known == known_.end()) return nullptr;
-    auto chosen = std::make_shared<Chosen>(Chosen{.job = known->second.job});
-    if (chosen->job.attempts.empty()) return chosen;
-    const auto& attempt = chosen->job.attempts.back();
+    const auto& job = known->second.job;
+    auto chosen = std::make_shared<Chosen>(Chosen{job, live_status_of(job, known->second.progress)});
+    if (job.attempts.empty()) return chosen;
+    const auto& attempt = job.attempts.back();
     read_memory(attempt, *chosen);
-    if (attempt.log != log_path_) {
-      log_path_ = attempt.log;
+    if (std::exchange(log_path_, attempt.log) != attempt.log) {
       log_ = attempt::LogReader(log_path_);
       tail_ = {};
     }
@@ -212,10 +153,9 @@ class QueueReader {
   }
 
   Connection daemon_;
-  JobList job_list_;  ///< Without its briefs.
-  std::shared_ptr<const std::vector<JobRow>> job_rows_ = std::make_shared<const std::vector<JobRow>>();
+  std::string generation_;
+  std::shared_ptr<const std::vector<JobRow>> job_rows_;
   bool all_ = false;
-  bool has_queued_ = false;
   Clock::time_point listed_;
   std::map<JobId, Known> known_;
   std::string log_path_;
@@ -223,59 +163,7 @@ class QueueReader {
   LogTail tail_;
 };
 
-void watch_queue(const std::shared_ptr<Feed::Shared>& shared, const os::Paths& paths) {
-  QueueReader reader(paths);
-  for (Focus focus;;) {
-    const auto began = thread_time();
-    try {
-      reader.refresh(focus, *shared);
-    } catch (const std::exception& error) {
-      reader.start_over();
-      shared->publish([&](Snapshot& snapshot) { snapshot.problem = error.what(); });
-    }
-    // A huge queue that keeps changing is read less often, at about a hundredth of a core.
-    const auto pause = std::chrono::floor<Millis>((thread_time() - began) * 100);
-    std::unique_lock lock(shared->mutex);
-    shared->changed.wait_for(lock, std::clamp(pause, refresh_time, 3 * refresh_time), [&] { return shared->is_stale; });
-    shared->is_stale = false;
-    focus = shared->focus;
-  }
-}
-
-Gpus read_gpus(const os::Paths& paths) {
-  Connection daemon(paths);
-  const auto text_of = [](const Json& value) { return value.is_string() ? value.get<std::string>() : ""; };
-  const auto result = daemon.call("gpu.list");
-  Gpus gpus{.problem = text_of(result.at("problem"))};
-  for (const auto& gpu : result.at("gpus")) {
-    const auto health = text_of(gpu.at("health"));
-    const auto& processes = gpu.at("processes");
-    gpus.cards.push_back({.index = gpu.at("index"),
-                          .name = text_of(gpu.at("name")),
-                          .used = gpu.at("memory_used"),
-                          .total = gpu.at("memory_total"),
-                          .trouble = health == "ok" ? "" : strf("{}: {}", health, text_of(gpu.at("problem"))),
-                          .jobs = gpu.at("jobs"),
-                          .outsiders = std::count_if(processes.begin(), processes.end(),
-                                                     [](const Json& process) { return process.at("job").is_null(); })});
-  }
-  return gpus;
-}
-
-void watch_gpus(const std::shared_ptr<Feed::Shared>& shared, const os::Paths& paths) {
-  for (;;) {
-    Gpus gpus;
-    try {
-      gpus = read_gpus(paths);
-    } catch (const std::exception& error) {
-      gpus.problem = error.what();
-    }
-    shared->publish([&](Snapshot& snapshot) { snapshot.gpus = gpus; });
-    std::this_thread::sleep_for(gpus.cards.empty() && gpus.problem.empty() ? no_gpu_time : gpu_time);
-  }
-}
-
-/// Returns what came of it.
+/// Returns the outcome, in words for the last line of the screen.
 std::string carry_out(const Order& order, Connection daemon) {
   if (order.verb == Verb::retry) {
     const auto spec = amend_spec(daemon.call("job.spec", {{"job", order.job}}).at("spec"), {});
@@ -295,11 +183,53 @@ std::string carry_out(const Order& order, Connection daemon) {
                                                       : " is held until u releases it");
 }
 
-void serve_orders(const std::shared_ptr<Feed::Shared>& shared, const os::Paths& paths) {
+}  // namespace
+
+void Feed::watch_queue(const os::Paths& paths) {
+  QueueReader reader(paths);
+  for (Focus focus;;) {
+    const auto began = processor_time();
+    try {
+      auto fresh = reader.read(focus);
+      fresh.memory = os::host_memory();
+      fresh.available_memory = os::available_memory();
+      publish([&] {
+        fresh.gpus = std::move(snapshot_.gpus);
+        fresh.notice = snapshot_.notice;
+        fresh.heard = current_time();
+        snapshot_ = std::move(fresh);
+      });
+    } catch (const std::exception& error) {
+      reader.start_over();
+      publish([&] { snapshot_.problem = error.what(); });
+    }
+    // A huge queue that keeps changing is read less often, at about a hundredth of a core.
+    const auto pause = std::clamp((processor_time() - began) * 100, refresh_time, 3 * refresh_time);
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, pause, [&] { return is_stale_; });
+    is_stale_ = false;
+    focus = focus_;
+  }
+}
+
+void Feed::watch_gpus(const os::Paths& paths) {
   for (;;) {
-    std::unique_lock lock(shared->mutex);
-    shared->changed.wait(lock, [&] { return !shared->orders.empty(); });
-    const auto order = shared->orders.front();
+    Json gpus;
+    try {
+      gpus = Connection(paths).call("gpu.list");
+    } catch (const std::exception& error) {
+      gpus = {{"problem", error.what()}};
+    }
+    publish([&] { snapshot_.gpus = gpus; });
+    std::this_thread::sleep_for(gpus["gpus"].empty() && text_at(gpus, "problem").empty() ? no_gpu_time : gpu_time);
+  }
+}
+
+void Feed::serve_orders(const os::Paths& paths) {
+  for (;;) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return !orders_.empty(); });
+    const auto order = orders_.front();
     lock.unlock();
     Notice notice;
     try {
@@ -308,55 +238,54 @@ void serve_orders(const std::shared_ptr<Feed::Shared>& shared, const os::Paths& 
       notice = {error.what(), Style::bad};
     }
     notice.since = current_time();
-    shared->publish([&](Snapshot& snapshot) {
-      snapshot.notice = notice;
-      shared->orders.pop_front();
-      shared->is_stale = true;
+    publish([&] {
+      snapshot_.notice = notice;
+      orders_.pop_front();
+      is_stale_ = true;
     });
-    shared->changed.notify_all();
+    changed_.notify_all();
   }
 }
 
-}  // namespace
-
-Feed::Feed(os::Paths paths) : paths_(std::move(paths)), shared_(std::make_shared<Shared>()) {
-  os::set_nonblocking(shared_->news.read.get());
-  os::set_nonblocking(shared_->news.write.get());
-  shared_->snapshot.memory = os::host_memory();
-  shared_->snapshot.heard = current_time();
+void Feed::publish(const std::function<void()>& change) {
+  const std::lock_guard lock(mutex_);
+  change();
+  os::write_all(news_.write.get(), "n");
 }
 
-void Feed::start() {
-  for (const auto work : {watch_queue, watch_gpus, serve_orders}) std::thread(work, shared_, paths_).detach();
+void Feed::start(const os::Paths& paths) {
+  os::set_nonblocking(news_.read.get());
+  os::set_nonblocking(news_.write.get());
+  snapshot_.heard = current_time();
+  for (const auto work : {&Feed::watch_queue, &Feed::watch_gpus, &Feed::serve_orders})
+    std::thread(work, shared_from_this(), paths).detach();
 }
-
-int Feed::fd() const { return shared_->news.read.get(); }
 
 Snapshot Feed::take() {
   std::array<char, 256> news{};
   [[maybe_unused]] const auto count = ::read(fd(), news.data(), news.size());
-  const std::lock_guard lock(shared_->mutex);
-  return shared_->snapshot;
+  const std::lock_guard lock(mutex_);
+  return snapshot_;
 }
 
 void Feed::set_focus(const Focus& focus) {
-  const std::lock_guard lock(shared_->mutex);
-  if (focus == shared_->focus) return;
+  const std::lock_guard lock(mutex_);
+  if (focus == focus_) return;
   // Rows that come into view as the queue moves wait for the next refresh, or a busy queue would be read nonstop.
-  shared_->is_stale |= focus.chosen != shared_->focus.chosen || focus.all != shared_->focus.all;
-  shared_->focus = focus;
-  if (shared_->is_stale) shared_->changed.notify_all();
+  is_stale_ |= focus.chosen != focus_.chosen || focus.all != focus_.all;
+  focus_ = focus;
+  if (is_stale_) changed_.notify_all();
 }
 
 void Feed::give(const Order& order) {
-  const std::lock_guard lock(shared_->mutex);
-  shared_->orders.push_back(order);
-  shared_->changed.notify_all();
+  const std::lock_guard lock(mutex_);
+  orders_.push_back(order);
+  changed_.notify_all();
 }
 
 bool Feed::finish_orders(Millis patience) {
-  std::unique_lock lock(shared_->mutex);
-  return shared_->changed.wait_for(lock, patience, [&] { return shared_->orders.empty(); });
+  std::unique_lock lock(mutex_);
+  return changed_.wait_for(lock, patience, [&] { return orders_.empty(); });
 }
 
 }  // namespace trainctl::client

@@ -9,7 +9,7 @@ namespace trainctl::client {
 namespace {
 
 constexpr std::size_t longest_piece = 2000;
-/// As tqdm goes back to an outer bar.
+/// tqdm prints this to go back to an outer bar.
 constexpr std::string_view cursor_up = "\x1b[A";
 
 std::string cleaned(std::string_view piece) { return join(logs::split_and_clean(piece), " "); }

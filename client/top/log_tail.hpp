@@ -1,4 +1,4 @@
-// The end of a growing log, as a terminal would have been left by it: a redrawn bar is one line.
+// The end of a growing log, as a terminal would show it: a redrawn bar is one line.
 #pragma once
 
 #include <deque>
@@ -22,7 +22,7 @@ class LogTail {
 
   std::deque<std::string> lines_{""};
   std::size_t cursor_ = 0;
-  std::string piece_;  ///< Since the last CR or LF.
+  std::string piece_;  ///< The bytes since the last CR or LF.
 };
 
 }  // namespace trainctl::client

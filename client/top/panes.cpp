@@ -4,9 +4,8 @@
 #include <iterator>
 
 #include "base/text.hpp"
+#include "client/connection.hpp"
 #include "client/explanation.hpp"
-#include "client/terminal.hpp"
-#include "client/views.hpp"
 
 namespace trainctl::client {
 namespace {
@@ -30,14 +29,12 @@ constexpr std::string_view help = R"(Keys
   ?            this help
   q            go back, or quit; jobs run on)";
 
-void append(std::vector<Line>& lines, std::vector<Line> more) { std::ranges::move(more, std::back_inserter(lines)); }
-
 std::vector<Line> paragraphs(std::string_view text, std::size_t width) {
   std::vector<Line> lines;
   for (const auto& line : split(text, '\n')) {
     const auto indent = line.find_first_not_of(' ');
-    append(lines, indent == std::string::npos ? std::vector<Line>(1)
-                                              : wrapped(line.substr(indent), Style::plain, indent, width));
+    if (indent == std::string::npos) lines.emplace_back();
+    add_wrapped(lines, line.substr(std::min(indent, line.size())), Style::plain, indent, width);
   }
   return lines;
 }
@@ -50,14 +47,19 @@ Line gauge(Bytes used, Bytes total, std::size_t bar) {
   return line.add(strf("{:4.1f}/{:.1f} GiB", in_gib(used), in_gib(total)));
 }
 
-Line card_line(const Card& card, std::size_t width) {
+Line card_line(const Json& gpu, std::size_t width) {
+  std::vector<std::string> holders;
+  for (const auto& id : gpu.at("jobs")) holders.push_back(strf("job {}", id.get<JobId>()));
+  const auto others =
+      std::ranges::count_if(gpu.at("processes"), [](const Json& process) { return process.at("job").is_null(); });
+  if (others > 0) holders.push_back(strf("{} other process{}", others, others > 1 ? "es" : ""));
   Line line(width);
-  line.add(strf("GPU {}", card.index), Style::strong).gap(1).add(gauge(card.used, card.total, width >= 50 ? 10 : 0));
-  std::vector<std::string> holders(card.jobs.size());
-  std::ranges::transform(card.jobs, holders.begin(), [](JobId id) { return strf("job {}", id); });
-  if (card.outsiders > 0) holders.push_back(strf("{} other process{}", card.outsiders, card.outsiders > 1 ? "es" : ""));
-  line.gap().add(card.name, Style::faint, line.room() / 2);
-  return line.gap().add(card.trouble, Style::bad).gap().add(join(holders, ", "));
+  line.add(strf("GPU {}", gpu.at("index").get<int>()), Style::strong).gap(1);
+  line.add(gauge(gpu.at("memory_used"), gpu.at("memory_total"), width >= 50 ? 10 : 0));
+  line.gap().add(text_at(gpu, "name"), Style::faint, line.room() / 2);
+  if (const auto health = text_at(gpu, "health"); health != "ok")
+    line.gap().add(strf("{}: {}", health, text_at(gpu, "problem")), Style::bad);
+  return line.gap().add(join(holders, ", "));
 }
 
 }  // namespace
@@ -79,12 +81,13 @@ Line summary_line(const Snapshot& snapshot, std::size_t width) {
   return line;
 }
 
-std::vector<Line> gpu_lines(const Gpus& gpus, std::size_t rows, std::size_t width) {
+std::vector<Line> gpu_lines(const Json& gpus, std::size_t rows, std::size_t width) {
   std::vector<Line> lines;
-  if (rows == 0) return lines;
-  if (!gpus.problem.empty()) lines.emplace_back(width).add("GPUs: " + gpus.problem, Style::warning);
-  const auto& cards = gpus.cards;
-  // Side by side where there is room, and squeezed so where they would not all be seen otherwise.
+  if (rows == 0 || gpus.is_null()) return lines;
+  if (const auto problem = text_at(gpus, "problem"); !problem.empty())
+    lines.emplace_back(width).add("GPUs: " + problem, Style::warning);
+  const auto cards = gpus.value("gpus", Json::array());
+  // Cards go side by side where there is room. They get half the room if they would not all be seen otherwise.
   const auto across = std::max<std::size_t>(width / (cards.size() > rows ? narrowest_card / 2 : narrowest_card), 1);
   const auto each = width / std::clamp<std::size_t>(cards.size(), 1, across);
   for (std::size_t i = 0; i < cards.size(); ++i) {
@@ -101,8 +104,9 @@ std::vector<Line> gpu_lines(const Gpus& gpus, std::size_t rows, std::size_t widt
   return lines;
 }
 
-std::vector<Line> job_lines(const Chosen& chosen, const LiveStatus& live, std::size_t width) {
+std::vector<Line> job_lines(const Chosen& chosen, std::size_t width) {
   const auto& job = chosen.job;
+  const auto& live = chosen.live;
   std::vector<Line> lines;
   auto& rule = lines.emplace_back(width).add("──", Style::faint).gap(1).add(title_of(job), Style::strong, width / 2);
   if (job.attempts.size() > 1) rule.gap().add(strf("attempt {}", job.attempts.size()));
@@ -110,17 +114,16 @@ std::vector<Line> job_lines(const Chosen& chosen, const LiveStatus& live, std::s
   if (chosen.peak_memory > 0) rule.gap().add("peak " + format_size(chosen.peak_memory));
   for (rule.gap(1); rule.room() > 0;) rule.add("─", Style::faint);
   if (live.progress) lines.push_back(progress_line(*live.progress, width));
-  if (job.reason != "running") append(lines, wrapped(job.reason, style_of(job.state), 0, width));
-  for (const auto& warning : live.warnings) {
-    append(lines, wrapped("warning: " + warning.text, style_of(warning), 0, width));
-  }
+  if (job.reason != "running") add_wrapped(lines, job.reason, style_of(job.state), 0, width);
+  for (const auto& warning : live.warnings) add_wrapped(lines, "warning: " + warning.text, style_of(warning), 0, width);
   return lines;
 }
 
 std::vector<Line> log_lines(const Chosen& chosen, std::size_t rows, std::size_t width) {
   std::vector<Line> lines;
   for (auto text = chosen.log.rbegin(); text != chosen.log.rend() && lines.size() < rows; ++text) {
-    auto pieces = text->empty() ? std::vector<Line>(1) : wrapped(*text, Style::plain, 0, width);
+    std::vector<Line> pieces(text->empty() ? 1 : 0);
+    add_wrapped(pieces, *text, Style::plain, 0, width);
     std::move(pieces.rbegin(), pieces.rend(), std::back_inserter(lines));
   }
   if (lines.empty())
@@ -130,9 +133,9 @@ std::vector<Line> log_lines(const Chosen& chosen, std::size_t rows, std::size_t 
   return lines;
 }
 
-std::vector<Line> explanation_lines(const Chosen& chosen, const LiveStatus& live, std::size_t width) {
+std::vector<Line> explanation_lines(const Chosen& chosen, std::size_t width) {
   auto job = chosen.job;
-  job.warnings = live.warnings;
+  job.warnings = chosen.live.warnings;
   return paragraphs(trim(explanation(job)), width);
 }
 

@@ -36,7 +36,7 @@ void restore_and_crash(int signal) {
   std::raise(signal);
 }
 
-/// Empty if the terminal has none.
+/// Empty if the terminal lacks the capability.
 std::string capability(std::string name) {
   const char* code = ::tigetstr(name.data());
   return code == nullptr ? "" : code;
@@ -91,19 +91,20 @@ void suspend() {
 
 int key_of(int code) {
   switch (code) {
-    case KEY_UP: return key::up;
-    case KEY_DOWN: return key::down;
-    case KEY_PPAGE: return key::page_up;
-    case KEY_NPAGE: return key::page_down;
-    case KEY_HOME: return key::home;
-    case KEY_END: return key::end;
+    case KEY_UP: return 'k';
+    case KEY_DOWN: return 'j';
+    case KEY_PPAGE: return page_up_key;
+    case KEY_NPAGE: return ' ';
+    case KEY_HOME: return 'g';
+    case KEY_END: return 'G';
     case KEY_ENTER:
-    case '\r': return key::enter;
+    case '\n':
+    case '\r': return 'e';
     default: return code;
   }
 }
 
-/// Each coloured style's pair has the style's number.
+/// The number of each colour pair is that of its Style.
 void define_colours() {
   ::start_color();
   const short background = ::use_default_colors() == OK ? -1 : COLOR_BLACK;
@@ -122,11 +123,6 @@ chtype attributes_of(Style style, bool has_colour) {
 }
 
 }  // namespace
-
-void Screen::require_terminal() {
-  if (::isatty(STDIN_FILENO) == 1 && prints_to_terminal()) return;
-  throw Error(Fault::usage, "`top` needs a terminal for its input and output; use `trainctl status`, or `ssh -t`");
-}
 
 // The signals are taken first, so that curses installs no handlers of its own.
 Screen::Screen()
@@ -165,13 +161,10 @@ void Screen::draw(const Frame& frame) const {
       ::waddstr(stdscr, text.c_str());
     };
     ::wmove(stdscr, static_cast<int>(row), 0);
-    std::size_t begin = 0;
-    for (const auto& [end, style] : line.spans()) {
-      const auto text = std::string_view(line.text()).substr(begin, end - begin);
+    for (const auto& [text, style] : line.spans()) {
       // Inverted, a bar would look full where it is empty.
       const bool is_bar = text.starts_with("█") || text.starts_with("░");
       put(simplified(text), is_inverted && !is_bar ? A_REVERSE : attributes_of(style, has_colour_));
-      begin = end;
     }
     if (is_inverted) put(std::string(columns - std::min(columns, line.width()), ' '), A_REVERSE);
   }
@@ -195,7 +188,7 @@ Input Screen::wait(int other, Millis timeout) {
       return {.signal = *signal};
     }
   }
-  // No SIGHUP comes to a process that is not the terminal's own.
+  // A process gets no SIGHUP from a terminal that is not its controlling terminal.
   if (int waiting = 0; has_keys && ::ioctl(STDIN_FILENO, FIONREAD, &waiting) != 0) return {.signal = SIGHUP};
   if (termios modes{}; ::tcgetattr(STDOUT_FILENO, &modes) != 0) return {.signal = SIGHUP};
   Input input;

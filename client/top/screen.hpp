@@ -20,28 +20,19 @@ struct Frame {
   std::vector<std::size_t> inverted;  ///< The lines that are drawn as a bar across the screen.
 };
 
-/// Keys are their characters, or one of these.
-namespace key {
-inline constexpr int enter = '\n';
-inline constexpr int escape = 27;
-inline constexpr int up = -2;
-inline constexpr int down = -3;
-inline constexpr int page_up = -4;
-inline constexpr int page_down = -5;
-inline constexpr int home = -6;
-inline constexpr int end = -7;
-}  // namespace key
+/// A key is its character. Up, Down, PgDn, Home, End and Enter arrive as the characters that do the same: k, j, space,
+/// g, G and e.
+inline constexpr int escape_key = 27;
+inline constexpr int page_up_key = -2;
 
 struct Input {
   std::vector<int> keys;
-  int signal = 0;  ///< One that asks the program to end; SIGHUP also if the terminal has gone.
+  int signal = 0;  ///< A signal that asks the program to end; SIGHUP also if the terminal has gone.
 };
 
 class Screen {
  public:
-  /// Throws Error(usage) unless stdin and stdout are a terminal that can show a full screen.
-  static void require_terminal();
-
+  /// Throws Error(usage) for a terminal that cannot show a full screen.
   Screen();
   Screen(const Screen&) = delete;
   Screen& operator=(const Screen&) = delete;
@@ -51,7 +42,7 @@ class Screen {
   [[nodiscard]] Size size() const;
   void draw(const Frame& frame) const;
 
-  /// Until a key, a signal, `timeout`, or until `other` can be read. Sees to resizing and suspending.
+  /// Waits until a key, a signal, `timeout`, or until `other` can be read. Handles resizing and suspending.
   Input wait(int other, Millis timeout);
 
  private:

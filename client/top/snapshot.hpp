@@ -6,31 +6,19 @@
 #include <string>
 #include <vector>
 
+#include <nlohmann/json.hpp>
+
 #include "client/live_status.hpp"
 #include "job/job_row.hpp"
 
 namespace trainctl::client {
 
-struct Card {
-  int index = 0;
-  std::string name;
-  Bytes used = 0;
-  Bytes total = 0;
-  std::string trouble;  ///< Empty if it is healthy.
-  std::vector<JobId> jobs;
-  std::int64_t outsiders = 0;  ///< Processes that are no job's.
-};
-
-struct Gpus {
-  std::vector<Card> cards;
-  std::string problem;
-};
-
-/// The job under the cursor, and its last attempt's files.
+/// The job under the cursor, and what its last attempt's files show.
 struct Chosen {
   Job job;
+  LiveStatus live;
   std::vector<std::string> log;
-  std::optional<Bytes> memory;  ///< While it runs.
+  std::optional<Bytes> memory;  ///< While the job runs.
   Bytes peak_memory = 0;
 };
 
@@ -45,15 +33,15 @@ struct Snapshot {
   std::shared_ptr<const std::vector<JobRow>> job_rows;
   LiveStatuses live_statuses;  ///< Of the jobs in view.
   std::shared_ptr<const Chosen> chosen;
-  Gpus gpus;
+  Json gpus;  ///< The result of `gpu.list`, or only a `problem`.
   Bytes memory = 0;
   std::optional<Bytes> available_memory;
   Time heard;           ///< When the daemon last answered.
-  std::string problem;  ///< Why it has not since.
+  std::string problem;  ///< Why the daemon has not answered since.
   Notice notice;        ///< What came of the last order.
 };
 
-/// What the screen has a use for.
+/// Which jobs the screen shows, and so which the feed must read.
 struct Focus {
   bool all = false;
   JobId chosen = 0;

@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "client/explanation.hpp"
 #include "client/job_table.hpp"
 #include "client/terminal.hpp"
 #include "client/top/panes.hpp"
-#include "client/views.hpp"
 
 namespace trainctl::client {
 namespace {
@@ -41,11 +41,6 @@ const std::vector<JobRow>& View::job_rows() const {
 
 const Chosen* View::chosen() const {
   return snapshot_.chosen && snapshot_.chosen->job.id == focus_.chosen ? snapshot_.chosen.get() : nullptr;
-}
-
-LiveStatus View::chosen_live() const {
-  const auto found = snapshot_.live_statuses.find(focus_.chosen);
-  return found == snapshot_.live_statuses.end() ? LiveStatus{} : found->second;
 }
 
 void View::update(Snapshot snapshot, Time now) {
@@ -101,19 +96,13 @@ std::optional<Order> View::press(int code) {
   }
   const auto page = static_cast<std::int64_t>(page_rows_);
   switch (code) {
-    case 'k':
-    case key::up: move(-1); break;
-    case 'j':
-    case key::down: move(1); break;
-    case key::page_up: move(-page); break;
-    case ' ':
-    case key::page_down: move(page); break;
-    case 'g':
-    case key::home: move(-all_the_way); break;
-    case 'G':
-    case key::end: move(all_the_way); break;
-    case 'e':
-    case key::enter: turn_to(Page::explanation); break;
+    case 'k': move(-1); break;
+    case 'j': move(1); break;
+    case page_up_key: move(-page); break;
+    case ' ': move(page); break;
+    case 'g': move(-all_the_way); break;
+    case 'G': move(all_the_way); break;
+    case 'e': turn_to(Page::explanation); break;
     case 'l': turn_to(Page::log); break;
     case '?': turn_to(Page::help); break;
     case 'a':
@@ -126,7 +115,7 @@ std::optional<Order> View::press(int code) {
     case 'h': return order(Verb::hold);
     case 'u': return order(Verb::release);
     case 'q': has_quit_ |= page_ == Page::queue; [[fallthrough]];
-    case key::escape: page_ = Page::queue; break;
+    case escape_key: page_ = Page::queue; break;
     default: break;
   }
   return std::nullopt;
@@ -137,39 +126,36 @@ Frame View::render(Size size) {
   const bool has_footer = size.rows > 2 || question_;
   const Size body{size.rows - (has_footer ? 1 : 0), size.columns};
   if (page_ == Page::queue) {
-    add_overview(frame, body);
+    add_queue_page(frame, body);
   } else {
-    add_page(frame, body);
+    add_text_page(frame, body);
   }
   frame.lines.resize(body.rows);
   if (has_footer) frame.lines.push_back(footer(size.columns));
   return frame;
 }
 
-void View::add_overview(Frame& frame, Size size) {
+void View::add_queue_page(Frame& frame, Size size) {
   const auto [rows, width] = size;
   const auto left = [&] { return minus(size.rows, frame.lines.size()); };
   if (rows >= 4) frame.lines.push_back(summary_line(snapshot_, width));
   append(frame, gpu_lines(snapshot_.gpus, rows >= 8 ? rows / 4 : 0, width), 0, rows);
   if (rows >= 18) frame.lines.emplace_back();
   if (job_rows().empty()) {
-    if (!snapshot_.job_rows) return;
-    append(frame,
-           wrapped("There are no jobs. `trainctl run -- COMMAND` or `trainctl submit FILE` starts one.", Style::plain,
-                   0, width),
-           0, rows);
+    const auto* hint = "There are no jobs. `trainctl run -- COMMAND` or `trainctl submit FILE` starts one.";
+    if (snapshot_.job_rows) add_wrapped(frame.lines, hint, Style::plain, 0, width);
     return;
   }
-  add_queue(frame, {left() >= 8 ? std::min(left() / 2, job_rows().size() + 1) : left(), width});
+  add_table(frame, {left() >= 8 ? std::min(left() / 2, job_rows().size() + 1) : left(), width});
   const auto* job = chosen();
   if (job == nullptr || left() < 2) return;
-  const auto details = job_lines(*job, chosen_live(), width);
+  const auto details = job_lines(*job, width);
   append(frame, details, 0, (left() + 1) / 2);
   if (details.size() > 1 && left() > 4) frame.lines.emplace_back();
   append(frame, log_lines(*job, left(), width), 0, rows);
 }
 
-void View::add_queue(Frame& frame, Size size) {
+void View::add_table(Frame& frame, Size size) {
   const auto& all = job_rows();
   const bool has_header = size.rows > 1;
   page_rows_ = std::clamp<std::size_t>(minus(size.rows, 1), 1, all.size());
@@ -198,14 +184,14 @@ void View::add_queue(Frame& frame, Size size) {
   }
 }
 
-void View::add_page(Frame& frame, Size size) {
+void View::add_text_page(Frame& frame, Size size) {
   std::vector<Line> lines;
   if (page_ == Page::help) {
     lines = help_lines(size.columns);
   } else if (const auto* job = chosen()) {
-    append(frame, job_lines(*job, chosen_live(), size.columns), 0, size.rows > 2 ? 1 : 0);
-    lines = page_ == Page::log ? log_lines(*job, scroll_ + size.rows, size.columns)
-                               : explanation_lines(*job, chosen_live(), size.columns);
+    append(frame, job_lines(*job, size.columns), 0, size.rows > 2 ? 1 : 0);
+    lines =
+        page_ == Page::log ? log_lines(*job, scroll_ + size.rows, size.columns) : explanation_lines(*job, size.columns);
   }
   page_rows_ = minus(size.rows, frame.lines.size());
   const auto hidden = minus(lines.size(), page_rows_);

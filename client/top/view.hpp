@@ -1,4 +1,4 @@
-// What `top` shows and what its keys do. It touches no terminal, daemon or clock.
+// What `top` shows and what its keys do. A View touches no terminal, daemon or clock.
 #pragma once
 
 #include <optional>
@@ -10,7 +10,7 @@ namespace trainctl::client {
 
 class View {
  public:
-  /// The cursor is on the first row until a key is pressed. From then on it stays with its job, wherever that moves.
+  /// The cursor is on the first row until a key is pressed. From then on the cursor follows its job.
   void update(Snapshot snapshot, Time now);
   /// Returns what the key asks of the daemon.
   std::optional<Order> press(int code);
@@ -25,15 +25,14 @@ class View {
   [[nodiscard]] const std::vector<JobRow>& job_rows() const;
   /// Null until the feed has caught up with the cursor.
   [[nodiscard]] const Chosen* chosen() const;
-  [[nodiscard]] LiveStatus chosen_live() const;
   void choose(std::size_t row);
   void move(std::int64_t rows);
   void turn_to(Page page);
   std::optional<Order> order(Verb verb);
 
-  void add_overview(Frame& frame, Size size);
-  void add_queue(Frame& frame, Size size);
-  void add_page(Frame& frame, Size size);
+  void add_queue_page(Frame& frame, Size size);
+  void add_table(Frame& frame, Size size);
+  void add_text_page(Frame& frame, Size size);
   [[nodiscard]] Line footer(std::size_t width) const;
 
   Snapshot snapshot_;
@@ -46,7 +45,7 @@ class View {
   std::size_t scroll_ = 0;  ///< Lines from a page's start, or from the log's end.
   std::optional<Order> question_;
   Notice notice_;
-  Time last_answer_;  ///< Of the feed's notices, the last one taken.
+  Time last_answer_;  ///< The time of the last notice taken from the feed.
   bool has_had_key_ = false;
   bool has_quit_ = false;
 };
