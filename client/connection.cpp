@@ -111,7 +111,7 @@ std::vector<JobId> ids_of(const std::vector<Job>& jobs) {
   return ids;
 }
 
-std::vector<JobRow> rows_in(const Json& overview) { return read_rows(overview.at("briefs").get<std::string>()); }
+std::vector<JobRow> rows_in(const Json& listing) { return read_rows(listing.at("briefs").get<std::string>()); }
 
 std::string text_at(const Json& object, const char* key) {
   return object.contains(key) && object[key].is_string() ? object[key].get<std::string>() : "";

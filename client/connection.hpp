@@ -61,7 +61,7 @@ class Connection {
 std::vector<Job> jobs_in(const Json& result);
 std::vector<JobId> ids_of(const std::vector<Job>& jobs);
 /// The rows in a result of `job.overview`, in the order of their ids.
-std::vector<JobRow> rows_in(const Json& overview);
+std::vector<JobRow> rows_in(const Json& listing);
 /// Empty where the value is null or absent.
 std::string text_at(const Json& object, const char* key);
 

@@ -107,8 +107,7 @@ os::Fd connect_or_start(const os::Paths& paths) {
   bool by_service = true;
   for (int starts = 0; starts < max_starts; ++starts) {
     if (auto socket = connect_if_running(paths)) return socket;
-    // A service that is taking over stops each daemon that a client starts, until a pause lets the service have the
-    // lock.
+    // A service that is taking over stops each daemon that a client starts, until a pause lets the service win.
     if (starts > 0) std::this_thread::sleep_for((by_service ? service_pause : connect_pause) * starts);
     by_service = by_service && starts < max_service_starts && service::start_if_installed(paths);
     if (!by_service) start_daemon(paths);

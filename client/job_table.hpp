@@ -31,8 +31,7 @@ class Columns {
   Columns(const std::vector<Row>& rows, std::size_t width);
 
   void add_header(Line& line) const;
-  /// Adds every cell but the note, and moves the line to the note's column. Returns whether nothing was cut or left
-  /// out.
+  /// Adds every cell but the note, and moves to the note's column. Returns whether nothing was cut or left out.
   bool add_cells(Line& line, const Row& row) const;
   [[nodiscard]] std::size_t indent() const { return name_; }
 

@@ -36,8 +36,7 @@ void check_version(Checkup& checkup, const Json& status) {
   }
 }
 
-/// Only starting the daemon shows that it can start. A child process does that, since a child can be given up on at any
-/// step.
+/// Only starting the daemon shows that it can start. A child process tries, since a stuck child can be killed.
 void check_daemon(Checkup& checkup) {
   const auto lock = checkup.paths.daemon_lock();
   const auto holder = os::process_lock_holder(lock);

@@ -47,16 +47,16 @@ LiveStatuses look_into(Connection& daemon, const std::vector<JobRow>& job_rows, 
 }
 
 void print_job_list(Connection& daemon, bool all) {
-  const auto overview = daemon.call("job.overview", {{"all", all}});
-  remark_on_alerts(overview);
-  const auto job_rows = rows_in(overview);
+  const auto listing = daemon.call("job.overview", {{"all", all}});
+  remark_on_alerts(listing);
+  const auto job_rows = rows_in(listing);
   if (job_rows.empty()) {
     remark("there are no jobs; `trainctl run -- COMMAND` or `trainctl submit FILE` starts one");
     return;
   }
   const auto now = current_time();
   auto live_statuses = look_into(daemon, job_rows, now);
-  for (const auto& running : overview.at("running")) {
+  for (const auto& running : listing.at("running")) {
     const auto job = job_from_json(running);
     live_statuses.emplace(job.id, live_status_of(job, read_progress(job, now)));
   }

@@ -1,5 +1,4 @@
-// What `trainctl doctor` looks at. Each check adds at least one finding, unless the check does not apply to this
-// set-up.
+// What `trainctl doctor` looks at. Each check adds at least one finding, unless the check does not apply here.
 #pragma once
 
 #include <cstdint>

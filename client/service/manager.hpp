@@ -39,8 +39,7 @@ const Manager& systemd();
 const Manager& launchd();
 const Manager& native_manager();
 
-/// Has the manager start the daemon of these folders, and waits for that. False if there is no such service, or the
-/// start fails.
+/// Has the manager start the daemon of these folders, and waits for that. False if not installed, or on failure.
 bool start_if_installed(const os::Paths& paths);
 
 }  // namespace trainctl::client::service

@@ -84,11 +84,11 @@ class QueueReader {
   bool refresh_rows(bool all) {
     const bool has_queued = job_rows_ && std::ranges::count(*job_rows_, State::queued, &JobRow::state) > 0;
     if (std::exchange(all_, all) != all || (has_queued && Clock::now() - listed_ > reasons_time)) generation_.clear();
-    const auto overview = daemon_.call("job.overview", {{"all", all}, {"since", generation_}});
-    if (overview.at("generation") == generation_) return false;
-    generation_ = overview.at("generation");
+    const auto listing = daemon_.call("job.overview", {{"all", all}, {"since", generation_}});
+    if (listing.at("generation") == generation_) return false;
+    generation_ = listing.at("generation");
     listed_ = Clock::now();
-    auto job_rows = rows_in(overview);
+    auto job_rows = rows_in(listing);
     put_in_order(job_rows);
     job_rows_ = std::make_shared<const std::vector<JobRow>>(std::move(job_rows));
     return true;
