@@ -1,11 +1,9 @@
 #include "diagnose/diagnose.hpp"
 
-#include <cxxabi.h>
-
 #include <algorithm>
 #include <csignal>
-#include <cstdlib>
-#include <memory>
+
+#include <boost/core/demangle.hpp>
 
 #include "base/text.hpp"
 #include "diagnose/evidence.hpp"
@@ -26,13 +24,26 @@ struct Reach {
   std::size_t lines;
 };
 
-// A glance mostly finds the last steps of training, and so all that came after them. A page holds any one failure.
-// The widest look is for a cause that is buried under other ranks' errors.
+// How much of a log's end is read, at each try. `live` mostly reaches the last steps of training, and so all that came
+// after them. `page` holds any one failure. `widest` is for a cause that is buried under other ranks' errors.
 constexpr Reach live{last_words, 120};
 constexpr Reach page{96 * kib, 1000};
-constexpr Reach widest{600 * kib, 8000};  ///< Of what is left of the window without its repeats.
+constexpr Reach widest{600 * kib, 8000};  ///< Applies to the `window` once its repeats are taken out.
 
-/// One look at the end of a log.
+std::string demangle(const std::string& symbol) {
+  // Mach-O puts one more underscore in front.
+  const auto mangled = symbol.substr(symbol.starts_with("__Z") ? 1 : 0);
+  const auto plain = boost::core::demangle(mangled.c_str());
+  return mangled.starts_with("_Z") && plain != mangled ? plain : symbol;
+}
+
+std::string fill(std::string text, const Captures& details) {
+  for (const auto& [name, value] : details)
+    text = replace_all(text, strf("{{{}}}", name), shorten(value, longest_evidence));
+  return text;
+}
+
+/// The end of a log, and the evidence in it.
 class Reading {
  public:
   Reading(std::string_view output, const DiagnosisContext& context)
@@ -50,9 +61,6 @@ class Reading {
       evidence_ = choose_evidence(lines_, ours, *traceback);
     }
   }
-  Reading(const Reading&) = delete;
-  Reading& operator=(const Reading&) = delete;
-  ~Reading() = default;
 
   [[nodiscard]] const Rule* rule() const { return evidence_ ? evidence_->rule : nullptr; }
   [[nodiscard]] Weight weight() const { return evidence_ ? evidence_->rule->weight : Weight::faint; }
@@ -70,15 +78,48 @@ class Reading {
   /// The evidence, or else the last line.
   [[nodiscard]] std::string line() const {
     if (lines_.empty()) return "";
-    return shorten(evidence_ ? *evidence_->text : lines_.back().text, longest_evidence);
+    return shorten(evidence_ ? evidence_->text : lines_.back().text, longest_evidence);
   }
 
-  [[nodiscard]] Diagnosis diagnosis(const Match& match) const;
   [[nodiscard]] const std::optional<Match>& evidence() const { return evidence_; }
   [[nodiscard]] std::string text_after(const Match& match) const {
     return text_of(lines_, '\n', match.line + 1, lines_.size() - match.line - 1);
   }
-  void add_traces(Captures& details) const;
+
+  [[nodiscard]] Diagnosis diagnosis(const Match& match) const {
+    const auto& rule = *match.rule;
+    Diagnosis result{.cause = rule.cause,
+                     .rule = rule.id,
+                     .evidence = line(),
+                     .label = rule.label.empty() ? default_label(rule.cause) : rule.label,
+                     .useless = rule.useless,
+                     .blames = rule.blames};
+    capture({*match.pattern}, match.text, result.details);
+    if (const auto symbol = result.details.find("symbol"); symbol != result.details.end()) {
+      symbol->second = demangle(symbol->second);
+    }
+    result.summary = fill(rule.summary, result.details);
+    result.hint = fill(rule.hint, result.details);
+
+    if (rule.cause == Cause::gpu_oom || rule.cause == Cause::host_oom || rule.cause == Cause::gpu_busy) {
+      // A message ends where another error begins, whose numbers are another rank's.
+      std::size_t count = 1;
+      while (count < lines_of_a_message && match.line + count < lines_.size() &&
+             lines_[match.line + count].role != logs::Line::Role::exception) {
+        ++count;
+      }
+      const auto message = text_of(lines_, ' ', match.line, count);
+      read_numbers(context_->user_rules.numbers, message, result);
+      read_numbers(built_in_rules().numbers, message, result);
+      weigh_numbers(result, context_->gpu_memory);
+    }
+    return result;
+  }
+
+  void add_traces(Captures& details) const {
+    const auto log = text_of(lines_, '\n');
+    for (const auto* table : {&context_->user_rules, &built_in_rules()}) capture(table->traces, log, details);
+  }
 
  private:
   std::vector<logs::Line> lines_;
@@ -87,69 +128,16 @@ class Reading {
   std::optional<Match> evidence_;
 };
 
-std::string demangle(const std::string& symbol) {
-  // Mach-O puts one more underscore in front.
-  const char* mangled = symbol.c_str() + (symbol.starts_with("__Z") ? 1 : 0);
-  if (!std::string_view(mangled).starts_with("_Z")) return symbol;
-  const std::unique_ptr<char, void (*)(void*)> plain(abi::__cxa_demangle(mangled, nullptr, nullptr, nullptr),
-                                                     std::free);
-  return plain ? plain.get() : symbol;
-}
-
-std::string fill(std::string text, const Captures& details) {
-  for (const auto& [name, value] : details)
-    text = replace_all(text, strf("{{{}}}", name), shorten(value, longest_evidence));
-  return text;
-}
-
-Diagnosis Reading::diagnosis(const Match& match) const {
-  const auto& rule = *match.rule;
-  Diagnosis result{.cause = rule.cause,
-                   .rule = rule.id,
-                   .evidence = line(),
-                   .label = rule.label.empty() ? default_label(rule.cause) : rule.label,
-                   .useless = rule.useless,
-                   .blames = rule.blames};
-  capture({*match.pattern}, *match.text, result.details);
-  if (const auto symbol = result.details.find("symbol"); symbol != result.details.end()) {
-    symbol->second = demangle(symbol->second);
-  }
-  result.summary = fill(rule.summary, result.details);
-  result.hint = fill(rule.hint, result.details);
-
-  if (rule.cause == Cause::gpu_oom || rule.cause == Cause::host_oom || rule.cause == Cause::gpu_busy) {
-    // A message ends where another error begins, whose numbers are another rank's.
-    std::size_t count = 1;
-    while (count < lines_of_a_message && match.line + count < lines_.size() &&
-           lines_[match.line + count].role != logs::Line::Role::exception) {
-      ++count;
-    }
-    const auto message = text_of(lines_, ' ', match.line, count);
-    read_numbers(context_->user_rules.numbers, message, result);
-    read_numbers(built_in_rules().numbers, message, result);
-    weigh_numbers(result, context_->gpu_memory);
-  }
-  return result;
-}
-
-void Reading::add_traces(Captures& details) const {
-  const auto log = text_of(lines_, '\n');
-  for (const auto* table : {&context_->user_rules, &built_in_rules()}) {
-    capture(table->traces, log, details);
-  }
-}
-
-std::unique_ptr<Reading> read_as_needed(std::string_view output, const DiagnosisContext& context) {
+Reading read_as_needed(std::string_view output, const DiagnosisContext& context) {
   for (const auto& reach : {live, page}) {
     const auto part = logs::last_part(output, reach.bytes, reach.lines);
-    auto reading = std::make_unique<Reading>(part, context);
+    Reading reading(part, context);
     const bool is_page = reach.lines == page.lines;
-    const bool saw_training = reading->trained() && (context.in_order || reading->evidence() || is_page);
-    if (saw_training || part.size() == output.size() || (is_page && reading->weight() <= Weight::likely))
-      return reading;
+    const bool saw_training = reading.trained() && (context.in_order || reading.evidence() || is_page);
+    if (saw_training || part.size() == output.size() || (is_page && reading.weight() <= Weight::likely)) return reading;
   }
   const auto thinned = logs::without_repeats(logs::last_part(output, window, SIZE_MAX));
-  return std::make_unique<Reading>(logs::last_part(thinned, widest.bytes, widest.lines), context);
+  return {logs::last_part(thinned, widest.bytes, widest.lines), context};
 }
 
 /// Weighs what the job printed against how it ended.
@@ -178,7 +166,7 @@ Diagnosis judge(const Reading& reading, const Exit& exit, const DiagnosisContext
   return by_status;
 }
 
-/// In its last traceback, or else its last line. A job that resumes says so before that in any case.
+/// Looks only at the last traceback, or else the last line, since any job that resumes speaks of loading before that.
 bool speaks_of_loading(std::string_view output) {
   const auto end = logs::last_part(output, live.bytes, live.lines);
   const auto traceback = end.find("Traceback (most");
@@ -203,12 +191,12 @@ std::optional<Diagnosis> last_error(const Reading& reading) {
 /// A job that was still computing had got past its error, unless it has other ranks, which spin as they wait.
 Diagnosis judge_stall(std::string_view output, const Exit& exit, const DiagnosisContext& context) {
   const auto reading = read_as_needed(output, context);
-  if (auto error = exit.idle || reading->is_parallel() ? last_error(*reading) : std::nullopt) {
+  if (auto error = exit.idle || reading.is_parallel() ? last_error(reading) : std::nullopt) {
     error->summary += strf(" It then hung for {}, and was ended.", format_duration(exit.silence));
     return *error;
   }
   auto result = verdict_of_supervisor(exit, *context.executor);
-  result.trained = reading->trained();
+  result.trained = reading.trained();
   return result;
 }
 
@@ -223,10 +211,10 @@ Diagnosis diagnose(std::string_view output, const Exit& exit, const DiagnosisCon
   if (exit.signal == SIGINT || exit.signal == SIGHUP) return verdict_of_status(exit);
 
   const auto reading = read_as_needed(output, context);
-  auto result = judge(*reading, exit, context);
-  result.trained = reading->trained();
+  auto result = judge(reading, exit, context);
+  result.trained = reading.trained();
   result.loading = speaks_of_loading(output);
-  if (is_gpu_cause(result.cause) || result.cause == Cause::host_oom) reading->add_traces(result.details);
+  if (is_gpu_cause(result.cause) || result.cause == Cause::host_oom) reading.add_traces(result.details);
   // Most frameworks' messages do not say who else holds the card, but the driver does.
   const bool lacked_room = result.cause == Cause::gpu_oom || result.cause == Cause::gpu_reservation;
   for (const auto& card : context.cards) {
@@ -242,7 +230,7 @@ std::optional<std::string> find_fatal_line(std::string_view output, const Diagno
 }
 
 std::optional<Diagnosis> find_last_error(std::string_view output, const DiagnosisContext& context) {
-  return last_error(*read_as_needed(output, context));
+  return last_error(read_as_needed(output, context));
 }
 
 }  // namespace trainctl::diagnose

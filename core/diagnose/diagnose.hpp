@@ -18,21 +18,21 @@ inline constexpr Bytes window = 4 * mib;
 inline constexpr Bytes last_words = 16 * kib;
 
 struct DiagnosisContext {
-  RuleTable user_rules;         ///< They go before the built-in ones.
+  RuleTable user_rules;         ///< These are tried before the built-in rules.
   bool in_order = true;         ///< False for a log whose stdout may have been buffered behind its stderr.
   std::optional<Bytes> memory;  ///< All that the job could have had: its limit, or the machine's.
   std::optional<Bytes> gpu_memory;
   const ExecutorKind* executor = &executor_kinds().front();
-  std::vector<Gpu> cards;  ///< Those that it ran on, as they were just after.
+  std::vector<Gpu> cards;  ///< The cards that the attempt ran on, as they were just after it ended.
 };
 
 Diagnosis diagnose(std::string_view output, const Exit& exit, const DiagnosisContext& context = {});
 
-/// For an attempt that exited 0: the line that makes it look failed all the same.
+/// For an attempt that exited 0: the line that makes the attempt look failed all the same.
 std::optional<std::string> find_fatal_line(std::string_view output, const DiagnosisContext& context = {});
 
 /// For an attempt that has not ended: the error after which its output shows no more training, if a job does not get
-/// past such an error and it has not said that it goes on.
+/// past such an error and the output does not say that the job goes on.
 std::optional<Diagnosis> find_last_error(std::string_view output, const DiagnosisContext& context = {});
 
 }  // namespace trainctl::diagnose

@@ -1,19 +1,20 @@
 #include "diagnose/evidence.hpp"
 
 #include <algorithm>
-#include <iterator>
 #include <map>
 #include <set>
+
+#include "logs/scanner.hpp"
 
 namespace trainctl::diagnose {
 namespace {
 
 using Role = logs::Line::Role;
 
-/// Python's stdout buffer is 8 KiB, and each rank has one.
+/// Python's stdout buffer is 8 KiB, and each rank has its own.
 constexpr std::size_t most_buffered = std::size_t{32} * 1024;
 
-/// The first exception of the chain that ends with the one on line `last`.
+/// The first exception of the chain that ends with the exception on line `last`.
 std::size_t start_of_chain(const std::vector<logs::Line>& lines, std::size_t last) {
   for (auto line = last; line > 0 && lines[last].chained; --line) {
     if (lines[line - 1].role == Role::exception) last = line - 1;
@@ -22,11 +23,9 @@ std::size_t start_of_chain(const std::vector<logs::Line>& lines, std::size_t las
 }
 
 /// What two reports of different steps have in common.
-std::string wording_of(const std::string& text) {
-  std::string letters;
-  std::ranges::copy_if(text, std::back_inserter(letters),
-                       [](char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; });
-  return letters;
+std::string wording_of(std::string text) {
+  std::erase_if(text, [](char c) { return !logs::is_letter(c); });
+  return text;
 }
 
 /// Whether a job that went on to the exception `last` must have got past `earlier`.
@@ -49,7 +48,7 @@ bool was_survived(const std::vector<logs::Line>& lines, const Match& earlier, co
 }  // namespace
 
 std::size_t end_of_training(const std::vector<logs::Line>& lines, const std::vector<Match>& matches) {
-  // Other ranks report the step at which one failed, and a dying job prints summaries and redraws its bars. So it
+  // Other ranks report the step at which a rank failed, and a dying job prints summaries and redraws its bars. So it
   // takes two different steps in the same words to convince, or three states of a bar.
   std::map<std::string, std::set<std::string_view>> steps;
   for (auto number = lines.size(); number > 0; --number) {

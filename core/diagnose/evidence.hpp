@@ -9,7 +9,7 @@
 namespace trainctl::diagnose {
 
 /// The first line after the job last showed that it was training; 0 if it never showed that.
-/// An error before this line is one that the job trained past.
+/// An error before this line did not stop the training.
 std::size_t end_of_training(const std::vector<logs::Line>& lines, const std::vector<Match>& matches);
 
 /// Among the matches from line `first` on, the strongest; among equals the first, since later errors tend to be its
@@ -22,7 +22,7 @@ std::optional<Match> find_failed_rank(const std::vector<logs::Line>& lines, cons
                                       std::size_t end);
 
 /// For a log in which buffered output may follow the traceback that ended the job: where that traceback begins,
-/// if one is near enough to the end.
+/// if a traceback is near enough to the end.
 std::optional<std::size_t> start_of_last_traceback(const std::vector<logs::Line>& lines);
 
 }  // namespace trainctl::diagnose

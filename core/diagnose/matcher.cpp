@@ -17,29 +17,19 @@ namespace {
 using Role = logs::Line::Role;
 
 /// The rules' `match` patterns as one automaton, so that a line is read once however many rules there are.
-class IndexedRules {
- public:
+struct IndexedRules {
   explicit IndexedRules(const std::vector<Rule>& rules) {
     for (const auto& rule : rules) {
       for (const auto& pattern : rule.match) {
-        set_.Add(pattern, nullptr);
+        set.Add(pattern, nullptr);
         patterns.emplace_back(&rule, &pattern);
       }
     }
-    if (!set_.Compile()) throw Error(Fault::bad_file, "the rules' patterns are too large to compile");
+    if (!set.Compile()) throw Error(Fault::bad_file, "the rules' patterns are too large to compile");
   }
 
-  /// Adds the places in `patterns` of those that match the text.
-  void find(const std::string& text, std::set<std::size_t>& numbers) const {
-    std::vector<int> matching;
-    set_.Match(text, &matching);
-    numbers.insert(matching.begin(), matching.end());
-  }
-
-  std::vector<std::pair<const Rule*, const Pattern*>> patterns;
-
- private:
-  RE2::Set set_{RE2::Latin1, RE2::UNANCHORED};
+  std::vector<std::pair<const Rule*, const Pattern*>> patterns;  ///< In the order of their numbers in `set`.
+  RE2::Set set{RE2::Latin1, RE2::UNANCHORED};
 };
 
 /// Random bytes would have the automaton build a new state for nearly each of them.
@@ -59,7 +49,9 @@ class Search {
     std::vector<const std::string*> texts{&line.text};
     for (const auto& reading : line.readings) texts.push_back(&reading);
     std::set<std::size_t> candidates;
-    for (const auto* text : texts) rules_->find(*text, candidates);
+    for (const auto* text : texts) {
+      if (std::vector<int> hits; rules_->set.Match(*text, &hits)) candidates.insert(hits.begin(), hits.end());
+    }
 
     for (const auto candidate : candidates) {
       const auto [rule, pattern] = rules_->patterns[candidate];
@@ -69,7 +61,7 @@ class Search {
       const auto holds = [&](const std::string& regex) { return first_matching(texts, regex) != nullptr; };
       if (text == nullptr || !std::ranges::all_of(rule->also, holds) || (!rule->unless.empty() && holds(rule->unless)))
         continue;
-      if (rule->context.empty() || log_matches(rule->context)) return Match{number, rule, pattern, text};
+      if (rule->context.empty() || log_matches(rule->context)) return Match{number, rule, pattern, *text};
     }
     return std::nullopt;
   }
@@ -107,18 +99,6 @@ class Search {
   std::string log_;
 };
 
-void capture_groups(const std::string& regex, std::string_view text, Captures& captures) {
-  if (!contains(regex, "(?P<")) return;
-  const RE2 compiled(regex, RE2::Latin1);
-  std::vector<re2::StringPiece> groups(static_cast<std::size_t>(compiled.NumberOfCapturingGroups()) + 1);
-  const re2::StringPiece piece(text.data(), text.size());
-  if (!compiled.Match(piece, 0, text.size(), RE2::UNANCHORED, groups.data(), static_cast<int>(groups.size()))) return;
-  for (const auto& [name, index] : compiled.NamedCapturingGroups()) {
-    const auto group = groups[static_cast<std::size_t>(index)];
-    if (!group.empty()) captures.try_emplace(name, group.data(), group.size());
-  }
-}
-
 }  // namespace
 
 std::vector<Match> find_matches(const std::vector<Rule>& rules, const std::vector<logs::Line>& lines) {
@@ -134,7 +114,18 @@ std::vector<Match> find_matches(const std::vector<Rule>& rules, const std::vecto
 }
 
 void capture(const std::vector<Pattern>& patterns, std::string_view text, Captures& captures) {
-  for (const auto& pattern : patterns) capture_groups(pattern, text, captures);
+  for (const auto& regex : patterns) {
+    if (!contains(regex, "(?P<")) continue;
+    const RE2 compiled(regex, RE2::Latin1);
+    std::vector<re2::StringPiece> groups(static_cast<std::size_t>(compiled.NumberOfCapturingGroups()) + 1);
+    const re2::StringPiece piece(text.data(), text.size());
+    if (!compiled.Match(piece, 0, text.size(), RE2::UNANCHORED, groups.data(), static_cast<int>(groups.size())))
+      continue;
+    for (const auto& [name, index] : compiled.NamedCapturingGroups()) {
+      const auto group = groups[static_cast<std::size_t>(index)];
+      if (!group.empty()) captures.try_emplace(name, group.data(), group.size());
+    }
+  }
 }
 
 std::string text_of(const std::vector<logs::Line>& lines, char separator, std::size_t first, std::size_t count) {

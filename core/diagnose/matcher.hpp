@@ -16,7 +16,7 @@ struct Match {
   std::size_t line = 0;
   const Rule* rule = nullptr;
   const Pattern* pattern = nullptr;
-  const std::string* text = nullptr;  ///< The line, or the reading of it that matched.
+  std::string text;  ///< The line, or whichever of its `readings` matched.
 };
 
 /// For each line that can be evidence, the first of the rules that it matches. In the order of the lines.

@@ -12,17 +12,12 @@ namespace {
 /// A CUDA context and its libraries, which a framework does not count as its own.
 constexpr Bytes context_overhead = 1536 * mib;
 
-constexpr const char* busy_hint =
-    "`trainctl gpus` or nvidia-smi shows who holds it. Wait for them, or use another card.";
-
-/// What other processes hold, where that is why the request failed.
-std::optional<Bytes> held_by_others(const Diagnosis& failure) {
+/// What other processes hold, where that is why the request failed. `pool` is what the framework has taken.
+std::optional<Bytes> held_by_others(const Diagnosis& failure, Bytes pool) {
   const auto total = failure.number("total");
   const auto free = failure.number("free");
-  const auto held = failure.number("held");
-  if (!total || !free || !held) return std::nullopt;
-  // Not by the processes that the message lists: in a container the job itself is among them, under another pid.
-  const auto pool = std::max(failure.number("reserved").value_or(0), *held + failure.number("unused").value_or(0));
+  if (!total || !free || !failure.number("held")) return std::nullopt;
+  // The message's list of processes is of no use: in a container the job itself is among them, under another pid.
   const auto process = failure.number("process");
   const auto others = *total - *free - process.value_or(pool);
   const bool much = others > *total * 2 / 5 && (process || others > context_overhead);
@@ -52,7 +47,7 @@ void blame_others(Diagnosis& diagnosis, Bytes held, Bytes total) {
   diagnosis.label = default_label(Cause::gpu_busy);
   diagnosis.summary = strf("Other processes hold {} of the GPU's {}, which left too little for the job.",
                            format_size(held), format_size(total));
-  diagnosis.hint = busy_hint;
+  diagnosis.hint = "`trainctl gpus` or nvidia-smi shows who holds it. Wait for them, or use another card.";
 }
 
 void weigh_numbers(Diagnosis& diagnosis, std::optional<Bytes> cap) {
@@ -62,7 +57,8 @@ void weigh_numbers(Diagnosis& diagnosis, std::optional<Bytes> cap) {
   const bool hit_cap = cap && pool + diagnosis.number("requested").value_or(0) > *cap - (*cap / 20);
   if (hit_cap && diagnosis.cause == Cause::gpu_oom)
     diagnosis.hint = "Use a smaller batch or a smaller model, or raise `resources.gpu_memory`.";
-  if (const auto others = diagnosis.cause == Cause::gpu_oom && !hit_cap ? held_by_others(diagnosis) : std::nullopt) {
+  if (const auto others =
+          diagnosis.cause == Cause::gpu_oom && !hit_cap ? held_by_others(diagnosis, pool) : std::nullopt) {
     blame_others(diagnosis, *others, total.value_or(0));
     return;
   }

@@ -13,11 +13,11 @@ namespace trainctl::diagnose {
 /// Fills in the diagnosis's numbers from `message`. A named group that is no size becomes one of its details.
 void read_numbers(const std::vector<Pattern>& patterns, std::string_view message, Diagnosis& diagnosis);
 
-/// Turns a `gpu_oom` into `gpu_busy` where the numbers show that others hold the card, and puts them in its summary.
-/// `cap` is the job's `gpu_memory`, which it can run into on a card of any size.
+/// Turns a `gpu_oom` into `gpu_busy` where the numbers show that others hold the card, or adds them to the summary.
+/// `cap` is the job's `gpu_memory`, which the job can run into on a card of any size.
 void weigh_numbers(Diagnosis& diagnosis, std::optional<Bytes> cap);
 
-/// Makes it `gpu_busy`.
+/// Turns the diagnosis into `gpu_busy`, for a card of which other processes hold `held` of `total`.
 void blame_others(Diagnosis& diagnosis, Bytes held, Bytes total);
 
 }  // namespace trainctl::diagnose

@@ -22,11 +22,10 @@ enum class Weight : std::uint8_t {
 using Pattern = std::string;
 
 struct Rule {
-  std::string id;
-  std::string origin;  ///< File and line.
+  std::string id;  ///< Its file and line, unless it has an `id`.
   Cause cause = Cause::unknown;
   Weight weight = Weight::certain;
-  std::vector<Pattern> match;  ///< A line must match one.
+  std::vector<Pattern> match;  ///< A line must match one of these.
   std::vector<Pattern> also;   ///< That line must match all of these too.
   Pattern unless;              ///< Must not match that line.
   Pattern context;             ///< Must match somewhere in the log.
@@ -40,7 +39,7 @@ struct Rule {
   std::string summary;
   std::string hint;
   std::vector<std::string> matches;  ///< Logs that this rule must decide.
-  std::vector<std::string> misses;   ///< Logs that it must not.
+  std::vector<std::string> misses;   ///< Logs that this rule must not decide.
 };
 
 struct RuleTable {

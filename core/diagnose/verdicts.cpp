@@ -10,10 +10,11 @@ namespace {
 
 constexpr const char* memory_hint = "Use a smaller batch, load less data at once, or give the job more memory.";
 
-Diagnosis verdict(Cause cause, std::string evidence, std::string summary, std::string hint) {
+Diagnosis verdict(Cause cause, std::string evidence, std::string summary, std::string hint,
+                  const std::string& label = "") {
   return {.cause = cause,
           .evidence = std::move(evidence),
-          .label = default_label(cause),
+          .label = label.empty() ? default_label(cause) : label,
           .summary = std::move(summary),
           .hint = std::move(hint)};
 }
@@ -28,10 +29,6 @@ Diagnosis verdict_of_queue(const Exit& exit, QueueEnd end, const ExecutorKind& e
   const auto& title = executor.title;
   const auto evidence =
       exit.start_error.empty() ? strf("{} ended the job as {}", title, name_of(end)) : exit.start_error;
-  const auto labelled = [](Diagnosis diagnosis, const std::string& label) {
-    diagnosis.label = label;
-    return diagnosis;
-  };
   if (end == QueueEnd::refused) {
     return verdict(Cause::environment, evidence, strf("The job was not accepted by {}: {}.", title, evidence),
                    executor.refusal_advice);
@@ -45,23 +42,22 @@ Diagnosis verdict_of_queue(const Exit& exit, QueueEnd end, const ExecutorKind& e
                    "Use a smaller batch, load less data at once, or raise `resources.memory`.");
   }
   if (exit.by == EndedBy::timeout) {
-    return labelled(verdict(Cause::timeout, evidence, strf("The job reached {}'s time limit.", title),
-                            strf("Raise `{}.time`, or have the job write checkpoints and name them under `checkpoint`.",
-                                 executor.name)),
-                    strf("reaching {}'s time limit", title));
+    return verdict(
+        Cause::timeout, evidence, strf("The job reached {}'s time limit.", title),
+        strf("Raise `{}.time`, or have the job write checkpoints and name them under `checkpoint`.", executor.name),
+        strf("reaching {}'s time limit", title));
   }
   if (end == QueueEnd::cancelled) {
     return verdict(Cause::killed, evidence, strf("The job was cancelled in {}, and not through trainctl.", title),
                    "If that was not meant, retry it.");
   }
   if (end == QueueEnd::preempted) {
-    return labelled(
-        verdict(Cause::lost, evidence, "The job was preempted by another.",
-                "With checkpoints it loses less each time, and is retried for as long as it writes new ones."),
-        "being preempted");
+    return verdict(Cause::lost, evidence, "The job was preempted by another.",
+                   "With checkpoints it loses less each time, and is retried for as long as it writes new ones.",
+                   "being preempted");
   }
-  return labelled(verdict(Cause::lost, evidence, "A node of the job failed.", "Tell the cluster's administrators."),
-                  "a node failed");
+  return verdict(Cause::lost, evidence, "A node of the job failed.", "Tell the cluster's administrators.",
+                 "a node failed");
 }
 
 }  // namespace
@@ -114,7 +110,7 @@ Diagnosis verdict_of_sigkill(const Exit& exit, std::optional<Bytes> memory) {
     return verdict(Cause::host_oom, strf("{}, and the kernel counted an out-of-memory kill", status_text(exit)),
                    "The kernel killed the job for using too much memory.", memory_hint);
   }
-  // earlyoom and systemd-oomd kill before the kernel would, and it does not count theirs.
+  // earlyoom and systemd-oomd kill before the kernel would, and the kernel does not count their kills.
   if (memory && exit.peak_memory > *memory / 10 * 9) {
     return verdict(
         Cause::host_oom,

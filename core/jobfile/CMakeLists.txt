@@ -1,1 +1,1 @@
-trainctl_layer(jobfile USES job HIDES dep::yaml Boost::headers)
+trainctl_layer(jobfile USES job HIDES dep::yaml dep::re2 Boost::headers)

@@ -12,7 +12,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "jobfile/node.hpp"
+#include "jobfile/yaml.hpp"
 
 namespace trainctl::jobfile {
 namespace {
@@ -58,7 +58,7 @@ std::string normalize_text(std::string text) {
   text.erase(0, start);
   if (text.ends_with('\x1A')) text.pop_back();  // The end-of-file mark of some Windows tools.
   text = replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
-  // yaml-cpp takes the second of these for the end of its input.
+  // yaml-cpp takes an EOT byte for the end of its input.
   if (const auto at = text.find_first_of(std::string_view("\0\x04", 2)); at != std::string::npos) {
     const auto line = 1 + std::ranges::count(std::string_view(text).substr(0, at), '\n');
     throw Invalid(static_cast<int>(line),

@@ -9,7 +9,7 @@
 
 #include "base/names.hpp"
 #include "base/units.hpp"
-#include "jobfile/node.hpp"
+#include "jobfile/yaml.hpp"
 
 namespace trainctl::jobfile {
 
@@ -35,7 +35,7 @@ class Field {
   /// As written, even if empty.
   [[nodiscard]] std::string raw_text() const;
   [[nodiscard]] std::string text() const;
-  /// For a name or a list of words: with plain spaces for no-break ones, and none around it.
+  /// For a name or a list of words: with plain spaces for no-break ones, and no blanks around it.
   [[nodiscard]] std::string tidied() const;
   [[nodiscard]] std::int64_t integer(std::int64_t least) const;
   [[nodiscard]] bool boolean() const;
@@ -44,7 +44,7 @@ class Field {
   /// A duration of more than 0.
   [[nodiscard]] Millis period() const;
 
-  /// The place of its value among these.
+  /// The index of the value in `choices`.
   [[nodiscard]] std::size_t one_of(const std::vector<std::string>& choices) const;
   template <typename Enum>
   [[nodiscard]] Enum choice() const {
@@ -65,6 +65,9 @@ class Field {
   const Node* node_;
   std::string path_;
 };
+
+/// Whether `word` is among `words`, which have a space before and after each: " yes no ".
+bool is_listed(std::string_view word, std::string_view words);
 
 /// `Batch-Size` is `batch_size`.
 std::string normalize_key(std::string_view key);

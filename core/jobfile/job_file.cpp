@@ -47,7 +47,7 @@ Node override_value(const std::string& first_key, const std::string& value, bool
 
 enum class Filling : std::uint8_t { none, text, shell };
 
-/// Beyond its bytes, for a job that has very many.
+/// What each text adds to a sweep's size beyond its bytes, for a job that has very many texts.
 constexpr std::size_t cost_of_a_text = 8;
 
 /// Visits the texts that a job can have many of, or long ones, and says how their placeholders are filled.
@@ -77,7 +77,7 @@ void for_each_text(const Spec& spec, const std::function<void(const std::string&
 
 bool is_blank(const std::string& text) { return normalize_key(text).empty(); }
 
-/// A text that cannot be empty, and is for some job of the sweep. That job could not be read back from the store.
+/// A text that must not be empty, but would be for some job of the sweep. The store could not read that job back.
 std::optional<std::string> text_emptied_by_sweep(const Spec& spec) {
   std::vector<std::string> blank_keys;
   for (const auto& [key, values] : spec.sweep) {
@@ -95,7 +95,7 @@ std::optional<std::string> text_emptied_by_sweep(const Spec& spec) {
   return std::nullopt;
 }
 
-/// To bash it is part of a word, which is seldom what someone who pasted the command wants.
+/// To bash a no-break space is part of a word, which is seldom what someone who pasted the command wants.
 bool has_bare_no_break_space(const Command& command) {
   constexpr std::string_view no_break = "\xC2\xA0";
   if (!command.shell || !contains(command.words[0], no_break)) return false;
@@ -297,8 +297,8 @@ void SpecBuilder::check_notebook(const Notebook& notebook) const {
   }
   for (const auto& [name, value] : notebook.parameters) check_placeholders("parameters", value, false);
   for (const auto& use : find_placeholders(notebook.output)) {
-    const auto is_it = [&](const auto& swept) { return swept.first == use.name; };
-    if (use.name != "job_id" && use.name != "name" && std::ranges::none_of(spec_.sweep, is_it))
+    const auto names_use = [&](const auto& swept) { return swept.first == use.name; };
+    if (use.name != "job_id" && use.name != "name" && std::ranges::none_of(spec_.sweep, names_use))
       refuse(origin_of("output"), strf("`output` takes {{job_id}}, {{name}} and a sweep's keys, not {{{}}}", use.name));
   }
 }

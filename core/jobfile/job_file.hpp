@@ -5,7 +5,7 @@
 
 #include "base/json.hpp"
 #include "job/spec.hpp"
-#include "jobfile/node.hpp"
+#include "jobfile/yaml.hpp"
 
 namespace trainctl::jobfile {
 
@@ -18,7 +18,7 @@ class SpecBuilder {
 
   void apply_file(const std::string& path, std::string text);
   void apply_command(std::vector<std::string> words);
-  /// It runs in its own folder, as it does in Jupyter.
+  /// A notebook runs in its own folder, as it does in Jupyter.
   void apply_notebook(const std::string& path);
   void apply_json(const Json& document);
   /// `assignment` is KEY=VALUE, with dots between nested keys. `source` names the option in errors.

@@ -6,10 +6,9 @@
 
 #include "base/signals.hpp"
 #include "base/text.hpp"
-#include "jobfile/notify_keys.hpp"
 #include "jobfile/parameters.hpp"
 #include "jobfile/placeholders.hpp"
-#include "jobfile/slurm/keys.hpp"
+#include "jobfile/tables.hpp"
 
 namespace trainctl::jobfile {
 namespace {
@@ -23,6 +22,14 @@ auto optional(std::optional<Value>& target, Read read) {
   };
 }
 
+/// A list's elements, a lone value, or nothing for a value left unset.
+template <typename Value>
+std::vector<Value> read_list(const Field& field, Value (Field::*read)() const) {
+  std::vector<Value> values;
+  if (!field.is_unset()) each_into(values, read)(field);
+  return values;
+}
+
 auto at_least(std::int64_t least) {
   return [least](const Field& field) { return field.integer(least); };
 }
@@ -32,6 +39,22 @@ auto unless_null(std::function<void(const Field&)> read) {
   return [read = std::move(read)](const Field& field) {
     if (!field.is(Node::Kind::null) || field.raw_text() == "~") read(field);
   };
+}
+
+Command read_command(const Field& field) {
+  if (!field.is(Node::Kind::list)) {
+    if (field.is(Node::Kind::null)) field.fail("cannot be empty");
+    return {{field.text()}, true};
+  }
+  Command command;
+  for (const auto& word : field.elements())
+    command.words.push_back(command.words.empty() ? word.text() : word.raw_text());
+  if (command.words.empty()) field.fail("cannot be empty");
+  return command;
+}
+
+Json command_document(const Command& command) {
+  return command.shell ? Json(command.words.at(0)) : Json(command.words);
 }
 
 std::string read_name(const Field& field) {
@@ -64,8 +87,6 @@ std::string read_device(const Field& field) {
   const auto lowered = lower(device);
   return lowered == "auto" || lowered == "cpu" ? lowered : device;
 }
-
-Millis read_timeout(const Field& field) { return field.period(); }
 
 void read_setting(const Field& field, Setting setting, Spec& spec) {
   switch (const auto& row = row_of(setting); row.type) {
@@ -124,17 +145,21 @@ void read_sweep(const Field& field, Spec& spec) {
   }
 }
 
-CpuFallback read_cpu_fallback(const Field& field) {
-  if (const auto value = parse_boolean(field.raw_text())) return *value ? CpuFallback::always : CpuFallback::never;
-  return field.choice<CpuFallback>();
+/// An enum that may also be given as true or false.
+template <typename Enum>
+Enum read_switch(const Field& field, Enum on, Enum off) {
+  if (const auto value = parse_boolean(field.raw_text())) return *value ? on : off;
+  return field.choice<Enum>();
 }
 
 void read_retry(const Field& field, RetryPolicy& retry) {
-  field.read({{"max_attempts", [&](const Field& value) { retry.max_attempts = value.integer(1); }},
-              {"backoff", [&](const Field& value) { retry.backoff = value.duration(); }},
-              {"cpu_fallback", [&](const Field& value) { retry.cpu_fallback = read_cpu_fallback(value); }},
-              {"keep_results", [&](const Field& value) { retry.keep_results = value.boolean(); }},
-              {"stall_timeout", optional(retry.stall_timeout, read_timeout)}});
+  field.read(
+      {{"max_attempts", [&](const Field& value) { retry.max_attempts = value.integer(1); }},
+       {"backoff", [&](const Field& value) { retry.backoff = value.duration(); }},
+       {"cpu_fallback",
+        [&](const Field& value) { retry.cpu_fallback = read_switch(value, CpuFallback::always, CpuFallback::never); }},
+       {"keep_results", flag_into(retry.keep_results)},
+       {"stall_timeout", optional(retry.stall_timeout, std::mem_fn(&Field::period))}});
 }
 
 int read_signal(const Field& field) {
@@ -152,11 +177,6 @@ const ExecutorKind* read_executor(const Field& field) {
   std::vector<std::string> known;
   for (const auto& kind : executor_kinds()) known.push_back(kind.name);
   return &executor_kinds().at(field.one_of(known));
-}
-
-Hook read_hook(const Field& field) {
-  if (const auto value = parse_boolean(field.raw_text())) return *value ? Hook::on : Hook::off;
-  return field.choice<Hook>();
 }
 
 void read_knobs(const Field& field, std::map<Setting, std::string>& knobs) {
@@ -197,6 +217,41 @@ void read_checkpoint(const Field& field, CheckpointPolicy& checkpoint) {
   }
 }
 
+bool is_off(const Field& field) {
+  return field.is_unset() || (field.is(Node::Kind::scalar) && parse_boolean(field.raw_text()) == false);
+}
+
+std::string read_webhook(const Field& field) {
+  if (is_off(field)) return "";
+  auto url = field.tidied();
+  const bool is_web = lower(url).starts_with("https://") || lower(url).starts_with("http://");
+  if (!is_web || std::ranges::any_of(url, [](unsigned char byte) { return byte <= ' '; }))
+    field.fail("must be a URL that begins with https:// or http://, and has no blanks");
+  return url;
+}
+
+/// An unset value clears a key, or all of `notify`.
+void read_notify(const Field& field, NotifyPolicy& notify) {
+  if (is_off(field)) {
+    notify = {};
+    return;
+  }
+  field.read({{"when", [&](const Field& value) { notify.when = read_list(value, &Field::choice<Event>); }},
+              {"command", optional(notify.command, read_command)},
+              {"webhook", [&](const Field& value) { notify.webhook = read_webhook(value); }},
+              {"desktop", flag_into(notify.desktop)}});
+}
+
+Json notify_document(const NotifyPolicy& notify) {
+  if (notify == NotifyPolicy{}) return nullptr;
+  Json when = Json::array();
+  for (const Event event : notify.when) when.push_back(name_of(event));
+  return {{"when", std::move(when)},
+          {"command", notify.command ? command_document(*notify.command) : Json()},
+          {"webhook", notify.webhook},
+          {"desktop", notify.desktop}};
+}
+
 std::vector<Field::Key> notebook_keys(std::optional<Notebook>& notebook) {
   const auto target = [&notebook]() -> Notebook& { return notebook ? *notebook : notebook.emplace(); };
   const auto text_or_nothing = [](const Field& field) { return field.is_unset() ? "" : field.text(); };
@@ -210,24 +265,7 @@ Json exactly(std::optional<Millis> duration) { return duration ? Json(strf("{}ms
 
 }  // namespace
 
-Command read_command(const Field& field) {
-  if (!field.is(Node::Kind::list)) {
-    if (field.is(Node::Kind::null)) field.fail("cannot be empty");
-    return {{field.text()}, true};
-  }
-  Command command;
-  for (const auto& word : field.elements())
-    command.words.push_back(command.words.empty() ? word.text() : word.raw_text());
-  if (command.words.empty()) field.fail("cannot be empty");
-  return command;
-}
-
-std::vector<std::string> read_texts(const Field& field) {
-  std::vector<std::string> texts;
-  if (field.is_unset()) return texts;
-  for (const auto& element : field.elements()) texts.push_back(element.text());
-  return texts;
-}
+std::vector<std::string> read_texts(const Field& field) { return read_list(field, &Field::text); }
 
 std::vector<std::string> read_arguments(const Field& field) {
   auto words = read_texts(field);
@@ -240,14 +278,10 @@ std::vector<std::string> read_arguments(const Field& field) {
   return words;
 }
 
-Json command_document(const Command& command) {
-  return command.shell ? Json(command.words.at(0)) : Json(command.words);
-}
-
 std::vector<Field::Key> defaultable_keys(Spec& spec) {
   return {{"retry", [&](const Field& field) { read_retry(field, spec.retry); }},
           {"stop", [&](const Field& field) { read_stop(field, spec.stop); }},
-          {"hook", [&](const Field& field) { spec.hook = read_hook(field); }},
+          {"hook", [&](const Field& field) { spec.hook = read_switch(field, Hook::on, Hook::off); }},
           {"notify", [&](const Field& field) { read_notify(field, spec.notify); }},
           {"executor", [&](const Field& field) { spec.executor = read_executor(field); }},
           {"slurm", [&](const Field& field) { read_slurm(field, spec.queue); }}};
@@ -266,7 +300,7 @@ void read_job(const Field& document, Spec& spec) {
       {"priority", [&](const Field& field) { spec.priority = field.integer(-1'000'000'000); }},
       {"after", [&](const Field& field) { spec.after = read_texts(field); }},
       {"sweep", [&](const Field& field) { read_sweep(field, spec); }},
-      {"timeout", optional(spec.timeout, read_timeout)},
+      {"timeout", optional(spec.timeout, std::mem_fn(&Field::period))},
   };
   for (const auto& row : setting_rows)
     keys.push_back({row.name, [&](const Field& field) { read_setting_key(field, row.setting, spec); }});

@@ -15,7 +15,7 @@ std::vector<Field::Key> defaultable_keys(Spec& spec);
 /// Paths are left as written.
 void read_job(const Field& document, Spec& spec);
 
-/// To a value of a sweep, which `read_job` has checked.
+/// Gives the setting a value from a sweep, which `read_job` has checked.
 void set_setting(Spec& spec, Setting setting, const std::string& value);
 
 /// A number for a count, and otherwise the text.
@@ -24,9 +24,12 @@ Json value_as_json(Setting setting, const std::string& text);
 /// A document that `read_job` reads back as `spec`, over any defaults. A notebook stands for its job's command.
 Json job_document(const Spec& spec);
 
-// Kinds of value that several keys take.
-Command read_command(const Field& field);
-Json command_document(const Command& command);
+/// The `slurm` key, in slurm/keys.cpp. An unset value clears a key, or all of `slurm`.
+void read_slurm(const Field& field, QueueOptions& slurm);
+
+/// A value that `read_slurm` reads back as `slurm`, whatever it is laid over.
+Json slurm_document(const QueueOptions& slurm);
+
 /// A list of texts, one text, or nothing.
 std::vector<std::string> read_texts(const Field& field);
 /// A list, or one string of words.

@@ -14,10 +14,6 @@ namespace {
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-bool is_among(std::string_view word, std::string_view words) {
-  return !contains(word, " ") && contains(words, strf(" {} ", word));
-}
-
 /// YAML also writes `+1`, `1_000`, `.5`, `5.` and `0x10`. Nothing for a number that JSON would round or refuse.
 std::optional<Json> number_in(std::string_view text) {
   const std::string sign = text.starts_with('-') ? "-" : "";
@@ -39,9 +35,9 @@ std::optional<Json> number_in(std::string_view text) {
 }
 
 Json plain_value(const std::string& text) {
-  if (is_among(text, " ~ null Null NULL None ")) return nullptr;
-  if (is_among(lower(text), " true yes on ")) return true;
-  if (is_among(lower(text), " false no off ")) return false;
+  if (is_listed(text, " ~ null Null NULL None ")) return nullptr;
+  if (is_listed(lower(text), " true yes on ")) return true;
+  if (is_listed(lower(text), " false no off ")) return false;
   return number_in(text).value_or(Json(text));
 }
 
@@ -50,7 +46,7 @@ Json value_of(const Field& field) {
   if (field.is(Node::Kind::scalar)) {
     const auto text = field.raw_text();
     if (!is_utf8(text)) field.fail("must be UTF-8 text, as all in a notebook is");
-    if (!field.is_quoted() && is_among(lower(text), " .inf +.inf -.inf .nan "))
+    if (!field.is_quoted() && is_listed(lower(text), " .inf +.inf -.inf .nan "))
       field.fail("must be a finite number; give it as text, and convert that in the notebook");
     return field.is_quoted() ? Json(text) : plain_value(text);
   }
@@ -134,7 +130,7 @@ std::string fill_parameter(const std::string& key, const std::string& json, cons
                            const ValueAt& value_at) {
   auto value = Json::parse(json);
   fill(value, key, names, typed, value_at);
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return to_display_json(value);
 }
 
 std::string python_literal(const std::string& json) { return in_python(Json::parse(json)); }

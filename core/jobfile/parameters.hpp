@@ -24,7 +24,7 @@ std::string text_value(const std::string& text);
 /// What replaces a placeholder in `text`, which is the value of `key`.
 using ValueAt = std::function<std::string(const std::string& key, std::string_view text, const Placeholder&)>;
 
-/// Replaces the placeholders of these `names`. A string that is nothing but one of those in `typed` takes the type of
+/// Replaces the placeholders of these `names`. A string that is nothing but a placeholder in `typed` takes the type of
 /// its value.
 std::string fill_parameter(const std::string& key, const std::string& json, const Names& names, const Names& typed,
                            const ValueAt& value_at);

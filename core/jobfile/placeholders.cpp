@@ -7,12 +7,6 @@
 namespace trainctl::jobfile {
 namespace {
 
-/// A placeholder, or the escape of one.
-struct Mark {
-  Placeholder place;
-  bool is_escaped = false;
-};
-
 /// The name of the placeholder that starts at `at`, or "".
 std::string_view name_at(std::string_view text, std::size_t at, const Names& names) {
   if (at >= text.size() || text[at] != '{' || (at > 0 && text[at - 1] == '$')) return {};
@@ -24,17 +18,17 @@ std::string_view name_at(std::string_view text, std::size_t at, const Names& nam
   return is_template || std::ranges::find(names, name) == names.end() ? "" : name;
 }
 
-std::vector<Mark> marks_in_text(std::string_view text, const Names& names) {
-  std::vector<Mark> marks;
+std::vector<Placeholder> marks_in_text(std::string_view text, const Names& names) {
+  std::vector<Placeholder> marks;
   for (auto at = text.find('{'); at != std::string_view::npos; at = text.find('{', at + 1)) {
     if (const auto name = name_at(text, at, names); !name.empty())
-      marks.push_back({{at, std::string(name)}, at > 0 && text[at - 1] == '\\'});
+      marks.push_back({.offset = at, .name = std::string(name), .is_escaped = at > 0 && text[at - 1] == '\\'});
   }
   return marks;
 }
 
-std::vector<Mark> marks_in_script(std::string_view script, const Names& names) {
-  std::vector<Mark> marks;
+std::vector<Placeholder> marks_in_script(std::string_view script, const Names& names) {
+  std::vector<Placeholder> marks;
   bool follows_backslash = false;
   scan_shell(script, [&](const ShellPiece& piece) {
     // Outside quotes, bash itself takes the backslash away.
@@ -42,29 +36,25 @@ std::vector<Mark> marks_in_script(std::string_view script, const Names& names) {
     const auto at = piece.offset + (is_escape ? 1 : 0);
     if (const auto name = name_at(script, at, names); !name.empty()) {
       marks.push_back(
-          {{at, std::string(name), piece.quoting, piece.within, piece.in_arithmetic}, is_escape || follows_backslash});
+          {at, std::string(name), piece.quoting, piece.within, piece.in_arithmetic, is_escape || follows_backslash});
     }
     follows_backslash = piece.text == "\\";
   });
   return marks;
 }
 
-std::vector<Placeholder> unescaped(std::vector<Mark> marks) {
-  std::vector<Placeholder> places;
-  places.reserve(marks.size());
-  for (auto& mark : marks) {
-    if (!mark.is_escaped) places.push_back(std::move(mark.place));
-  }
-  return places;
+std::vector<Placeholder> unescaped(std::vector<Placeholder> marks) {
+  std::erase_if(marks, std::mem_fn(&Placeholder::is_escaped));
+  return marks;
 }
 
-std::string replace(std::string_view text, const std::vector<Mark>& marks, const Replacement& replacement) {
+std::string replace(std::string_view text, const std::vector<Placeholder>& marks, const Replacement& replacement) {
   std::string result;
   std::size_t done = 0;
-  for (const auto& [place, is_escaped] : marks) {
-    result += text.substr(done, place.offset - done - (is_escaped ? 1 : 0));
-    if (!is_escaped) result += replacement(place);
-    done = place.offset + (is_escaped ? 0 : place.length());
+  for (const auto& place : marks) {
+    result += text.substr(done, place.offset - done - (place.is_escaped ? 1 : 0));
+    if (!place.is_escaped) result += replacement(place);
+    done = place.offset + (place.is_escaped ? 0 : place.length());
   }
   return result.append(text.substr(done));
 }

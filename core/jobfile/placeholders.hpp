@@ -17,6 +17,7 @@ struct Placeholder {
   Quoting quoting = Quoting::verbatim;
   ShellPiece::Within within = ShellPiece::Within::script;
   bool in_arithmetic = false;
+  bool is_escaped = false;  ///< No function below reports or replaces an escaped placeholder.
 
   [[nodiscard]] std::size_t length() const { return name.size() + 2; }
 };
@@ -24,14 +25,14 @@ struct Placeholder {
 using Names = std::vector<std::string>;
 using Replacement = std::function<std::string(const Placeholder&)>;
 
-/// Those that every job has.
+/// The placeholders that every job has.
 const Names& standard_placeholders();
 
 std::vector<Placeholder> find_placeholders(std::string_view text, const Names& names = standard_placeholders());
 /// The same for a bash script, leaving out comments.
 std::vector<Placeholder> find_shell_placeholders(std::string_view script, const Names& names = standard_placeholders());
 
-/// These also take the backslash from each escaped one.
+/// Both functions also take the backslash from each escaped placeholder.
 std::string replace_placeholders(std::string_view text, const Replacement& replacement,
                                  const Names& names = standard_placeholders());
 std::string replace_shell_placeholders(std::string_view script, const Replacement& replacement,

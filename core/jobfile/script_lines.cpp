@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "base/text.hpp"
-#include "jobfile/node.hpp"
 #include "jobfile/shell_commands.hpp"
 #include "jobfile/shell_scanner.hpp"
+#include "jobfile/yaml.hpp"
 
 namespace trainctl::jobfile {
 namespace {
@@ -172,12 +172,12 @@ class LineChecker {
   std::vector<LineStart> starts_;
   int first_line_;
 
-  std::optional<int> comment_line_;  ///< Of the comment since the last word.
+  std::optional<int> comment_line_;  ///< The line of a comment that has come since the last word.
   std::size_t command_indent_ = 0;
   bool follows_newline_ = false;
   bool is_continued_ = false;     ///< The last line ended with a backslash.
-  bool has_cut_command_ = false;  ///< A comment has followed such a line,
-  bool awaits_rest_ = false;      ///< and ends with a backslash itself.
+  bool has_cut_command_ = false;  ///< A comment has followed a line that ended with a backslash.
+  bool awaits_rest_ = false;      ///< That comment ends with a backslash too.
 };
 
 }  // namespace
@@ -189,10 +189,7 @@ void check_script_lines(std::string_view script, std::string_view source, int fi
   LineChecker checker(script, source, first_line);
   checker.check({0, script.size()});
   for (const auto& command : commands_in(script)) {
-    std::vector<std::string> words;
-    words.reserve(command.words.size());
-    for (const auto& word : command.words) words.push_back(without_quotes(script.substr(word.offset, word.length)));
-    const auto inner = first_script_among(words);
+    const auto inner = first_script_among(words_of(script, command.words));
     if (!inner) continue;
     const auto [offset, length] = command.words[*inner];
     if (length > 2 && contains("\"'", script.substr(offset, 1)) && script[offset + length - 1] == script[offset])

@@ -45,9 +45,6 @@ SettingsFile parse_settings(const std::string& path, std::string text) {
   return settings;
 }
 
-SettingsFile load_settings(const std::string& path) {
-  auto text = read_document(path);
-  return text ? parse_settings(path, std::move(*text)) : SettingsFile{};
-}
+SettingsFile load_settings(const std::string& path) { return parse_settings(path, read_document(path).value_or("")); }
 
 }  // namespace trainctl::jobfile

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "jobfile/field.hpp"
 #include "jobfile/shell_scanner.hpp"
 
 namespace trainctl::jobfile {
@@ -46,7 +47,7 @@ class CommandSplitter {
     }
   }
 
-  /// Each command that announced one on the line before is taken to read them all.
+  /// Each command that announced a here-document on the line before is taken to read all that follow.
   void take_here_document(const ShellPiece& piece) {
     if (!std::exchange(was_in_here_document_, true)) {
       if (awaiting_input_.size() > most_here_documents) awaiting_input_.resize(most_here_documents);
@@ -120,10 +121,16 @@ std::string without_quotes(std::string_view word) {
   return text;
 }
 
-bool is_bourne_shell(std::string_view program) {
-  constexpr std::array<std::string_view, 6> shells{"sh", "bash", "dash", "ash", "ksh", "zsh"};
-  return std::ranges::count(shells, program.substr(program.rfind('/') + 1)) > 0;
+std::vector<std::string> words_of(std::string_view script, const std::vector<Span>& spans) {
+  constexpr std::size_t longest_name = 4096;
+  std::vector<std::string> words;
+  words.reserve(spans.size());
+  for (const auto& word : spans)
+    words.push_back(without_quotes(script.substr(word.offset, std::min(word.length, longest_name))));
+  return words;
 }
+
+bool is_bourne_shell(std::string_view program) { return is_listed(base_name(program), " sh bash dash ash ksh zsh "); }
 
 ShellCall read_shell_call(const std::vector<std::string>& words, std::size_t shell) {
   ShellCall call;

@@ -40,7 +40,7 @@ class ShellScanner {
                        .within = within(),
                        .depth = depth(),
                        .in_arithmetic = stack_.back() == In::arithmetic};
-      step();
+      if (!take_syntax()) ++at_;
       piece.text = text_.substr(piece.offset, at_ - piece.offset);
       visit(piece);
     }
@@ -66,8 +66,8 @@ class ShellScanner {
     bool strips_tabs = false;
   };
   struct Body {
-    std::size_t end;     ///< Of its text.
-    std::size_t resume;  ///< After its delimiter's line.
+    std::size_t end;     ///< Of the here-document's text.
+    std::size_t resume;  ///< After the delimiter's line.
     std::size_t depth;
   };
 
@@ -204,21 +204,18 @@ class ShellScanner {
            (stack_.back() <= In::substitution && leave(")")) || comment() || case_keyword() || announce_here_document();
   }
 
-  void step() {
-    bool moved = false;
+  /// Returns false where the next character is no syntax.
+  bool take_syntax() {
     switch (stack_.back()) {
-      case In::commands:
-      case In::substitution:
-      case In::cases: moved = command_syntax(); break;
-      case In::backticks: moved = leave("`") || command_syntax(); break;
-      case In::arithmetic: moved = expansion() || enter("(", In::arithmetic) || leave(")"); break;
-      case In::double_quotes: moved = leave("\"") || expansion(); break;
-      case In::single: moved = leave("'"); break;
-      case In::ansi: moved = leave("'") || escape(); break;
-      case In::here: moved = expansion(); break;
-      case In::quoted_here: break;
+      case In::backticks: return leave("`") || command_syntax();
+      case In::arithmetic: return expansion() || enter("(", In::arithmetic) || leave(")");
+      case In::double_quotes: return leave("\"") || expansion();
+      case In::single: return leave("'");
+      case In::ansi: return leave("'") || escape();
+      case In::here: return expansion();
+      case In::quoted_here: return false;
+      default: return command_syntax();
     }
-    if (!moved) ++at_;
   }
 
   std::string_view script_;

@@ -22,7 +22,7 @@ struct ShellPiece {
 
   std::size_t offset = 0;
   std::string_view text;
-  Quoting quoting = Quoting::none;  ///< Where it begins, as is `within`.
+  Quoting quoting = Quoting::none;  ///< This and the members below hold where the piece begins.
   Within within = Within::script;
   std::size_t depth = 0;  ///< How many substitutions are open.
   bool in_arithmetic = false;

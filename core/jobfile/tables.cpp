@@ -10,20 +10,6 @@
 
 namespace trainctl::jobfile {
 
-Reader text_into(std::string& target) {
-  return [&target](const Field& field) { target = field.text(); };
-}
-
-Reader flag_into(bool& target) {
-  return [&target](const Field& field) { target = field.boolean(); };
-}
-
-Reader texts_into(std::vector<std::string>& target) {
-  return [&target](const Field& field) {
-    for (const auto& element : field.elements()) target.push_back(element.text());
-  };
-}
-
 void noting_problems(const std::string& source, std::vector<std::string>& problems,
                      const std::function<void()>& action) {
   try {

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include <nlohmann/json.hpp>
+#include <re2/re2.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
@@ -96,17 +97,10 @@ class Builder : public YAML::EventHandler {
 
   /// yaml-cpp lets a quoted value run to the end of the file.
   void check_quote_is_closed(const YAML::Mark& mark) const {
+    static const RE2 unclosed(R"re((?s)"(?:[^"\\]|\\.)*\\?|'(?:[^']|'')*)re", RE2::Latin1);
     const auto rest = source_at(static_cast<std::size_t>(mark.pos));
-    if (!rest.starts_with('"') && !rest.starts_with('\'')) return;
-    for (std::size_t at = 1; at < rest.size(); ++at) {
-      const auto pair = rest.substr(at, 2);
-      if (rest[0] == '"' ? pair[0] == '\\' : pair == "''") {
-        ++at;
-      } else if (rest[at] == rest[0]) {
-        return;
-      }
-    }
-    throw Invalid(mark.line + 1, "this quote is never closed");
+    if (RE2::FullMatch({rest.data(), rest.size()}, unclosed))
+      throw Invalid(mark.line + 1, "this quote is never closed");
   }
 
   Node leaf(Node::Kind kind, std::string text, const YAML::Mark& mark) {
@@ -209,17 +203,11 @@ std::string with_yaml_escapes(std::string_view json) {
   return text;
 }
 
-/// Removes it from `text`, and returns it without its newline.
-std::string_view take_line(std::string_view& text) {
-  const auto line = text.substr(0, text.find('\n'));
-  text.remove_prefix(std::min(line.size() + 1, text.size()));
-  return line;
-}
-
 std::string explain(const YAML::ParserException& error, std::string_view text) {
-  auto rest = text;
-  for (int skipped = 0; skipped < error.mark.line; ++skipped) take_line(rest);
-  const auto line = take_line(rest);
+  auto line = text;
+  for (int skipped = 0; skipped < error.mark.line; ++skipped)
+    line.remove_prefix(std::min(line.find('\n'), line.size() - 1) + 1);
+  line = line.substr(0, line.find('\n'));
   std::string advice;
   if (contains(line.substr(0, line.find_first_not_of(" \t")), "\t")) {
     advice = "; indent with spaces, not tabs";
@@ -237,26 +225,15 @@ std::string explain(const YAML::ParserException& error, std::string_view text) {
   return strf("not valid YAML or JSON: {}{}", error.msg, advice);
 }
 
-/// Text copied from a web page has no-break spaces, which YAML would read as part of a key. One after a key's colon
-/// is a space; how far one indents is not known.
-std::string with_plain_spaces(std::string_view text) {
-  constexpr std::string_view no_break = "\xC2\xA0";
-  constexpr std::string_view before_colon = " -_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
-  std::string plain;
-  for (int number = 1; !text.empty(); ++number) {
-    auto line = text;
-    take_line(text);
-    line.remove_suffix(text.size());
-    if (line.substr(std::min(line.find_first_not_of(' '), line.size())).starts_with(no_break))
-      throw Invalid(number, "this line is indented with a no-break space; use plain spaces");
-    const auto colon = line.find_first_not_of(before_colon);
-    if (colon != std::string_view::npos && line[colon] == ':' && line.substr(colon + 1).starts_with(no_break)) {
-      plain.append(line.substr(0, colon)).append(": ");
-      line.remove_prefix(colon + 1 + no_break.size());
-    }
-    plain += line;
+/// Text copied from a web page has no-break spaces, which YAML would read as part of a key. After a key's colon, such a
+/// space becomes a plain one. In an indentation it is refused, since its width is not known.
+std::string with_plain_spaces(std::string text) {
+  if (std::string before; RE2::PartialMatch(text, RE2(R"(\A((?:.*\n)*?) *\xC2\xA0)", RE2::Latin1), &before)) {
+    throw Invalid(1 + static_cast<int>(std::ranges::count(before, '\n')),
+                  "this line is indented with a no-break space; use plain spaces");
   }
-  return plain;
+  RE2::GlobalReplace(&text, RE2(R"((?m)^([\w -]*):\xC2\xA0)", RE2::Latin1), "\\1: ");
+  return text;
 }
 
 Node build(std::string_view text) {
@@ -291,7 +268,7 @@ void check_in_stages(std::string_view text) {
   }
 }
 
-/// No job file holds a longer one, even in UTF-16.
+/// No job file holds a longer text, even in UTF-16.
 void check_length(const std::string& text) {
   if (text.size() > 2 * mib) throw Invalid(0, "one of its texts is over the limit of 2 MiB");
 }
@@ -301,7 +278,7 @@ void check_length(const std::string& text) {
 Node parse_yaml(std::string text) {
   text = normalize_text(std::move(text));
   if (contains(text, "\\u") && Json::accept(text)) text = with_yaml_escapes(text);
-  if (contains(text, "\xC2\xA0")) text = with_plain_spaces(text);
+  if (contains(text, "\xC2\xA0")) text = with_plain_spaces(std::move(text));
   try {
     check_in_stages(text);
     return build(text);

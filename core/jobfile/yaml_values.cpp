@@ -89,7 +89,7 @@ class Locator : public YAML::EventHandler {
     std::vector<LocatedValue> members;  ///< Of a map, with paths from it.
   };
 
-  /// With the keys of the open maps in front of its path.
+  /// The value, with the keys of the open maps in front of its path.
   [[nodiscard]] LocatedValue placed(LocatedValue value) const {
     std::ptrdiff_t place = 0;
     for (const auto& level : open_) {
@@ -100,7 +100,7 @@ class Locator : public YAML::EventHandler {
     return value;
   }
 
-  /// Counts them apart from the written values, so that no alias makes a file unreadable.
+  /// Counts copies apart from the written values, so that no alias makes a file unreadable.
   bool has_room_for(std::size_t copies) { return (copies_ += copies) <= max_values; }
 
   /// Takes the members of a map that an alias names, where that alias stands.
@@ -214,7 +214,7 @@ class Locator : public YAML::EventHandler {
 }  // namespace
 
 std::vector<LocatedValue> locate_yaml_values(const std::string& text) {
-  // This is data, and yaml-cpp would hold all of it as tokens before it reported the first value.
+  // A text with so many marks is data, and yaml-cpp would hold all of it as tokens before it reported the first value.
   const auto marks = std::ranges::count_if(text, [](char c) { return c == ',' || c == '[' || c == '{'; });
   if (static_cast<std::size_t>(marks) > 5 * max_values) return {};
   std::istringstream stream(text);

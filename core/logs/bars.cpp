@@ -1,6 +1,5 @@
 // Progress bars, by the patterns in config/frameworks/.
 #include <algorithm>
-#include <array>
 #include <deque>
 #include <map>
 
@@ -84,19 +83,11 @@ class BarPattern {
   RE2 regex_;
 };
 
-struct BarPatterns {
-  BarPatterns() {
-    for (const auto& format : settings::built_in_knobs().progress) lines.emplace_back(format);
-    for (const auto& label : settings::built_in_knobs().progress_labels)
-      labels.emplace_back(settings::BarFormat{label});
-  }
-
-  std::deque<BarPattern> lines;
-  std::deque<BarPattern> labels;
-};
-
-const BarPatterns& bar_patterns() {
-  static const BarPatterns patterns;
+/// In a deque, since an RE2 cannot be moved.
+template <typename Formats>
+std::deque<BarPattern> compiled(const Formats& formats) {
+  std::deque<BarPattern> patterns;
+  for (const auto& format : formats) patterns.emplace_back(settings::BarFormat{format});
   return patterns;
 }
 
@@ -110,9 +101,10 @@ void add_metrics(Reading& reading, std::string_view text) {
   reading.epochs_done = *found.epoch != std::floor(*found.epoch);
 }
 
-/// A label that is a row of numbers.
+/// Reads a label that is a row of numbers. Returns false for any other label.
 bool read_columns(std::string_view label, Reading& reading) {
-  for (const auto& pattern : bar_patterns().labels) {
+  static const auto patterns = compiled(settings::built_in_knobs().progress_labels);
+  for (const auto& pattern : patterns) {
     auto groups = pattern.match(label);
     const auto epoch = read_scaled(groups["epoch"]);
     if (!epoch) continue;
@@ -132,15 +124,14 @@ void read_label(std::string_view label, std::string_view unit, Reading& reading)
   reading.style = Reading::Style::bar;
   if (read_columns(label, reading)) return;
   add_metrics(reading, label);
-  reading.aside = unit == "B" || unit == "iB" || unit == "b" || unit == "bytes" || unit == "examples" || unit == "ex" ||
-                  unit == "ba" || unit == "cell" || unit.starts_with("file") || unit.starts_with("shard") ||
-                  names_other_work(label);
+  reading.aside = is_among(unit, {"B", "iB", "b", "bytes", "examples", "ex", "ba", "cell"}) ||
+                  unit.starts_with("file") || unit.starts_with("shard") || names_other_work(label);
   reading.named = names_training(label);
   const bool says_epochs = label.find("poch") != npos || label.find("POCH") != npos;
   reading.counts_epochs = unit.starts_with("epoch") || (says_epochs && !reading.epoch);
 }
 
-/// Without the percentage and the bar itself.
+/// The label in the text before a bar's counter, without the percentage and the bar itself.
 std::string_view label_in(std::string_view lead) {
   const auto bar = std::min({lead.find("%|"), lead.find("\xE2\x94"), lead.find("\xE2\x95")});
   auto label = lead.substr(0, bar);
@@ -149,7 +140,7 @@ std::string_view label_in(std::string_view lead) {
   return has_percentage ? label.substr(0, label.find_last_not_of("0123456789%") + 1) : label;
 }
 
-/// Keras has one `time`: what is left, or once the bar is full, what it took.
+/// A Keras bar has one `time`: the time left, or once the bar is full, the time taken.
 std::optional<Reading> finish_timed(Reading reading, BarPattern::Groups& groups) {
   const auto time = Scanner{groups["time"]}.duration();
   if (!time || (groups.contains("total") && !reading.total)) return std::nullopt;
@@ -187,8 +178,9 @@ std::optional<Reading> read_bar(const BarPattern& pattern, std::string_view line
 }  // namespace
 
 Reading read_line(std::string_view line, std::string_view& rest) {
+  static const auto patterns = compiled(settings::built_in_knobs().progress);
   rest = {};
-  for (const auto& pattern : bar_patterns().lines) {
+  for (const auto& pattern : patterns) {
     if (auto reading = read_bar(pattern, line, rest)) return std::move(*reading);
   }
   return read_plain(line);

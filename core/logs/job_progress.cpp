@@ -17,8 +17,6 @@
 namespace trainctl::logs {
 namespace {
 
-using logs::Scanner;
-
 // More of a log's end is read only while the lines leave the position open.
 constexpr Bytes first_window = 8 * kib;
 constexpr Bytes window_growth = 8;
@@ -28,12 +26,12 @@ constexpr Bytes most_between_looks = 128 * kib;
 constexpr std::size_t most_followed = 64;
 constexpr double longest_left = 100.0 * 365 * 86400;
 
-/// The end of a log, which a later look continues from.
+/// The end of a log, from which a later call reads on.
 struct Tail {
   attempt::LogReader reader;
-  logs::ProgressTracker tracker;
+  ProgressTracker tracker;
 
-  /// Returns whether it left out any output.
+  /// Reads at most about the last `most` bytes. Returns whether any output was left out.
   bool read_last(Bytes most) {
     const bool skipped = reader.skip_to_last(most);
     if (skipped) tracker.skip();
@@ -46,7 +44,7 @@ struct Tail {
     return skipped;
   }
 
-  [[nodiscard]] logs::ProgressTracker flushed() const {
+  [[nodiscard]] ProgressTracker flushed() const {
     auto copy = tracker;
     copy.flush();
     return copy;
@@ -55,14 +53,14 @@ struct Tail {
 
 Tail open_tail(const std::string& log, Bytes largest, std::optional<std::int64_t> planned_epochs) {
   for (Bytes window = first_window;; window *= window_growth) {
-    Tail tail{attempt::LogReader(log), logs::ProgressTracker(planned_epochs)};
+    Tail tail{attempt::LogReader(log), ProgressTracker(planned_epochs)};
     if (!tail.read_last(window) || window >= largest || tail.flushed().is_settled()) return tail;
   }
 }
 
 std::string samples_path(const Attempt& attempt) { return attempt::Folder{os::parent_of(attempt.log)}.samples(); }
 
-/// Seconds since the epoch.
+/// When the file last changed, in seconds since 1970.
 std::optional<double> written_at(const std::string& path) {
   const auto nanoseconds = os::change_time(path);
   return nanoseconds ? std::optional(static_cast<double>(*nanoseconds) / 1e9) : std::nullopt;
@@ -70,14 +68,14 @@ std::optional<double> written_at(const std::string& path) {
 
 /// What an attempt's files show.
 struct Look {
-  logs::Position at;
+  Position at;
   std::map<std::string, double> metrics;
   std::optional<std::string> broken;
-  double stride = 0;  ///< Seconds between two lines, where `at.left` is by the samples.
+  double stride = 0;  ///< Seconds between two lines, where `at.left` was worked out from the samples.
 };
 
-/// Fills in what the lines themselves do not say.
-void time_by_samples(const Attempt& attempt, const logs::ProgressTracker& tracker, Look& look) {
+/// Works out the rate and the time left from the attempt's samples, where the lines give neither.
+void time_by_samples(const Attempt& attempt, const ProgressTracker& tracker, Look& look) {
   constexpr double shortest_span = 0.5;
   constexpr std::int64_t steady_marks = 100;
   auto samples = read_samples(attempt);
@@ -89,7 +87,7 @@ void time_by_samples(const Attempt& attempt, const logs::ProgressTracker& tracke
   }
   // Past `log_limit` the file is shorter than the output.
   const auto base = samples.back().offset - tracker.bytes_fed();
-  const auto speed = [&](const logs::Rise& rise) -> std::optional<double> {
+  const auto speed = [&](const Rise& rise) -> std::optional<double> {
     const double span = time_of(samples, base + rise.last.offset) - time_of(samples, base + rise.first.offset);
     if (rise.marks < 2 || span <= 0 || (span < shortest_span && rise.marks < steady_marks)) return std::nullopt;
     return (rise.last.value - rise.first.value) / span;
@@ -112,7 +110,7 @@ Look look_through(const Attempt& attempt, const Tail& tail) {
 
 }  // namespace
 
-/// By the path of the log.
+/// What has been read so far, by the path of the log.
 struct Reader::Seen {
   std::map<std::string, Look> ended;
   std::map<std::string, Tail> followed;
@@ -144,8 +142,7 @@ std::optional<std::int64_t> epochs_in(std::string_view command) {
   for (const std::string_view flag :
        {"--epochs", "max_epochs", "max-epochs", "num_epochs", "num-epochs", "n_epochs", " epochs"}) {
     const auto at = command.rfind(flag);
-    if (at == std::string_view::npos || (logs::is_letter(flag[0]) && at > 0 && logs::is_letter(command[at - 1])))
-      continue;
+    if (at == std::string_view::npos || (is_letter(flag[0]) && at > 0 && is_letter(command[at - 1]))) continue;
     Scanner scanner{command, at + flag.size()};
     scanner.skip(" =");
     const auto epochs = scanner.integer();
@@ -154,7 +151,7 @@ std::optional<std::int64_t> epochs_in(std::string_view command) {
   return std::nullopt;
 }
 
-std::optional<double> slowdown_of(Reader::Seen& seen, const Job& job, const logs::Position& now) {
+std::optional<double> slowdown_of(Reader::Seen& seen, const Job& job, const Position& now) {
   const auto& settings = job.attempts.back().settings;
   if (!settings.under(Remedy::cpu_mode) || !now.rate) return std::nullopt;
   for (auto earlier = job.attempts.rbegin(); earlier != job.attempts.rend(); ++earlier) {

@@ -19,14 +19,14 @@ struct Progress {
   std::optional<double> epoch;
   std::optional<std::int64_t> epochs;
   std::optional<double> fraction;  ///< Of the whole run, from 0 to 1.
-  std::optional<double> rate;      ///< Steps a second; epochs, where it counts no steps.
+  std::optional<double> rate;      ///< Steps a second; epochs, for a job that counts no steps.
   std::optional<Millis> left;
   std::map<std::string, double> metrics;
   std::optional<double> slowdown;  ///< After a fall back to the CPU: how many times slower than before.
   std::vector<Warning> warnings;   ///< `nan_loss`.
 };
 
-/// Asked again, as by `top`, it reads only what has been written since.
+/// Reads jobs' progress. When asked about a job again, as by `top`, it reads only the new output.
 class Reader {
  public:
   struct Seen;
@@ -34,7 +34,7 @@ class Reader {
   Reader();
   ~Reader();
 
-  /// Of its last attempt. Reads a bounded part of its files; nothing if they show no progress.
+  /// The progress of the job's last attempt, from a bounded part of that attempt's files; nothing if they show none.
   std::optional<Progress> read(const Job& job, Time now);
 
  private:
@@ -56,7 +56,7 @@ std::vector<Sample> read_samples(const Attempt& attempt);
 /// When the output reached this offset, in seconds since the attempt began.
 double time_of(const std::vector<Sample>& samples, std::int64_t offset);
 
-/// Fills in `progress`, and adds its warnings, in this job's JSON.
+/// Fills in `progress` and `warnings` in the job's JSON.
 void add_to_json(Json& json, const Job& job, const Progress& progress);
 
 }  // namespace trainctl::logs

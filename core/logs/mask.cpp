@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
-#include <sstream>
 #include <tuple>
 #include <unordered_set>
 
 #include <re2/re2.h>
 
+#include "base/text.hpp"
 #include "logs/scanner.hpp"
 
 namespace trainctl::logs {
@@ -20,18 +19,14 @@ constexpr std::string_view cut_mark = "…";
 bool is_quote(char c) { return c == '"' || c == '\''; }
 bool is_space(char c) { return static_cast<unsigned char>(c) <= ' '; }
 
+re2::StringPiece piece(std::string_view text) { return {text.data(), text.size()}; }
+
 /// In lower case: "--hub.apiKey2" has hub, api and key.
 std::vector<std::string> words_in(std::string_view name) {
+  static const RE2 next_word("([A-Z]+[a-z]*|[a-z]+)", RE2::Latin1);
   std::vector<std::string> words;
-  char before = ' ';
-  for (const char c : name) {
-    if (is_letter(c)) {
-      if (!is_letter(before)) words.emplace_back();
-      if (is_upper(c) && is_lower(before)) words.emplace_back();
-      words.back() += static_cast<char>(std::tolower(c));
-    }
-    before = c;
-  }
+  auto rest = piece(name);
+  for (std::string word; RE2::FindAndConsume(&rest, next_word, &word);) words.push_back(lower(word));
   return words;
 }
 
@@ -46,7 +41,7 @@ struct SecretPatterns {
   RE2 common{R"((?i:none|null|true|false|auto)|[\d.,-]{0,5}|.{0,3})", RE2::Latin1};
   RE2 dumped_line{R"((?m)^((?:\++ )?(?:export |declare -x )?[A-Z_][A-Z0-9_]+=)[^\r\n]+)", RE2::Latin1};
   RE2 dumped_map{R"((\benviron\(\{|['"](?:PATH|HOME|SHELL)['"]: )[^\r\n]+)", RE2::Latin1};
-  // In each, the first group stays and the rest goes.
+  // In each match, the first group stays and the rest is masked.
   std::array<RE2, 10> shapes{{
       {R"(()-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?)(?:-----END [A-Z ]*PRIVATE KEY-----|$))", RE2::Latin1},
       {R"(()(?:[A-Za-z0-9+/=]+\r?\n)+-----END [A-Z ]*PRIVATE KEY-----)", RE2::Latin1},
@@ -77,9 +72,7 @@ const SecretPatterns& secret_patterns() {
   return instance;
 }
 
-re2::StringPiece piece(std::string_view text) { return {text.data(), text.size()}; }
-
-/// Just past the quote that closes the one at `at`; the end of the line if there is none.
+/// Just past the next `quote` from `at` on; the end of the line if there is none.
 std::size_t past_quoted(std::string_view text, std::size_t at, char quote) {
   for (; at < text.size() && text[at] != '\n'; ++at) {
     if (text[at] == quote) return at + 1;
@@ -127,6 +120,38 @@ bool names_a_field(std::string_view word) {
       word, {"sort", "primary", "cache", "text", "input", "output", "label", "target", "prompt", "image", "metric"});
 }
 
+/// Whether a flag, key or variable is named like a secret: `HF_TOKEN` is, `pad_token` and `max_tokens` are not.
+bool is_secret_name(std::string_view name) {
+  const auto words = words_in(name);
+  if (words.empty()) return false;
+  const auto& last = words.back();
+  const std::string_view before = words.size() > 1 ? std::string_view(words[words.size() - 2]) : "";
+  if (last.ends_with("token")) {
+    return !is_among(before, {"pad",     "eos",         "bos",         "unk",   "sep",   "cls",  "mask",
+                              "start",   "end",         "stop",        "per",   "next",  "last", "first",
+                              "special", "placeholder", "initializer", "image", "class", "ms",   "s"});
+  }
+  if (last == "key") {
+    // A name in capitals is a variable's, and variables are named after any vendor: GEMINI_KEY.
+    if (std::ranges::none_of(name, is_lower)) return !names_a_field(before);
+    return name == "--key" ||
+           is_among(before, {"api",    "access",  "secret", "private",    "auth",   "license",      "wandb",
+                             "app",    "account", "client", "encryption", "master", "subscription", "signing",
+                             "openai", "hf",      "comet",  "aws",        "kaggle", "service"});
+  }
+  if (last == "pass" && name.ends_with("_PASS"))
+    return !is_among(before, {"first", "second", "single", "forward", "backward"});
+  if (last == "pass") return name == "--pass" || is_among(before, {"db", "user", "smtp", "proxy", "ftp", "admin"});
+  if (last == "pwd") return name != "PWD";
+  if (last == "sig" || last == "signature") return name == "sig" || name.ends_with("Signature");
+  if (is_among(last, {"auth", "credential", "credentials", "creds", "pat", "dsn", "webhook"})) return true;
+  if (is_among(last, {"file", "path", "dir", "name", "env", "stdin", "error"})) return false;
+  return (before == "webhook" && last == "url") || std::ranges::any_of(words, [](const std::string& word) {
+           return word.ends_with("password") || word.ends_with("passwd") || word.ends_with("secret") ||
+                  is_among(word, {"passphrase", "apikey", "accesskey", "secretkey"});
+         });
+}
+
 /// For the value of `--gemini-key`, which `--caption-key text` is not.
 bool may_be_key(std::string_view name, std::string_view value) {
   return looks_random(value) ||
@@ -162,7 +187,7 @@ std::string mask_named(std::string_view text, std::vector<Assignment>& found) {
     const char within = groups[2].empty() && start > 0 && is_quote(text[start - 1]) ? text[start - 1] : '\0';
     const bool in_url = start > 0 && (text[start - 1] == '?' || text[start - 1] == '&');
     const auto end_in = [&](std::string_view part) { return end_of_value(part, at, within, in_url ? "&\"'" : ""); };
-    // Its beginning decides, since a value that stays is searched again for names.
+    // Only the value's beginning is judged, since a value that stays is searched again for names.
     if (!is_secret && !may_be_key(name, unquoted(text.substr(at, end_in(text.substr(0, at + longest_key)) - at))))
       continue;
     const auto end = end_in(text);
@@ -210,37 +235,6 @@ void mask_each(std::string& text, std::string_view lead, std::string_view value,
 
 }  // namespace
 
-bool is_secret_name(std::string_view name) {
-  const auto words = words_in(name);
-  if (words.empty()) return false;
-  const auto& last = words.back();
-  const std::string_view before = words.size() > 1 ? std::string_view(words[words.size() - 2]) : "";
-  if (last.ends_with("token")) {
-    return !is_among(before, {"pad",     "eos",         "bos",         "unk",   "sep",   "cls",  "mask",
-                              "start",   "end",         "stop",        "per",   "next",  "last", "first",
-                              "special", "placeholder", "initializer", "image", "class", "ms",   "s"});
-  }
-  if (last == "key") {
-    // In capitals it is a variable, and those are named after any vendor: GEMINI_KEY.
-    if (std::ranges::none_of(name, is_lower)) return !names_a_field(before);
-    return name == "--key" ||
-           is_among(before, {"api",    "access",  "secret", "private",    "auth",   "license",      "wandb",
-                             "app",    "account", "client", "encryption", "master", "subscription", "signing",
-                             "openai", "hf",      "comet",  "aws",        "kaggle", "service"});
-  }
-  if (last == "pass" && name.ends_with("_PASS"))
-    return !is_among(before, {"first", "second", "single", "forward", "backward"});
-  if (last == "pass") return name == "--pass" || is_among(before, {"db", "user", "smtp", "proxy", "ftp", "admin"});
-  if (last == "pwd") return name != "PWD";
-  if (last == "sig" || last == "signature") return name == "sig" || name.ends_with("Signature");
-  if (is_among(last, {"auth", "credential", "credentials", "creds", "pat", "dsn", "webhook"})) return true;
-  if (is_among(last, {"file", "path", "dir", "name", "env", "stdin", "error"})) return false;
-  return (before == "webhook" && last == "url") || std::ranges::any_of(words, [](const std::string& word) {
-           return word.ends_with("password") || word.ends_with("passwd") || word.ends_with("secret") ||
-                  is_among(word, {"passphrase", "apikey", "accesskey", "secretkey"});
-         });
-}
-
 bool is_secret_variable(std::string_view name, std::string_view value) {
   if (is_secret_name(name)) return true;
   if (is_path_or_url(value)) return false;
@@ -259,17 +253,12 @@ std::vector<Assignment> secrets_in_variable(const std::string& name, const std::
   std::vector<Assignment> secrets;
   if (is_secret_variable(name, value)) {
     secrets.push_back({name, value});
-    // As it stands in the address of a request.
-    auto encoded = value;
-    RE2::GlobalReplace(&encoded, R"(\+)", "%2B");
-    RE2::GlobalReplace(&encoded, "/", "%2F");
-    RE2::GlobalReplace(&encoded, "=", "%3D");
-    secrets.push_back({name, std::move(encoded)});
+    // As the value stands in the address of a request.
+    secrets.push_back({name, replace_all(replace_all(replace_all(value, "+", "%2B"), "/", "%2F"), "=", "%3D")});
   }
   if (value.find("://") == npos) return secrets;
   mask_secrets(value, secrets);
-  std::istringstream parts(value);
-  for (std::string part; std::getline(parts, part, '/');) {
+  for (const auto& part : split(value, '/')) {
     if (part.find('.') == npos && has_random_part(part)) secrets.push_back({name, part});
   }
   return secrets;
@@ -358,32 +347,26 @@ std::string mask_values(std::string_view text, std::vector<Assignment> variables
   return result;
 }
 
-std::vector<std::string> parts_shown(std::string_view text, std::string_view secret) {
-  constexpr std::size_t telling_length = 10;
-  std::vector<std::string> parts;
-  // Their parts are those of harmless paths and addresses too.
-  if (is_path_or_url(secret)) return parts;
-  std::unordered_set<std::string_view> windows;
-  for (std::size_t at = 0; at + telling_length <= secret.size(); ++at)
-    windows.insert(secret.substr(at, telling_length));
-  for (std::size_t start = 0; !windows.empty() && start + telling_length <= text.size(); ++start) {
-    auto end = start;
-    while (windows.contains(text.substr(end, telling_length))) ++end;
-    if (end > start) parts.emplace_back(text.substr(start, end - start + telling_length - 1));
-    start = end;
-  }
-  // A secret of several words may be cut after its first few characters.
-  for (auto cut = text.find(cut_mark); cut != npos; cut = text.find(cut_mark, cut + 1)) {
-    for (auto length = std::min({cut, secret.size(), telling_length}); length >= 4; --length) {
-      if (text.substr(cut - length, length) == secret.substr(0, length)) parts.emplace_back(secret.substr(0, length));
-    }
-  }
-  return parts;
-}
-
 void add_parts_shown(std::string_view text, std::vector<Assignment>& secrets) {
-  for (const auto& [name, value] : std::vector(secrets)) {
-    for (auto& part : parts_shown(text, value)) secrets.push_back({name, std::move(part)});
+  constexpr std::size_t telling_length = 10;
+  for (const auto& [name, secret] : std::vector(secrets)) {
+    // The parts of a path or a URL are those of harmless paths and addresses too.
+    if (is_path_or_url(secret)) continue;
+    std::unordered_set<std::string_view> windows;
+    for (std::size_t at = 0; at + telling_length <= secret.size(); ++at)
+      windows.insert(std::string_view(secret).substr(at, telling_length));
+    for (std::size_t start = 0; !windows.empty() && start + telling_length <= text.size(); ++start) {
+      auto end = start;
+      while (windows.contains(text.substr(end, telling_length))) ++end;
+      if (end > start) secrets.push_back({name, std::string(text.substr(start, end - start + telling_length - 1))});
+      start = end;
+    }
+    // A secret of several words may be cut after its first few characters.
+    for (auto cut = text.find(cut_mark); cut != npos; cut = text.find(cut_mark, cut + 1)) {
+      for (auto length = std::min({cut, secret.size(), telling_length}); length >= 4; --length) {
+        if (secret.starts_with(text.substr(cut - length, length))) secrets.push_back({name, secret.substr(0, length)});
+      }
+    }
   }
 }
 

@@ -11,9 +11,6 @@ namespace trainctl::logs {
 /// credentials in URLs and headers, private keys, and tokens of well-known shapes.
 std::string mask_secrets(std::string_view text);
 
-/// Whether a flag, key or variable is named like a secret: `HF_TOKEN` is, `pad_token` and `max_tokens` are not.
-bool is_secret_name(std::string_view name);
-
 /// Whether a variable of an environment may hold a secret, by its name or by a value that looks drawn at random.
 bool is_secret_variable(std::string_view name, std::string_view value);
 
@@ -22,7 +19,7 @@ struct Assignment {
   std::string value;
 };
 
-/// The same, and adds to `found` the secrets that had a name or were a URL's password.
+/// As `mask_secrets` above, and adds to `found` the secrets that had a name or were a URL's password.
 std::string mask_secrets(std::string_view text, std::vector<Assignment>& found);
 
 /// Masks the value of each variable that a shell command assigns, and adds them to `found`.
@@ -31,16 +28,14 @@ std::string mask_assignments(std::string_view command, std::vector<Assignment>& 
 /// Masks what `env`, `export` and `print(os.environ)` print.
 std::string mask_environment_dumps(std::string_view text);
 
-/// Masks these variables' values. One that could be anything, such as `1` or `true`, is masked only after its name.
+/// Masks these variables' values. A common value, such as `1` or `true`, is masked only after its variable's name.
 std::string mask_values(std::string_view text, std::vector<Assignment> variables);
 
 /// The secrets that a variable may hold: its value, or the password and the random parts of a URL.
 std::vector<Assignment> secrets_in_variable(const std::string& name, const std::string& value);
 
-/// The parts of a secret that `text` shows, where a program has cut it short, wrapped it or printed one of its lines.
-std::vector<std::string> parts_shown(std::string_view text, std::string_view secret);
-
-/// Adds those parts of these secrets to them.
+/// Adds to `secrets` the parts of each that `text` shows, where a program has cut a secret short, wrapped it or printed
+/// one of its lines.
 void add_parts_shown(std::string_view text, std::vector<Assignment>& secrets);
 
 /// Masks the words that trainctl's own `…` has cut through, since what is left of a secret cannot be known as one.

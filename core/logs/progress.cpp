@@ -99,7 +99,7 @@ bool ProgressTracker::take(const Reading& reading, bool nested) {
   return true;
 }
 
-/// Whether a bar that does not say so is of an evaluation, or of some other work between the training's steps.
+/// Whether a bar whose label gives no hint belongs to an evaluation, or to other work between the training's steps.
 bool ProgressTracker::is_other_bar(const Reading& reading, bool nested) const {
   if (reading.style == Style::keras) {
     const bool is_redrawn = reading.step == reading.total && (reading.total == steps_.total || !steps_.total);

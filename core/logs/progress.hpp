@@ -31,9 +31,9 @@ struct Position {
   std::optional<std::int64_t> total;
   std::optional<double> epoch;  ///< As the job numbers it.
   std::optional<std::int64_t> epochs;
-  std::optional<double> fraction;  ///< Of the whole run. Nothing where only that of an epoch is known.
-  std::optional<double> rate;      ///< Steps a second, or epochs where there are no steps; by the lines' own word.
-  std::optional<double> left;      ///< Seconds for the whole run, likewise.
+  std::optional<double> fraction;  ///< Of the whole run. Nothing where only an epoch's fraction is known.
+  std::optional<double> rate;      ///< Steps a second, or epochs where there are no steps; as the lines give it.
+  std::optional<double> left;      ///< Seconds until the whole run ends, as the lines give them.
 };
 
 class ProgressTracker {
@@ -51,7 +51,7 @@ class ProgressTracker {
   void skip();
 
   [[nodiscard]] Position position() const;
-  /// The latest value of each.
+  /// The latest value of each metric.
   [[nodiscard]] const std::map<std::string, double>& metrics() const { return metrics_; }
   /// The name of a loss whose latest value is NaN or infinite; "grad_norm" where Trainer shows such a loss as 0.
   [[nodiscard]] std::optional<std::string> broken_metric() const;
@@ -79,11 +79,11 @@ class ProgressTracker {
 
   std::optional<std::int64_t> planned_epochs_;
   std::string partial_;
-  std::string wrapped_;  ///< The name that a bar's line ended with, whose value Rich has put on the next.
+  std::string wrapped_;  ///< The name that a bar's line ended with, whose value Rich put on the next line.
   bool amid_line_ = false;
   std::int64_t offset_ = 0;
 
-  Reading steps_;           ///< The latest that counted the training's steps, without its metrics.
+  Reading steps_;           ///< The latest reading that counted the training's steps, without its metrics.
   bool confirmed_ = false;  ///< Something showed that `steps_` is of a training, and not just any bar.
   std::optional<double> epoch_of_steps_;
   Reading epoch_bar_;

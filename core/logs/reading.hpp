@@ -1,4 +1,4 @@
-// What one line says about a training's progress, by itself. output/progress.hpp puts the lines together.
+// What one line says about a training's progress, by itself. logs/progress.hpp puts the lines together.
 #pragma once
 
 #include <cstdint>
@@ -25,8 +25,8 @@ struct Reading {
   std::optional<double> rate;  ///< Steps a second.
   std::optional<double> left;  ///< Seconds until `total`.
   std::vector<Metric> metrics;
-  bool aside = false;          ///< It is of something else: a download, a validation.
-  bool named = false;          ///< It calls itself training.
+  bool aside = false;          ///< The line is about other work: a download, a validation.
+  bool named = false;          ///< The line says that it is about the training.
   bool counts_epochs = false;  ///< A bar whose steps are epochs.
   bool from_zero = false;      ///< The first epoch is 0, though `epochs` is their number.
   bool epochs_done = false;    ///< `epoch` is how many are done, as in Trainer's 1.25.
@@ -34,7 +34,7 @@ struct Reading {
   [[nodiscard]] bool has_loss() const;
 };
 
-/// Of a line without control characters. `rest` is what was printed after a bar, which ends without a newline.
+/// Reads a line that has no control characters. `rest` is what was printed after a bar, which ends without a newline.
 Reading read_line(std::string_view line, std::string_view& rest);
 
 /// The counters and metrics of a line that is no bar, or of a bar's label.
@@ -44,7 +44,7 @@ Reading read_plain(std::string_view line, bool is_label = false);
 bool names_other_work(std::string_view text);
 bool names_training(std::string_view text);
 
-/// Any loss, and that of the training in particular.
+/// Whether a metric's name is that of any loss, or of the training's loss in particular.
 bool is_loss(std::string_view name);
 bool is_training_loss(std::string_view name);
 

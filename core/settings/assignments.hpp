@@ -12,7 +12,7 @@ namespace trainctl::settings {
 /// Empty for text that does not parse.
 std::vector<jobfile::LocatedValue> locate_toml_values(std::string_view text);
 
-/// Files with [sections]: INI and darknet's cfg.
+/// Files with [sections]: INI and darknet's cfg. A list or a map in brackets is passed over.
 std::vector<jobfile::LocatedValue> locate_ini_values(std::string_view text);
 
 /// The values of a Caffe layer that is for the test phase alone get `test` in front of their path.

@@ -28,19 +28,17 @@ std::string assigned_by(const Word& word) {
   return name.size() < word.text.size() && std::ranges::all_of(name, is_in_name) ? name : "";
 }
 
-bool is_one_of(const Word& word, std::string_view names) { return contains(names, strf(" {} ", word.text)); }
-
 /// Notes what a command other than a plain assignment may do to the script's variables.
 void note_effects(std::span<const Word> words, const Environment& environment, Doubts& doubts) {
-  while (words.size() > 1 && is_one_of(words[0], " builtin command time ")) words = words.subspan(1);
+  while (words.size() > 1 && is_listed(words[0].text, " builtin command time ")) words = words.subspan(1);
   const auto& program = words[0];
-  const bool activates = words.size() > 1 && is_one_of(words[1], " activate deactivate load ");
+  const bool activates = words.size() > 1 && is_listed(words[1].text, " activate deactivate load ");
   const bool names_variables =
-      is_one_of(program, " declare typeset local readonly unset let read mapfile readarray getopts ") ||
+      is_listed(program.text, " declare typeset local readonly unset let read mapfile readarray getopts ") ||
       (program.text == "printf" && words.size() > 1 && words[1].text == "-v");
   const bool is_exported_function = environment.contains(strf("BASH_FUNC_{}%%", program.text));
-  if (is_exported_function || is_one_of(program, " source . eval module ml workon ") ||
-      (activates && is_one_of(program, " conda mamba micromamba pyenv spack "))) {
+  if (is_exported_function || is_listed(program.text, " source . eval module ml workon ") ||
+      (activates && is_listed(program.text, " conda mamba micromamba pyenv spack "))) {
     doubts.doubt_all();
   } else if (names_variables) {
     for (const auto& word : words) {
@@ -113,7 +111,7 @@ class Splitter {
     return true;
   }
 
-  /// `before` is the character before it, and `ends_command` says whether any word stood before that.
+  /// `before` is the character before `mark`, and `ends_command` says whether a word preceded the operator.
   void follow_operator(char mark, char before, bool ends_command) {
     if (mark == '(') {
       if (++parts_ <= most_parts) folders_.push_back(folders_.back());
@@ -160,7 +158,7 @@ class Splitter {
   }
 
   void follow_keyword(const Word& word) {
-    if (is_one_of(word, " while until for ")) {
+    if (is_listed(word.text, " while until for ")) {
       ++loops_;
       doubts_->open(Block::loop);
     } else if (word.text == "done") {
@@ -168,9 +166,9 @@ class Splitter {
       doubts_->close(Block::loop);
     } else if (word.text == "if") {
       begin_branch();
-    } else if (is_one_of(word, " else elif ")) {
+    } else if (is_listed(word.text, " else elif ")) {
       next_branch();
-    } else if (is_one_of(word, " fi esac ")) {
+    } else if (is_listed(word.text, " fi esac ")) {
       end_branch();
     } else if (word.text == "{") {
       doubts_->open(std::exchange(defines_function_, false) ? Block::function : Block::group);
@@ -199,16 +197,15 @@ class Splitter {
   }
 
   void expand(Word& word, const jobfile::ShellPiece& piece) {
-    auto name = piece.text.substr(1);
+    std::string name(piece.text.substr(1));
     if (name.empty()) {
-      const auto rest = script_.substr(piece.offset + 1);
-      name = rest.substr(0, static_cast<std::size_t>(std::ranges::find_if_not(rest, is_in_name) - rest.begin()));
+      name = leading_name(script_.substr(piece.offset + 1));
       skip_until_ = piece.offset + 1 + name.size();
     } else if (name.starts_with('{') && name.ends_with('}')) {
       name = name.substr(1, name.size() - 2);
     }
     const auto fallback = name.find(":-");
-    const std::string variable(name.substr(0, fallback));
+    const auto variable = name.substr(0, fallback);
     auto value = value_of(variable);
     if (fallback != std::string_view::npos && !variables_.contains(variable) && value.value_or("").empty() &&
         !variable.starts_with("TRAINCTL_") && name.find_first_of("$`'\"\\") == std::string_view::npos) {
@@ -265,8 +262,8 @@ class Splitter {
   /// A file such as a venv's `activate` leaves the variables alone that it does not name. Returns false where that
   /// cannot be told, as after a program that may have written the file.
   bool follow_sourced_file(const std::vector<Word>& words) {
-    if (!*read_ || words.size() != 2 || !is_one_of(words[0], " source . ") || !words[1].literal) return false;
-    const auto is_sourcing = [](const Call& call) { return is_one_of(call.words[0], " source . set "); };
+    if (!*read_ || words.size() != 2 || !is_listed(words[0].text, " source . ") || !words[1].literal) return false;
+    const auto is_sourcing = [](const Call& call) { return is_listed(call.words[0].text, " source . set "); };
     if (folders_.back().empty() || !std::ranges::all_of(calls_, is_sourcing)) return false;
     const auto file = (*read_)(path_from(folders_.back(), words[1].text));
     if (!file || file->text.size() > longest_sourced_file) return false;
@@ -302,7 +299,7 @@ class Splitter {
     } else if (words_.size() == 1) {
       follow_keyword(words_[0]);
       exports_ = exports_ || words_[0].text == "export";
-      if (is_one_of(words_[0], " if then else elif fi do done while until esac ! { } export ")) words_.clear();
+      if (is_listed(words_[0].text, " if then else elif fi do done while until esac ! { } export ")) words_.clear();
     }
   }
 
@@ -330,7 +327,7 @@ class Splitter {
     }
     words.erase(words.begin(), program);
     if (!follow_sourced_file(words)) note_effects(words, *environment_, *doubts_);
-    is_under_test_ = is_under_test_ || is_one_of(words[0], " [ [[ test ");
+    is_under_test_ = is_under_test_ || is_listed(words[0].text, " [ [[ test ");
     const auto& name = words[0].text;
     if ((name == "for" || name == "read") && words.size() > 1) {
       variables_[words[name == "for" ? 1 : words.size() - 1].text].reset();
@@ -346,13 +343,14 @@ class Splitter {
   std::vector<std::string> folders_;  ///< One for each open subshell.
   const Environment* environment_;
   const FileReader* read_;
-  std::map<std::string, std::optional<std::string>> variables_;  ///< As last seen, which `doubts_` may not settle.
+  std::map<std::string, std::optional<std::string>>
+      variables_;  ///< As last assigned; see `doubts_` for whether that holds.
   Doubts* doubts_;
   std::vector<bool> moved_in_branch_;  ///< For each open `if` or `case`: whether its present branch has a `cd`.
   bool is_under_test_ = false;         ///< What follows in this list of commands may not run, and the script go on.
   bool may_have_moved_ = false;
   bool defines_function_ = false;
-  bool has_words_ = false;  ///< The command that is being read has any, keywords included.
+  bool has_words_ = false;  ///< The command that is being read has a word or a keyword.
   bool exports_ = false;
 
   std::vector<Call> calls_;
@@ -371,7 +369,7 @@ class Splitter {
 std::vector<Call> calls_in(const Command& command, const std::string& workdir, const Environment& environment,
                            const FileReader& read, bool follows_setup) {
   const auto script = jobfile::script_among(command);
-  // With words after the script, it is those that the program gets, as "$@".
+  // With words after the script, the program gets those words, as "$@".
   if (script && *script + 2 >= command.words.size()) {
     const auto split = [&](Doubts& doubts) {
       if (follows_setup || environment.contains("BASH_ENV") ||

@@ -8,16 +8,19 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "jobfile/placeholders.hpp"
 #include "jobfile/shell_commands.hpp"
+#include "settings/calls.hpp"
 #include "settings/splice.hpp"
-#include "settings/value_flow.hpp"
 
 namespace trainctl::settings {
 namespace {
 
 using jobfile::Span;
+using jobfile::words_of;
 using Texts = std::vector<std::string>;
-using Holders = ValueFlow::Holders;
+/// For each variable, the names of the placeholders whose values it may hold.
+using Holders = std::map<std::string, std::set<std::string>>;
 
 /// A program that reads text as code.
 struct Interpreter {
@@ -25,7 +28,7 @@ struct Interpreter {
   bool is_shell = true;
 };
 
-/// The words of one command that are code, and who reads its stdin as code.
+/// The words of one command that are code, and whether the interpreter reads its stdin as code too.
 struct Code {
   std::optional<Interpreter> reader;
   std::size_t first_word = 0;
@@ -33,11 +36,7 @@ struct Code {
   bool reads_stdin = false;
 };
 
-bool is_listed(std::string_view word, std::string_view names) {
-  return !contains(word, " ") && contains(names, strf(" {} ", word));
-}
-
-/// `python -c CODE`, `perl -e CODE`, or one of those with no script, which reads its stdin.
+/// `python -c CODE`, `perl -e CODE`, or such an interpreter with no script, which reads its stdin.
 Code code_of_interpreter(const Texts& words, std::size_t at, const std::string& name) {
   const char letter = name.starts_with("py") ? 'c' : 'e';
   auto next = at + 1;
@@ -112,15 +111,6 @@ Code code_in(const Texts& words) {
   return {};
 }
 
-Texts words_of(std::string_view script, const std::vector<Span>& spans) {
-  constexpr std::size_t longest_name = 4096;
-  Texts words;
-  words.reserve(spans.size());
-  for (const auto& word : spans)
-    words.push_back(jobfile::without_quotes(script.substr(word.offset, std::min(word.length, longest_name))));
-  return words;
-}
-
 /// The names of the files that the script runs as shell code.
 std::set<std::string> files_run(std::string_view script, const std::vector<jobfile::ShellCommand>& commands) {
   std::set<std::string> files;
@@ -150,6 +140,91 @@ std::optional<Interpreter> reader_of_written_file(std::string_view script, const
   }
   return std::nullopt;
 }
+
+/// Where a script's own shell writes the values of placeholders: at the placeholders, and wherever it expands a
+/// variable that may hold such a value. The order of the commands is left out of account.
+class ValueFlow {
+ public:
+  /// The key of `$1`, `$@` and their kin in Holders.
+  static constexpr const char* arguments = "@";
+
+  /// Follows the placeholders of these `names`. `holders` are the variables that the script starts with.
+  ValueFlow(std::string_view script, const std::vector<jobfile::ShellCommand>& commands, const jobfile::Names& names,
+            Holders holders)
+      : holders_(std::move(holders)) {
+    for (const auto& place : jobfile::find_shell_placeholders(script, names)) placeholders_[place.offset] = place.name;
+    jobfile::scan_shell(script, [&](const jobfile::ShellPiece& piece) {
+      const bool expands = piece.quoting == jobfile::Quoting::none || piece.quoting == jobfile::Quoting::expanding;
+      if (!expands || (piece.text != "$" && !piece.text.starts_with("${"))) return;
+      const auto rest = script.substr(piece.offset + (piece.text == "$" ? 1 : 2));
+      const bool is_argument = !rest.empty() && contains("123456789@*", rest.substr(0, 1));
+      expansions_[piece.offset] = is_argument ? arguments : leading_name(rest);
+    });
+    for (const auto& command : commands) {
+      if (command.words.empty()) continue;
+      const auto first = script.substr(command.words[0].offset);
+      const auto name = leading_name(first.substr(first.starts_with("function ") ? 9 : 0));
+      const auto rest = first.substr(name.size());
+      if (first.starts_with("function ") || rest.starts_with("()") || rest.starts_with(" ()")) functions_.insert(name);
+    }
+    // One round follows any chain of variables that is written in order; only loops and functions need more.
+    constexpr int most_rounds = 8;
+    bool has_grown = true;
+    for (int round = 0; has_grown && round < most_rounds; ++round) {
+      has_grown = false;
+      for (const auto& command : commands) has_grown = follow(script, command) || has_grown;
+    }
+  }
+
+  /// The placeholders whose values the shell writes in this part of the script.
+  [[nodiscard]] std::set<std::string> names_in(Span span) const {
+    const auto end = span.offset + span.length;
+    std::set<std::string> names;
+    std::for_each(placeholders_.lower_bound(span.offset), placeholders_.lower_bound(end),
+                  [&](const auto& placeholder) { names.insert(placeholder.second); });
+    std::for_each(expansions_.lower_bound(span.offset), expansions_.lower_bound(end), [&](const auto& expansion) {
+      if (const auto held = holders_.find(expansion.second); held != holders_.end())
+        names.insert(held->second.begin(), held->second.end());
+    });
+    return names;
+  }
+
+ private:
+  /// Returns whether a variable has gained a value.
+  bool follow(std::string_view script, const jobfile::ShellCommand& command) {
+    bool has_grown = false;
+    const auto give = [&](const std::string& variable, Span from, Span to) {
+      for (const auto& name : names_in({from.offset, to.offset + to.length - from.offset}))
+        has_grown = holders_[variable].insert(name).second || has_grown;
+    };
+    const auto text_of = [&](Span word) { return script.substr(word.offset, word.length); };
+    const auto& words = command.words;
+    for (std::size_t at = 0; at < words.size(); ++at) {
+      const auto text = text_of(words[at]);
+      const auto name = leading_name(text);
+      const auto rest = script.substr(words[at].offset + name.size());
+      if (rest.starts_with("=(") || rest.starts_with("+=(")) {
+        give(name, words[at], {words[at].offset + name.size(), std::min(rest.find(')'), rest.size())});
+      } else if (rest.starts_with('=') || rest.starts_with("+=")) {
+        give(name, words[at], words[at]);
+      } else if (at > 1 || at + 1 == words.size()) {
+        continue;
+      } else if (text == "for") {
+        give(leading_name(text_of(words[at + 1])), words[at], words.back());
+      } else if (text == "read") {
+        for (const auto& word : words) give(leading_name(text_of(word)), {}, {0, script.size()});
+      } else if (text == "set" || functions_.contains(name)) {
+        give(arguments, words[at], words.back());
+      }
+    }
+    return has_grown;
+  }
+
+  std::map<std::size_t, std::string> placeholders_;  ///< The placeholders' names, by offset.
+  std::map<std::size_t, std::string> expansions_;    ///< The expanded variables' names, by offset.
+  std::set<std::string> functions_;
+  Holders holders_;
+};
 
 class Checker {
  public:

@@ -4,13 +4,17 @@
 
 #include "base/text.hpp"
 #include "settings/assignments.hpp"
+#include "settings/splice.hpp"
 
 namespace trainctl::settings {
 namespace {
 
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
-std::vector<jobfile::LocatedValue> values_of(const Document& document, const std::string& text) {
+std::vector<jobfile::LocatedValue> values_of(const Document& document) {
+  auto text = document.file.text;
+  // Empty lines in the place of the mark leave every offset as it is.
+  if (text.starts_with(byte_order_mark)) text.replace(0, byte_order_mark.size(), byte_order_mark.size(), '\n');
   switch (document.format) {
     case Format::yaml: return jobfile::locate_yaml_values(text);
     // YAML does not take JSON's escapes for the halves of a character. These stand-ins leave every offset as it is.
@@ -24,19 +28,13 @@ std::vector<jobfile::LocatedValue> values_of(const Document& document, const std
   return locate_ini_values(text);
 }
 
-/// The written keys of a file, by their names. Several may have one name, as in a list of maps.
-std::map<std::string, Entries> written_keys(const Document& document) {
-  std::map<std::string, Entries> keys;
+/// Where a program has saved this key: in its old place, or else inside a new section. `old_keys` are the keys it read.
+Entries saved_as(const std::string& key, const Document& document,
+                 const std::map<std::string, std::vector<std::string>>& old_keys) {
+  std::map<std::string, Entries> keys;  // Several may have one name, as in a list of maps.
   for (auto& entry : entries_of(document)) {
     if (!entry.is_inherited && entry.at.length > 0) keys[entry.key].push_back(std::move(entry));
   }
-  return keys;
-}
-
-/// Where a program has saved this key: in its old place, or else inside a new section. `old_keys` are those it read.
-Entries saved_as(const std::string& key, const Document& document,
-                 const std::map<std::string, std::vector<std::string>>& old_keys) {
-  auto keys = written_keys(document);
   const auto moved = std::ranges::find_if(
       keys, [&](const auto& other) { return other.first.ends_with("." + key) && !old_keys.contains(other.first); });
   return keys.contains(key) || moved == keys.end() ? keys[key] : moved->second;
@@ -77,24 +75,20 @@ std::optional<Format> format_of(std::string_view path) {
 }
 
 Entries entries_of(const Document& document) {
-  const auto start = document.file.text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
   Entries entries;
-  for (auto& found : values_of(document, document.file.text.substr(start))) {
+  for (auto& found : values_of(document)) {
     // DeepSpeed writes a switch as `"fp16": {"enabled": true}`.
     if (found.path.size() > 1 && found.path.back() == "enabled") {
       found.path.pop_back();
       found.keys.pop_back();
     }
     const auto spelling = join(found.path, ".");
-    for (auto& alias : found.aliases) alias.offset += start;
-    if (found.merge_key) found.merge_key->offset += start;
-    if (found.overrides) *found.overrides += start;
     entries.push_back({.key = normalize(spelling),
                        .spelling = spelling,
                        .value = std::move(found.value),
                        .form = Entry::Form::in_file,
-                       .at = {found.at.offset + start, found.at.length},
-                       .key_at = {found.keys.back().offset + start, found.keys.back().length},
+                       .at = found.at,
+                       .key_at = found.keys.back(),
                        .in_braces = found.in_braces,
                        .aliases = std::move(found.aliases),
                        .is_inherited = found.is_inherited,
@@ -115,8 +109,8 @@ std::string render_value(Format format, const std::string& value, std::string_vi
   return strf("\"{}\"", replace_all(replace_all(replace_all(value, "\\", "\\\\"), "\"", "\\\""), "\n", "\\n"));
 }
 
-std::pair<jobfile::Span, std::string> insertion(const Document& document, const Entry& neighbour,
-                                                const std::string& key, const std::string& value) {
+std::pair<std::size_t, std::string> insertion(const Document& document, const Entry& neighbour, const std::string& key,
+                                              const std::string& value) {
   const auto& text = document.file.text;
   auto at = neighbour.merge_key.value_or(neighbour.key_at).offset;
   if (at > 0 && (text[at - 1] == '"' || text[at - 1] == '\'')) --at;
@@ -124,16 +118,10 @@ std::pair<jobfile::Span, std::string> insertion(const Document& document, const 
   const bool assigns = format == Format::toml || format == Format::cfg;
   auto line = strf("{}{} {}", format == Format::json ? strf("\"{}\"", key) : key, assigns ? " =" : ":",
                    render_value(format, value));
-  if (neighbour.in_braces) return {{at, 0}, line + ", "};
+  if (neighbour.in_braces) return {at, line + ", "};
   const auto line_start = text.rfind('\n', at) + 1;
   const auto column = at - (line_start == 0 && text.starts_with(byte_order_mark) ? byte_order_mark.size() : line_start);
-  return {{at, 0}, strf("{}{}{}", line, contains(text, "\r\n") ? "\r\n" : "\n", std::string(column, ' '))};
-}
-
-std::string with_changes(std::string text, const TextChanges& changes) {
-  std::for_each(changes.rbegin(), changes.rend(),
-                [&](const auto& change) { text.replace(change.first.first, change.first.second, change.second); });
-  return text;
+  return {at, strf("{}{}{}", line, contains(text, "\r\n") ? "\r\n" : "\n", std::string(column, ' '))};
 }
 
 std::string with_users_values(const ChangedFile& file, const std::string& saved) {
@@ -169,7 +157,7 @@ std::string with_users_values(const ChangedFile& file, const std::string& saved)
       } else {
         change[extent_of(entry, result)] = "";
       }
-      result = with_changes(std::move(result), change);
+      result = with_changes(result, change);
     }
   }
   return result;

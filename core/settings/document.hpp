@@ -7,13 +7,12 @@
 #include <string>
 
 #include "settings/entry.hpp"
-#include "settings/file_reader.hpp"
 
 namespace trainctl::settings {
 
 enum class Format : std::uint8_t { yaml, json, toml, cfg, prototxt, python };
 
-/// By the extension. Python is left out: no such file is taken for a config file by its name alone.
+/// The format that the extension shows. Python is left out: no such file is taken for a config file by its name alone.
 std::optional<Format> format_of(std::string_view path);
 
 struct Document {
@@ -22,19 +21,15 @@ struct Document {
   Entry reference;  ///< The flag or key that names it.
 };
 
-/// Its keys, each as written in the file; none if it does not parse. Their `document` is left to the caller.
+/// The document's keys, each as written in the file; none if it does not parse. Their `document` is left to the caller.
 Entries entries_of(const Document& document);
 
 /// `value` as the format writes it. `old` is the text that it replaces, whose quoting it follows.
 std::string render_value(Format format, const std::string& value, std::string_view old = {});
 
-/// An edit that puts a new key just before `neighbour`.
-std::pair<jobfile::Span, std::string> insertion(const Document& document, const Entry& neighbour,
-                                                const std::string& key, const std::string& value);
-
-/// New text, by the offset and the length of what it replaces. No two overlap.
-using TextChanges = std::map<std::pair<std::size_t, std::size_t>, std::string>;
-std::string with_changes(std::string text, const TextChanges& changes);
+/// The offset and the text that put a new key just before `neighbour`.
+std::pair<std::size_t, std::string> insertion(const Document& document, const Entry& neighbour, const std::string& key,
+                                              const std::string& value);
 
 /// A config file as one attempt is to read it.
 struct ChangedFile {
@@ -44,7 +39,7 @@ struct ChangedFile {
   std::string copy;  ///< The path that the command names instead, if any.
 };
 
-/// `saved` is what a program wrote back after it had read the changed text. This is the same, with the user's values
+/// `saved` is what a program wrote back after it had read the changed text. Returns `saved` with the user's values
 /// wherever it still has trainctl's.
 std::string with_users_values(const ChangedFile& file, const std::string& saved);
 

@@ -29,9 +29,9 @@ class Doubts {
 
   /// The variable has just got a value that the text gives.
   void settle(const std::string& variable);
-  /// It has, or may have, got another.
+  /// The variable has, or may have, got a value that the text does not give.
   void doubt(const std::string& variable);
-  /// After `source`, `eval` and their like.
+  /// Doubts every variable, as after `source`, `eval` and their like.
   void doubt_all();
 
   void open(Block block);

@@ -67,8 +67,8 @@ void Editor::set(const Entry& entry, const std::string& value) {
   }
 }
 
-// No other key may change with it. So a merged key is overridden in its own map, and the keys that repeat a changed
-// value are given the old one, unless they are set too or are named for the same setting.
+// No other key may change with the entry. So a merged key is overridden in its own map, and the keys that repeat a
+// changed value are given the old one, unless they are set too or are named for the same setting.
 void Editor::set_in_file(const Entry& entry, const std::string& value) {
   const auto& document = program_->documents.at(entry.document);
   const auto old = document.file.text.substr(entry.at.offset, entry.at.length);
@@ -116,10 +116,10 @@ void Editor::drop(const Entry& entry) {
   }
   edit_of(entry.word).dropped = true;
   // A switch may stand before a word that is not its own. What a dropped flag takes names devices.
-  const bool is_its_value =
+  const bool takes_next_word =
       !entry.literal || entry.value == "all" ||
       entry.value.substr(entry.value.rfind(':') + 1).find_first_not_of("0123456789,-") == std::string::npos;
-  if (entry.form == Form::spaced && is_its_value) edit_of(entry.word + 1).dropped = true;
+  if (entry.form == Form::spaced && takes_next_word) edit_of(entry.word + 1).dropped = true;
 }
 
 void Editor::rename(const Entry& entry, std::string_view from, std::string_view to) {
@@ -171,8 +171,8 @@ void Editor::add_beside(const Entry& neighbour, const std::string& key, const st
 }
 
 void Editor::insert(std::size_t document, const Entry& neighbour, const std::string& key, const std::string& value) {
-  const auto [at, text] = insertion(program_->documents.at(document), neighbour, key, value);
-  files_[document][{at.offset, 0}] += text;
+  const auto [offset, text] = insertion(program_->documents.at(document), neighbour, key, value);
+  files_[document][{offset, 0}] += text;
 }
 
 void Editor::add_to_launcher(const Stage& stage, const std::string& key, const std::string& value) {
@@ -188,7 +188,7 @@ void Editor::append(const std::vector<std::string>& words) {
 }
 
 void Editor::change_files(const CopyPlacer& place_copy, std::vector<ChangedFile>& changed) {
-  // From the last, since a file comes after the one that refers to it.
+  // From the last file, since each comes after the file that refers to it.
   for (auto number = program_->documents.size(); number-- > 0;) {
     const auto& document = program_->documents[number];
     for (const auto& [place, change] : overrides_) {
@@ -201,7 +201,7 @@ void Editor::change_files(const CopyPlacer& place_copy, std::vector<ChangedFile>
     ChangedFile file{document.file.path, document.file.text, with_changes(document.file.text, changes->second),
                      place_copy(*program_, document)};
     if (!file.copy.empty()) {
-      // Beside the original, it is named as the original was: from the same folder, or through the same links.
+      // A copy beside the original is named as the original was: from the same folder, or through the same links.
       const auto& named = document.reference.value;
       const auto folder_of = [](const std::string& path) { return path.substr(0, path.rfind('/') + 1); };
       set(document.reference,
@@ -212,23 +212,17 @@ void Editor::change_files(const CopyPlacer& place_copy, std::vector<ChangedFile>
   }
 }
 
-std::vector<WordEdit> Editor::edits() const {
-  auto words = words_;
-  const auto add_after = [&](std::size_t word, const std::vector<std::string>& more) {
-    auto& edit = words.try_emplace(word, WordEdit{.word = program_->call.words.at(word)}).first->second;
-    edit.after.insert(edit.after.end(), more.begin(), more.end());
-  };
+std::vector<WordEdit> Editor::take_edits() {
   // argparse, which reads Hydra's overrides, wants them all in a row.
-  const auto last = program_->call.words.size() - 1;
-  auto last_override = last;
+  auto last_override = program_->call.words.size() - 1;
   for (const auto& entry : program_->entries) {
     if (is_bare(entry) && program_->uses_hydra()) last_override = entry.word;
   }
-  for (const auto& [key, flag] : new_flags_) add_after(last_override, flag);
-  if (!appended_.empty()) add_after(last_override, appended_);
+  for (const auto& [key, flag] : new_flags_) std::ranges::copy(flag, std::back_inserter(edit_of(last_override).after));
+  for (const auto& word : appended_) edit_of(last_override).after.push_back(word);
   std::vector<WordEdit> all;
-  all.reserve(words.size());
-  for (auto& [word, edit] : words) all.push_back(std::move(edit));
+  all.reserve(words_.size());
+  for (auto& [word, edit] : words_) all.push_back(std::move(edit));
   return all;
 }
 

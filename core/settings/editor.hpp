@@ -35,7 +35,8 @@ class Editor {
   /// Adds the changed files to `changed`, and has the program name the copy of each that needs one.
   void change_files(const CopyPlacer& place_copy, std::vector<ChangedFile>& changed);
 
-  [[nodiscard]] std::vector<WordEdit> edits() const;
+  /// The edits to the command's words. Call it once, after all changes.
+  std::vector<WordEdit> take_edits();
   /// The new values of a notebook's entries.
   [[nodiscard]] const std::vector<std::pair<Entry, std::string>>& assigned() const { return assigned_; }
   /// The keys that the program had not had.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <map>
 
 #include "base/text.hpp"
 #include "jobfile/field.hpp"
@@ -26,29 +27,14 @@ bool is_key(std::string_view text) {
          std::ranges::all_of(text, [](char c) { return is_letter_or_digit(c) || contains("_.+-/@", {&c, 1}); });
 }
 
-/// One of a table's keys, ready to be compared.
-class Pattern {
- public:
-  explicit Pattern(const std::string& written)
-      : written_(written),
-        key_(normalize(written.substr(0, written.find('=')))),
-        tail_("." + key_),
-        is_wild_(contains(key_, "*")) {}
-
-  [[nodiscard]] bool names(const Entry& entry) const {
-    if (written_.starts_with("--")) return entry.spelling.starts_with("--") && fits(key_, entry.key);
-    if (written_.starts_with('-')) return entry.spelling == written_ && entry.key == key_;
-    if (written_.ends_with('=')) return entry.is_flag() && !entry.spelling.starts_with('-') && entry.key == key_;
-    if (is_wild_) return fits(key_, entry.key) || fits("*" + tail_, entry.key);
-    return entry.key == key_ || entry.key.ends_with(tail_);
-  }
-
- private:
-  std::string written_;
-  std::string key_;
-  std::string tail_;
-  bool is_wild_;
-};
+/// Whether a table's key, as `written` there and normalized to `key`, names the entry.
+bool is_named_by(const Entry& entry, const std::string& written, const std::string& key) {
+  if (written.starts_with("--")) return entry.spelling.starts_with("--") && fits(key, entry.key);
+  if (written.starts_with('-')) return entry.spelling == written && entry.key == key;
+  if (written.ends_with('=')) return entry.is_flag() && !entry.spelling.starts_with('-') && entry.key == key;
+  if (contains(key, "*")) return fits(key, entry.key) || fits("*." + key, entry.key);
+  return entry.key.ends_with(key) && (entry.key == key || entry.key.ends_with("." + key));
+}
 
 }  // namespace
 
@@ -97,10 +83,11 @@ Entries flags_in(std::span<const Word> words, std::size_t begin, std::size_t end
 }
 
 Entries matching(const Entries& entries, const Keys& keys) {
-  const std::vector<Pattern> patterns(keys.begin(), keys.end());
+  std::map<std::string, std::string> normalized;
+  for (const auto& key : keys) normalized[key] = normalize(key.substr(0, key.find('=')));
   Entries found;
   std::ranges::copy_if(entries, std::back_inserter(found), [&](const Entry& entry) {
-    return std::ranges::any_of(patterns, [&](const Pattern& pattern) { return pattern.names(entry); });
+    return std::ranges::any_of(normalized, [&](const auto& key) { return is_named_by(entry, key.first, key.second); });
   });
   return found;
 }

@@ -20,7 +20,7 @@ struct Entry {
     positional,  ///< value
     in_file,
     overridden,  ///< In a file that is never copied, since a flag of the same name beats it.
-    parameter,   ///< A notebook's: given by the job, or in the cell tagged `parameters`.
+    parameter,   ///< A notebook's parameter: given by the job, or in the cell tagged `parameters`.
     variable,    ///< Assigned at the top level of another cell.
   };
 
@@ -32,9 +32,9 @@ struct Entry {
 
   std::size_t word = 0;  ///< For a flag: the place of its first word in its call.
 
-  std::size_t document = 0;  ///< For a key: its file among the program's,
-  jobfile::Span at;          ///< where its value is written,
-  jobfile::Span key_at;      ///< and where the last part of its name is.
+  std::size_t document = 0;  ///< For a key: the index of its file in Program::documents.
+  jobfile::Span at;          ///< Where a key's value is written.
+  jobfile::Span key_at;      ///< Where the last part of a key's name is written.
   bool in_braces = false;
 
   // As in jobfile::LocatedValue.
@@ -45,9 +45,9 @@ struct Entry {
 
   [[nodiscard]] bool is_flag() const { return form < Form::in_file; }
   [[nodiscard]] bool is_in_notebook() const { return form >= Form::parameter; }
-  /// For a switch: whether it is on. A flag alone is, and so is one before a word that is no boolean.
+  /// For a switch: whether it is on. A flag alone is on, and so is a flag before a word that is no boolean.
   [[nodiscard]] std::optional<bool> switched() const;
-  /// Its value, if that is a whole number of at least `least`.
+  /// The value, if that is a whole number of at least `least`.
   [[nodiscard]] std::optional<std::int64_t> number(std::int64_t least = 1) const;
 };
 
@@ -59,7 +59,7 @@ std::string normalize(std::string_view key);
 Entries flags_in(std::span<const Word> words, std::size_t begin, std::size_t end);
 
 /// The entries that any of `keys` names. A key names the last parts of a dotted one too, and may have wildcards.
-/// One that starts with `-` must be spelled so; one that ends with `=` must be given as key=value.
+/// A key that starts with `-` must be spelled so; a key that ends with `=` must be given as key=value.
 Entries matching(const Entries& entries, const Keys& keys);
 
 /// Whether the text, cut at everything but letters and digits, has one of these words.

@@ -27,7 +27,7 @@ bool takes_name(std::string_view key) {
                         ' '));
 }
 
-/// The same for the word before a value, which may be no flag at all.
+/// Whether a path or a name follows this word, which may be no flag at all.
 bool leads_to_name(std::string_view word) {
   if (word == ">" || word == "cd") return true;
   if (word.ends_with(':')) return takes_name(word.substr(0, word.size() - 1));
@@ -121,7 +121,7 @@ ScriptWords::ScriptWords(std::string_view script) : script_(script) {
 }
 
 bool ScriptWords::is_in_path_or_name(jobfile::Span at) const {
-  // The innermost word that holds it begins last. A here-document is in none.
+  // The innermost word that holds `at` begins last. A here-document is in no word.
   auto next = words_.upper_bound(at.offset);
   for (std::size_t tries = 0; next != words_.begin() && tries < reach; ++tries) {
     const auto& [word, key] = (--next)->second;

@@ -23,7 +23,7 @@ bool is_in_path_or_name(std::string_view text, jobfile::Span at, std::string_vie
 /// The name of the value that this placeholder stands for: its own, or that of its setting's first value.
 std::string value_name(std::string_view text, const jobfile::Placeholder& place, std::string_view key);
 
-/// The same questions for the places of a bash script.
+/// `is_in_path_or_name` and `value_name` for the places of a bash script.
 class ScriptWords {
  public:
   explicit ScriptWords(std::string_view script);

@@ -35,16 +35,20 @@ Environment devices_in(const std::vector<Program>& programs) {
   return devices;
 }
 
-/// With each shell script in the place of the programs that it runs. Those cannot be changed, but they can be counted.
+/// The first shell script among the program's words.
+std::optional<File> script_of(const Program& program, const FileReader& read) {
+  const auto& words = program.call.words;
+  const auto script = std::ranges::find_if(words, [](const Word& word) { return word.text.ends_with(".sh"); });
+  return script == words.end() ? std::nullopt : read(path_from(program.call.folder, script->text));
+}
+
+/// The survey's programs, with each shell script replaced by the programs in it, whose GPUs can then be counted.
 std::vector<Program> with_scripts_opened(const Survey& survey) {
   const auto& [table, environment, read, refused, cells] = survey.inputs;
   std::vector<Program> programs;
   for (const auto& program : survey.programs) {
-    const auto& words = program.call.words;
     const bool is_shell = program.name == "bash" || program.name == "sh" || program.name.ends_with(".sh");
-    const auto script = std::ranges::find_if(words, [](const Word& word) { return word.text.ends_with(".sh"); });
-    const auto file =
-        is_shell && script != words.end() ? read(path_from(program.call.folder, script->text)) : std::nullopt;
+    const auto file = is_shell ? script_of(program, read) : std::nullopt;
     auto inner =
         file ? programs_in({.command = {{file->text}, true}, .workdir = program.call.folder}, environment, *table, read)
              : std::vector<Program>();
@@ -81,28 +85,23 @@ GpuNeed gpu_need(const Spec& spec, const Survey& survey, std::vector<Warning>& d
 }
 
 bool spreads_itself(const Survey& survey) {
-  const auto& launchers = survey.inputs.table->node_launchers;
-  const auto has_launcher = [&](const Call& call) {
-    return std::ranges::any_of(
-        call.words, [&](const auto& word) { return std::ranges::count(launchers, base_name(word.text)) > 0; });
+  const auto is_launcher = [&](std::string_view word) {
+    return std::ranges::count(survey.inputs.table->node_launchers, base_name(word)) > 0;
   };
-  return std::ranges::any_of(survey.programs, [&](const Program& program) {
-    const auto& words = program.call.words;
-    const auto script = std::ranges::find_if(words, [](const auto& word) { return word.text.ends_with(".sh"); });
-    const auto file =
-        script == words.end() ? std::nullopt : survey.inputs.read(path_from(program.call.folder, script->text));
-    const auto text = file ? file->text : "";
-    // In a script, also where it begins a quoted word, as in `LAUNCH="srun --label"`.
-    const auto starts_launcher = [&](const jobfile::Span& word) {
-      const auto plain = jobfile::without_quotes(text.substr(word.offset, word.length));
-      const auto first = plain.substr(0, plain.find(' '));
-      return std::ranges::count(launchers, base_name(first.substr(first.find('=') + 1))) > 0;
-    };
-    return has_launcher(program.call) || std::ranges::any_of(jobfile::commands_in(text), [&](const auto& command) {
-             return text.compare(command.words.empty() ? 0 : command.words[0].offset, 5, "echo ") != 0 &&
-                    std::ranges::any_of(command.words, starts_launcher);
-           });
-  });
+  // In a script, also where a launcher begins a quoted word, as in `LAUNCH="srun --label"`.
+  const auto starts_launcher = [&](const std::string& word) {
+    const auto first = word.substr(0, word.find(' '));
+    return is_launcher(first.substr(first.find('=') + 1));
+  };
+  for (const auto& program : survey.programs) {
+    if (std::ranges::any_of(program.call.words, is_launcher, &Word::text)) return true;
+    const auto text = script_of(program, survey.inputs.read).value_or(File{}).text;
+    for (const auto& command : jobfile::commands_in(text)) {
+      const auto words = jobfile::words_of(text, command.words);
+      if (std::ranges::any_of(words, starts_launcher) && words[0] != "echo") return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace trainctl::settings

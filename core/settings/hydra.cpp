@@ -1,9 +1,9 @@
-#include "settings/hydra.hpp"
-
+// Composes a script's configuration as Hydra does.
 #include <algorithm>
 #include <map>
 
 #include "base/text.hpp"
+#include "settings/program.hpp"
 #include "settings/python_source.hpp"
 
 namespace trainctl::settings {

@@ -6,80 +6,73 @@
 namespace trainctl::settings {
 namespace {
 
+using jobfile::each_into, jobfile::Field, jobfile::flag_into, jobfile::text_into, jobfile::texts_into;
+
 /// Keys alone, or a map that has them under `keys`.
 jobfile::Reader spelling_into(Spelling& target) {
-  return [&target](const jobfile::Field& field) {
+  return [&target](const Field& field) {
     if (!field.is(jobfile::Node::Kind::map)) {
-      jobfile::texts_into(target.keys)(field);
+      texts_into(target.keys)(field);
       return;
     }
-    field.read({{"keys", jobfile::texts_into(target.keys)},
-                {"default", jobfile::text_into(target.fallback)},
-                {"ranked", jobfile::flag_into(target.ranked)}});
+    field.read({{"keys", texts_into(target.keys)},
+                {"default", text_into(target.fallback)},
+                {"ranked", flag_into(target.ranked)}});
     if (target.keys.empty()) field.fail("needs `keys`");
   };
 }
 
 jobfile::Reader changes_into(Changes& target) {
-  const auto read_set = [&target](const jobfile::Field& field) {
+  const auto read_set = [&target](const Field& field) {
     for (const auto& entry : field.entries()) target.set.emplace_back(entry.key(), entry.text());
   };
-  return [&target, read_set](const jobfile::Field& field) {
-    field.read(
-        {{"set", read_set}, {"drop", jobfile::texts_into(target.drop)}, {"count", jobfile::texts_into(target.count)}});
+  return [&target, read_set](const Field& field) {
+    field.read({{"set", read_set}, {"drop", texts_into(target.drop)}, {"count", texts_into(target.count)}});
   };
 }
 
-template <typename Element>
-jobfile::Reader each_into(std::vector<Element>& target, Element (*read)(const jobfile::Field&)) {
-  return [&target, read](const jobfile::Field& field) {
-    for (const auto& element : field.elements()) target.push_back(read(element));
-  };
-}
-
-Sign read_sign(const jobfile::Field& field) {
+Sign read_sign(const Field& field) {
   Sign sign;
-  field.read({{"program", jobfile::texts_into(sign.programs)},
-              {"word", jobfile::texts_into(sign.words)},
-              {"flag", jobfile::texts_into(sign.flags)},
-              {"key", jobfile::texts_into(sign.keys)},
-              {"script", jobfile::texts_into(sign.script)}});
+  field.read({{"program", texts_into(sign.programs)},
+              {"word", texts_into(sign.words)},
+              {"flag", texts_into(sign.flags)},
+              {"key", texts_into(sign.keys)},
+              {"script", texts_into(sign.script)}});
   return sign;
 }
 
-PrecisionSpelling read_precision(const jobfile::Field& field) {
+PrecisionSpelling read_precision(const Field& field) {
   PrecisionSpelling spelling;
-  field.read({{"keys", jobfile::texts_into(spelling.keys)},
-              {"values", jobfile::texts_into(spelling.values)},
-              {"turns_on", [&](const jobfile::Field& value) { spelling.turns_on = value.choice<Precision>(); }}});
+  field.read({{"keys", texts_into(spelling.keys)},
+              {"values", texts_into(spelling.values)},
+              {"turns_on", [&](const Field& value) { spelling.turns_on = value.choice<Precision>(); }}});
   if (spelling.keys.empty() || spelling.values.size() != (spelling.turns_on ? 0 : 3)) {
     field.fail("needs `keys`, and either `turns_on` or three `values`: for bf16, fp16 and fp32");
   }
   return spelling;
 }
 
-Dialect read_dialect(const jobfile::Field& field) {
+Dialect read_dialect(const Field& field) {
   Dialect dialect;
-  std::vector<jobfile::Field::Key> keys{
-      {"name", jobfile::text_into(dialect.name)},
-      {"when", each_into(dialect.when, read_sign)},
-      {"style", [&](const jobfile::Field& value) { dialect.style = value.choice<Style>(); }},
-      {"beside", jobfile::texts_into(dialect.beside)},
-      {"python_config", jobfile::flag_into(dialect.python_config)},
-      {"eval_batch_size", spelling_into(dialect.eval_batch_size)},
-      {"precision", each_into(dialect.precision, read_precision)},
-      {"nominal_batch", spelling_into(dialect.nominal_batch)},
-      {"steps", spelling_into(dialect.steps)},
-      {"eval_steps", jobfile::texts_into(dialect.eval_steps)},
-      {"processes", jobfile::texts_into(dialect.processes)},
-      {"splits_evenly", jobfile::flag_into(dialect.splits_evenly)},
-      {"numbered_devices", jobfile::flag_into(dialect.numbered_devices)},
-      {"gpu_lists", jobfile::texts_into(dialect.gpu_lists)},
-      {"cpu", changes_into(dialect.cpu)},
-      {"checkpoints", jobfile::texts_into(dialect.checkpoints)},
-      {"checkpoint_marker", jobfile::text_into(dialect.checkpoint_marker)},
-      {"resume_needs", jobfile::text_into(dialect.resume_needs)},
-      {"resume", changes_into(dialect.resume)}};
+  std::vector<Field::Key> keys{{"name", text_into(dialect.name)},
+                               {"when", each_into(dialect.when, read_sign)},
+                               {"style", [&](const Field& value) { dialect.style = value.choice<Style>(); }},
+                               {"beside", texts_into(dialect.beside)},
+                               {"python_config", flag_into(dialect.python_config)},
+                               {"eval_batch_size", spelling_into(dialect.eval_batch_size)},
+                               {"precision", each_into(dialect.precision, read_precision)},
+                               {"nominal_batch", spelling_into(dialect.nominal_batch)},
+                               {"steps", spelling_into(dialect.steps)},
+                               {"eval_steps", texts_into(dialect.eval_steps)},
+                               {"processes", texts_into(dialect.processes)},
+                               {"splits_evenly", flag_into(dialect.splits_evenly)},
+                               {"numbered_devices", flag_into(dialect.numbered_devices)},
+                               {"gpu_lists", texts_into(dialect.gpu_lists)},
+                               {"cpu", changes_into(dialect.cpu)},
+                               {"checkpoints", texts_into(dialect.checkpoints)},
+                               {"checkpoint_marker", text_into(dialect.checkpoint_marker)},
+                               {"resume_needs", text_into(dialect.resume_needs)},
+                               {"resume", changes_into(dialect.resume)}};
   for (const auto& row : setting_rows) {
     if (row.type != SettingRow::Type::precision)
       keys.push_back({row.name, spelling_into(dialect.spellings.at(static_cast<std::size_t>(row.setting)))});
@@ -88,30 +81,30 @@ Dialect read_dialect(const jobfile::Field& field) {
   return dialect;
 }
 
-TotalKind read_total(const jobfile::Field& field) {
+TotalKind read_total(const Field& field) {
   TotalKind total;
-  field.read({{"extension", jobfile::text_into(total.extension)},
-              {"marks", jobfile::texts_into(total.marks)},
-              {"total", jobfile::text_into(total.total)},
-              {"batch_size", jobfile::text_into(total.batch_size)},
-              {"grad_accum", jobfile::text_into(total.grad_accum)},
-              {"per_process", jobfile::flag_into(total.per_process)}});
+  field.read({{"extension", text_into(total.extension)},
+              {"marks", texts_into(total.marks)},
+              {"total", text_into(total.total)},
+              {"batch_size", text_into(total.batch_size)},
+              {"grad_accum", text_into(total.grad_accum)},
+              {"per_process", flag_into(total.per_process)}});
   if (total.marks.empty() || total.total.empty() || total.grad_accum.empty()) {
     field.fail("needs `marks`, `total` and `grad_accum`");
   }
   return total;
 }
 
-Launcher read_launcher(const jobfile::Field& field) {
+Launcher read_launcher(const Field& field) {
   Launcher launcher;
-  field.read({{"name", jobfile::texts_into(launcher.names)},
-              {"processes", jobfile::texts_into(launcher.processes)},
-              {"several", jobfile::texts_into(launcher.several)},
-              {"folder", jobfile::texts_into(launcher.folder)},
-              {"shares", jobfile::texts_into(launcher.shares)},
-              {"config", jobfile::texts_into(launcher.config)},
-              {"default_configs", jobfile::texts_into(launcher.default_configs)},
-              {"needs_indices", jobfile::flag_into(launcher.needs_indices)},
+  field.read({{"name", texts_into(launcher.names)},
+              {"processes", texts_into(launcher.processes)},
+              {"several", texts_into(launcher.several)},
+              {"folder", texts_into(launcher.folder)},
+              {"shares", texts_into(launcher.shares)},
+              {"config", texts_into(launcher.config)},
+              {"default_configs", texts_into(launcher.default_configs)},
+              {"needs_indices", flag_into(launcher.needs_indices)},
               {"placed", changes_into(launcher.placed)},
               {"cpu", changes_into(launcher.cpu)},
               {"live", changes_into(launcher.live)}});
@@ -119,40 +112,34 @@ Launcher read_launcher(const jobfile::Field& field) {
   return launcher;
 }
 
-BarFormat read_bar_format(const jobfile::Field& field) {
+BarFormat read_bar_format(const Field& field) {
   BarFormat format;
-  field.read(
-      {{"match", jobfile::text_into(format.match)}, {"shows_last_epoch", jobfile::flag_into(format.shows_last_epoch)}});
+  field.read({{"match", text_into(format.match)}, {"shows_last_epoch", flag_into(format.shows_last_epoch)}});
   return format;
 }
 
 /// `keys` are those that the document may have beside the usual ones.
 void read_table(const std::string& source, const jobfile::Node& document, KnobTable& table,
-                std::vector<jobfile::Field::Key> keys = {}) {
-  const auto each = [&](auto& target, auto read) -> jobfile::Reader {
-    return [&, read](const jobfile::Field& list) {
-      if (list.is_unset()) return;
-      for (const auto& field : list.elements()) {
-        jobfile::noting_problems(source, table.problems, [&] { target.push_back(read(field)); });
-      }
-    };
+                std::vector<Field::Key> keys = {}) {
+  const auto each = [&](auto& target, auto read) {
+    return jobfile::each_valid_into(target, read, source, table.problems);
   };
   jobfile::noting_problems(source, table.problems, [&] {
     if (document.kind == jobfile::Node::Kind::list) {
-      each(table.dialects, read_dialect)(jobfile::Field(document, "dialects"));
+      each(table.dialects, read_dialect)(Field(document, "dialects"));
       return;
     }
     keys.insert(keys.end(), {{"dialects", each(table.dialects, read_dialect)},
                              {"totals", each(table.totals, read_total)},
                              {"launchers", each(table.launchers, read_launcher)},
-                             {"utilities", jobfile::texts_into(table.utilities)},
-                             {"eval_words", jobfile::texts_into(table.eval_words)},
-                             {"output_words", jobfile::texts_into(table.output_words)},
-                             {"training_words", jobfile::texts_into(table.training_words)},
-                             {"references", jobfile::texts_into(table.references)},
-                             {"parsers", jobfile::texts_into(table.parsers)},
-                             {"node_launchers", jobfile::texts_into(table.node_launchers)}});
-    jobfile::Field(document).read(keys);
+                             {"utilities", texts_into(table.utilities)},
+                             {"eval_words", texts_into(table.eval_words)},
+                             {"output_words", texts_into(table.output_words)},
+                             {"training_words", texts_into(table.training_words)},
+                             {"references", texts_into(table.references)},
+                             {"parsers", texts_into(table.parsers)},
+                             {"node_launchers", texts_into(table.node_launchers)}});
+    Field(document).read(keys);
   });
 }
 
@@ -164,17 +151,17 @@ void add_built_in(KnobTable& table) {
          }) {
       auto document = jobfile::parse_yaml(text);
       const auto order = std::ranges::find(document.children, "order", &jobfile::Node::key);
-      const auto place = order == document.children.end() ? 0 : jobfile::Field(*order).integer(0);
+      const auto place = order == document.children.end() ? 0 : Field(*order).integer(0);
       by_order.emplace(place, std::pair("config/frameworks/" + name, std::move(document)));
     }
     return by_order;
   }();
   for (const auto& [order, file] : documents) {
     read_table(file.first, file.second, table,
-               {{"order", [](const jobfile::Field&) {}},
+               {{"order", [](const Field&) {}},
                 {"progress", each_into(table.progress, read_bar_format)},
-                {"progress_labels", jobfile::texts_into(table.progress_labels)},
-                {"packages", jobfile::texts_into(table.packages)}});
+                {"progress_labels", texts_into(table.progress_labels)},
+                {"packages", texts_into(table.packages)}});
   }
 }
 

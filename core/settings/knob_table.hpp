@@ -16,7 +16,7 @@ using Keys = std::vector<std::string>;
 
 /// How a dialect spells one setting.
 struct Spelling {
-  Keys keys;             ///< The first is the one to add.
+  Keys keys;             ///< The first is the key that trainctl adds.
   std::string fallback;  ///< The value where the job gives none; empty if that is not known, and nothing can be added.
   bool ranked = false;   ///< An earlier key beats a later one, wherever each stands.
 };
@@ -34,9 +34,9 @@ struct Changes {
   Keys count;  ///< A list of devices, or a word for all of them, becomes a number.
 };
 
-/// Shows a dialect when all of it holds. Each text may have wildcards.
+/// Shows a dialect when all its conditions hold. Each text may have wildcards.
 struct Sign {
-  std::vector<std::string> programs;  ///< One of them.
+  std::vector<std::string> programs;  ///< The program must have one of these names.
   std::vector<std::string> words;
   Keys flags;                       ///< In the command.
   Keys keys;                        ///< In the command or a config file.
@@ -48,12 +48,13 @@ enum class Style : std::uint8_t { spaced, joined, bare, single_dash };
 
 struct Dialect {
   std::string name;
-  std::vector<Sign> when;  ///< Any of them. A dialect without any applies to every program, after the one that has.
+  std::vector<Sign>
+      when;  ///< Any sign will do. A dialect without signs applies to every program, after the program's own.
   Style style = Style::spaced;
   Keys beside;  ///< Where one of these stands in a config file, new keys go next to it and not into the command.
   bool python_config = false;  ///< The script, and .py files after it, assign defaults that flags override.
 
-  std::array<Spelling, all_settings.size()> spellings;  ///< By the setting. That of the precision is empty.
+  std::array<Spelling, all_settings.size()> spellings;  ///< By Setting; `precision` below has its own.
   Spelling eval_batch_size;
   std::vector<PrecisionSpelling> precision;
   Spelling nominal_batch;  ///< The effective batch that the framework accumulates to by itself.
@@ -92,11 +93,11 @@ struct Launcher {
   Keys folder;                               ///< Flags that change the current folder.
   Keys shares;                               ///< Flags that are settings of the program too.
   Keys config;                               ///< Flags that name a file of its own, which may have `processes`.
-  std::vector<std::string> default_configs;  ///< Where that is without them. Each starts with a $VARIABLE.
-  bool needs_indices = false;                ///< It cannot read UUIDs in CUDA_VISIBLE_DEVICES.
-  Changes placed;                            ///< What keeps it on the cards that it was given.
+  std::vector<std::string> default_configs;  ///< That file's default paths. Each starts with a $VARIABLE.
+  bool needs_indices = false;                ///< The launcher cannot read UUIDs in CUDA_VISIBLE_DEVICES.
+  Changes placed;                            ///< What keeps the launcher on the job's cards.
   Changes cpu;
-  Changes live;  ///< What makes it pass output on as it comes.
+  Changes live;  ///< What makes the launcher pass output on as it comes.
 };
 
 /// The line of a progress bar, as an RE2 pattern with named groups.
@@ -113,12 +114,12 @@ struct KnobTable {
   std::vector<std::string> eval_words;       ///< In a key or a script's name, they mark evaluation.
   std::vector<std::string> output_words;     ///< In a flag, they mark a file that the job writes.
   std::vector<std::string> training_words;   ///< A section named with these alone may hold the accumulation.
-  Keys references;                           ///< Their value in a config file is another one.
+  Keys references;                           ///< Keys whose value in a config file names another config file.
   std::vector<std::string> parsers;          ///< A script that has one of these takes flags that it does not declare.
   std::vector<std::string> node_launchers;   ///< Programs that start processes on a job's other nodes.
   std::vector<BarFormat> progress;           ///< Built in only.
   std::vector<std::string> progress_labels;  ///< Built in only: patterns for a bar's label that is a row of numbers.
-  std::vector<std::string> packages;         ///< Built in only: those whose versions a report shows.
+  std::vector<std::string> packages;         ///< Built in only: the packages whose versions a report shows.
   std::vector<std::string> problems;         ///< Each names the file and line of something that was left out.
 };
 

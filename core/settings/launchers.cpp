@@ -1,8 +1,8 @@
-#include "settings/launchers.hpp"
-
+// Finds the program behind a call's launchers and interpreter.
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "settings/program.hpp"
 
 namespace trainctl::settings {
 namespace {
@@ -28,7 +28,7 @@ std::optional<Stage> launcher_at(const Words& words, std::size_t at, const KnobT
 }
 
 /// Which options of a launcher take a value is not known, so the program is told by its looks: the first word that is
-/// plainly one, or else the first that no option can have taken.
+/// plainly a program, or else the first that no option can have taken.
 std::size_t program_after(const Words& words, std::size_t from, const KnobTable& table) {
   const auto is_known = [&](const Dialect& dialect, const std::string& name) {
     return std::ranges::any_of(dialect.when,
@@ -39,7 +39,7 @@ std::size_t program_after(const Words& words, std::size_t from, const KnobTable&
     const auto& before = words[at - 1].text;
     if (text.starts_with('-') || contains(text, "=")) continue;
     const bool follows_option = at > from && before.starts_with('-') && !contains(before, "=") && before != "--";
-    const bool is_value = follows_option && contains(" -n --name -p --prefix --python --with ", strf(" {} ", before));
+    const bool is_value = follows_option && is_listed(before, " -n --name -p --prefix --python --with ");
     if (is_value) continue;
     if (is_script(text) || is_interpreter(text) || before == "-m" || before == "--module" ||
         launcher_at(words, at, table) ||
@@ -79,7 +79,7 @@ std::size_t unwrap(Program& program, const KnobTable& table) {
     const auto next = program_after(words, stage->name_end + 1, table);
     const bool found = next < words.size();
     if (found) stage->flags = flags_in(words, stage->name_end + 1, next);
-    // With nothing after it that looks like a program, the launcher is taken for one.
+    // With nothing after it that looks like a program, the launcher is taken for the program.
     at = found ? next : stage->name_end;
     program.launchers.push_back(std::move(*stage));
     if (!found) break;

@@ -18,7 +18,7 @@ void prefer(Entries& entries, Test test) {
 
 bool is_device(const std::string& value, bool numbered) {
   const auto name = lower(value.substr(0, value.find(':')));
-  return contains(" cuda gpu mps xpu npu cpu auto ", strf(" {} ", name)) ||
+  return is_listed(name, " cuda gpu mps xpu npu cpu auto ") ||
          (numbered && value.find_first_not_of("0123456789,-[] ") == std::string::npos);
 }
 
@@ -32,7 +32,7 @@ std::string without_words(const std::string& key, const std::vector<std::string>
 /// `a.b` of `a.b.c`.
 std::string section_of(const std::string& key) { return key.substr(0, contains(key, ".") ? key.rfind('.') : 0); }
 
-/// The top level is one too.
+/// The top level counts as such a section.
 bool is_section_for_training(const std::string& section, const KnobTable& table) {
   const auto words = split(section.substr(section.rfind('.') + 1), '_');
   return section.empty() || std::ranges::all_of(words, [&](const auto& word) {
@@ -40,7 +40,7 @@ bool is_section_for_training(const std::string& section, const KnobTable& table)
          });
 }
 
-/// Whether this entry's YAML map is merged into one for the training, in which another of `entries` replaces it.
+/// Whether this entry's YAML map is merged into a map for the training, in which another of `entries` replaces it.
 bool is_overridden(const Entry& entry, const Entries& entries, const KnobTable& table) {
   return std::ranges::any_of(entries, [&](const Entry& other) {
     return !entry.is_flag() && other.document == entry.document && other.overrides == entry.at.offset &&
@@ -100,20 +100,18 @@ Location Finder::location_of(Entries entries, std::string value) const {
 }
 
 Entries Finder::candidates(Setting setting, const Spelling& spelling) const {
-  Entries found;
-  const auto keep_useful = [&] {
+  const auto useful = [&](const Keys& keys) {
+    auto found = matching(program_->entries, keys);
     std::erase_if(found, [&](const Entry& entry) {
       const bool refers_elsewhere = !entry.is_flag() && (entry.value.empty() || contains(entry.value, "${"));
       return entry.form == Entry::Form::alone || refers_elsewhere ||
              (setting != Setting::workers && has_word(entry.key, table_->eval_words));
     });
+    return found;
   };
-  for (std::size_t i = 0; spelling.ranked && found.empty() && i < spelling.keys.size(); ++i) {
-    found = matching(program_->entries, {spelling.keys[i]});
-    keep_useful();
-  }
-  if (!spelling.ranked) found = matching(program_->entries, spelling.keys);
-  keep_useful();
+  if (!spelling.ranked) return useful(spelling.keys);
+  Entries found;
+  for (std::size_t i = 0; found.empty() && i < spelling.keys.size(); ++i) found = useful({spelling.keys[i]});
   return found;
 }
 
@@ -232,13 +230,10 @@ Lookup Finder::find_device(const Entries& entries, bool numbered) const {
 bool Finder::takes(const std::string& key) const {
   if (program_->is_notebook || refused_->contains(normalize(key))) return false;
   // A script that declares its own batch size declares all its flags, unless a framework's parser is at work too.
-  const auto declares = [&](auto test) {
-    return std::ranges::any_of(program_->declared, [&](const DeclaredFlag& flag) {
-      return std::ranges::any_of(flag.spellings,
-                                 [&](const std::string& spelling) { return test(normalize(spelling)); });
-    });
-  };
-  const bool has_own_flags = declares([](const std::string& name) { return name.ends_with("batch_size"); });
+  const bool has_own_flags = std::ranges::any_of(program_->declared, [](const DeclaredFlag& flag) {
+    return std::ranges::any_of(flag.spellings,
+                               [](const auto& name) { return normalize(name).ends_with("batch_size"); });
+  });
   const bool has_more =
       std::ranges::any_of(table_->parsers, [&](const auto& mark) { return contains(program_->source, mark); });
   return !has_own_flags || has_more || contains(normalize(program_->source), "_" + normalize(key));
@@ -270,10 +265,17 @@ std::optional<Location> Finder::find_number(const Spelling& spelling) const {
 }
 
 Lookup Finder::find(Setting setting, const Entries& batch) const {
+  if (setting == Setting::precision) {
+    Keys keys;
+    for (const auto* dialect : program_->dialects) {
+      for (const auto& spelling : dialect->precision) std::ranges::copy(spelling.keys, std::back_inserter(keys));
+    }
+    return find_precision(matching(program_->entries, keys));
+  }
   Lookup lookup;
   std::string stranger;
   for (const auto* dialect : program_->dialects) {
-    if (setting == Setting::precision || !lookup.is_empty()) break;
+    if (!lookup.is_empty()) break;
     const auto& spelling = dialect->spelling(setting);
     if (setting == Setting::device) {
       lookup = find_device(matching(program_->entries, spelling.keys), dialect->numbered_devices);
@@ -291,13 +293,6 @@ Lookup Finder::find(Setting setting, const Entries& batch) const {
     });
     lookup = settle(setting, std::move(entries));
   }
-  if (setting == Setting::precision) {
-    Keys keys;
-    for (const auto* dialect : program_->dialects) {
-      for (const auto& spelling : dialect->precision) std::ranges::copy(spelling.keys, std::back_inserter(keys));
-    }
-    return find_precision(matching(program_->entries, keys));
-  }
 
   const auto in_totals = setting <= Setting::grad_accum ? find_in_totals(setting).location : std::nullopt;
   if (lookup.location && in_totals && lookup.location->value != in_totals->value && setting == Setting::batch_size) {
@@ -308,7 +303,7 @@ Lookup Finder::find(Setting setting, const Entries& batch) const {
   if (!lookup.is_empty()) return lookup;
   if (program_->own == nullptr) return {in_totals, in_totals ? "" : stranger};
   const auto& spelling = program_->own->spelling(setting);
-  // An entry that cannot be read, such as a placeholder, must not be overruled by an added one.
+  // An entry that cannot be read, such as a placeholder, must not be overruled by an added flag.
   const auto given = matching(program_->entries, spelling.keys);
   if (std::ranges::any_of(given, std::mem_fn(&Entry::is_flag))) return {};
   auto fallback = by_default(spelling);

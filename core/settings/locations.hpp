@@ -11,14 +11,14 @@
 namespace trainctl::settings {
 
 struct Location {
-  Entries entries;     ///< All that give the setting, and change with it.
+  Entries entries;     ///< All entries that give the setting, and change with it.
   std::string to_add;  ///< Where there are none: the key that would give it.
   std::string value;
   Via via = Via::flag;
   std::string where;
 };
 
-/// A site; or why none of the entries that might be one is; or neither, where there are no such entries.
+/// A location; or why none of the candidate entries gives the setting; or neither, where there are no candidates.
 struct Lookup {
   std::optional<Location> location;
   std::string problem;
@@ -35,12 +35,12 @@ class Finder {
 
   /// `batch` are the entries of the batch size, which the accumulation must belong with.
   [[nodiscard]] Lookup find(Setting setting, const Entries& batch = {}) const;
-  /// By what `knobs:` says: a flag or a key, perhaps after its file's name and a colon.
+  /// Finds the setting by what `knobs:` says: a flag or a key, perhaps after its file's name and a colon.
   [[nodiscard]] Lookup find_named(Setting setting, const std::string& place) const;
   /// Another number of the framework's, by its entries or its default.
   [[nodiscard]] std::optional<Location> find_number(const Spelling& spelling) const;
 
-  /// The batch sizes for evaluation that go with this site.
+  /// The batch sizes for evaluation that go with the batch size at this location.
   [[nodiscard]] Entries eval_batches(const Location& batch) const;
   /// Whether the program can be expected to take a flag that the job does not give it.
   [[nodiscard]] bool takes(const std::string& key) const;

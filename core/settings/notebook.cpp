@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
+#include <re2/re2.h>
+
 #include "base/text.hpp"
 #include "jobfile/parameters.hpp"
-#include "settings/assignments.hpp"
 #include "settings/calls.hpp"
 #include "settings/first_values.hpp"
 #include "settings/python_source.hpp"
@@ -20,28 +21,10 @@ constexpr std::size_t most_assignments = 2000;
 struct Assignment {
   const Cell* cell = nullptr;
   std::string name;
-  Span at;  ///< Of all that is assigned.
+  Span at;  ///< The place of the assigned value.
 
   [[nodiscard]] std::string_view written() const { return std::string_view(cell->source).substr(at.offset, at.length); }
 };
-
-std::size_t end_of_line(std::string_view text, std::size_t at) { return std::min(text.find('\n', at), text.size()); }
-
-/// At its newline, comment or semicolon.
-std::size_t end_of_statement(std::string_view text, std::size_t at) {
-  for (int depth = 0; at < text.size();) {
-    const char c = text[at];
-    if (depth <= 0 && (c == '\n' || c == '#' || c == ';')) break;
-    if (contains("([{", {&c, 1})) ++depth;
-    if (contains(")]}", {&c, 1})) --depth;
-    if (c == '"' || c == '\'') {
-      at = end_of_string(text, at);
-    } else {
-      at = c == '#' ? end_of_line(text, at) : at + (c == '\\' ? 2 : 1);
-    }
-  }
-  return std::min(at, text.size());
-}
 
 /// `name = value` or `name: type = value`.
 std::optional<Assignment> assignment_in(const Cell& cell, std::string_view statement) {
@@ -62,12 +45,13 @@ void add_assignments(const Cell& cell, std::vector<Assignment>& found) {
   for (std::size_t at = 0; at < text.size() && found.size() < most_assignments;) {
     if (at == 0 || text[at - 1] == '\n') is_top_level = text[at] != ' ' && text[at] != '\t';
     // IPython's own lines need not close their quotes and brackets.
-    const auto line = trim(text.substr(at, end_of_line(text, at) - at));
-    auto end = line.starts_with('!') || line.starts_with('%') ? end_of_line(text, at) : end_of_statement(text, at);
+    const auto line_end = std::min(text.find('\n', at), text.size());
+    const auto line = trim(text.substr(at, line_end - at));
+    auto end = line.starts_with('!') || line.starts_with('%') ? line_end : end_of_code(text, at, "\n#;");
     auto assignment = is_top_level ? assignment_in(cell, text.substr(at, end - at)) : std::nullopt;
     is_top_level = assignment.has_value();
     if (assignment) found.push_back(std::move(*assignment));
-    if (text.substr(end).starts_with('#')) end = end_of_line(text, end);
+    if (text.substr(end).starts_with('#')) end = std::min(text.find('\n', end), text.size());
     at = end + 1;
   }
 }
@@ -81,7 +65,7 @@ std::vector<Assignment> assignments_in(const Notebook& notebook, const Cells& ce
   return found;
 }
 
-/// `at` becomes the place of the value within what is written: `cuda` in `torch.device("cuda")`.
+/// The entry's `at` is the place of the value within what is written: `cuda` in `torch.device("cuda")`.
 Entry entry_for(const std::string& name, std::string_view written, std::size_t offset) {
   auto inner = written;
   if (constexpr std::string_view call = "torch.device("; inner.starts_with(call) && inner.ends_with(')'))
@@ -90,13 +74,13 @@ Entry entry_for(const std::string& name, std::string_view written, std::size_t o
   const auto dot = inner.find('.');
   if (entry.value.size() < inner.size()) {
     inner = inner.substr(1, entry.value.size());
-  } else if (dot != std::string_view::npos && contains(" torch tf jnp mx ", strf(" {} ", inner.substr(0, dot)))) {
+  } else if (dot != std::string_view::npos && is_listed(inner.substr(0, dot), " torch tf jnp mx ")) {
     entry.value = inner = inner.substr(dot + 1);
     entry.literal = std::ranges::all_of(inner, is_in_name);
   } else if (inner != "True" && inner != "False") {
-    const auto product = locate_python_assignments("x = " + replace_all(inner, "_", "")).at(0).value;
-    entry.literal = parse_integer(product) && !contains(inner, "\n");
-    if (entry.literal) entry.value = product;
+    const auto product = product_of(replace_all(inner, "_", ""));
+    entry.literal = product && !contains(inner, "\n");
+    if (product && entry.literal) entry.value = std::to_string(*product);
   }
   entry.at = {offset + static_cast<std::size_t>(inner.data() - written.data()), inner.size()};
   return entry;
@@ -107,14 +91,6 @@ bool is_counter(const std::string& name, const Cells& cells) {
   const auto tight = strf(" {}+=1", name);
   return std::ranges::any_of(
       cells, [&](const Cell& cell) { return contains(cell.source, spaced) || contains(cell.source, tight); });
-}
-
-bool mentions(std::string_view code, const std::string& name) {
-  for (auto at = code.find(name); at != std::string_view::npos; at = code.find(name, at + 1)) {
-    const auto end = at + name.size();
-    if ((at == 0 || !is_in_name(code[at - 1])) && (end == code.size() || !is_in_name(code[end]))) return true;
-  }
-  return false;
 }
 
 }  // namespace
@@ -158,12 +134,11 @@ NotebookChanges change_notebook(const Notebook& notebook, const Cells& cells,
           return value_for(values, value_name(text, place, key + ":"));
         });
   }
-  // By cell and offset.
-  std::map<std::size_t, std::map<std::size_t, std::pair<Span, std::string>>> edits;
+  std::map<std::size_t, TextChanges> edits;  // By cell.
   for (const auto& [entry, value] : changes) {
     const auto given = result.parameters.find(entry.spelling);
     if (given == result.parameters.end() || entry.form != Entry::Form::parameter) {
-      edits[entry.document][entry.at.offset] = {entry.at, value};
+      edits[entry.document][{entry.at.offset, entry.at.length}] = value;
     } else {
       given->second = given->second.starts_with('"') ? jobfile::text_value(value) : jobfile::typed_value(value);
     }
@@ -172,23 +147,25 @@ NotebookChanges change_notebook(const Notebook& notebook, const Cells& cells,
   auto unplaced = std::ranges::any_of(cells, &Cell::has_parameters) ? jobfile::Parameters() : result.parameters;
   for (const auto& assignment : assignments_in(notebook, cells)) {
     const auto given = unplaced.extract(assignment.name);
-    if (given.empty() || mentions(assignment.written(), assignment.name)) continue;
+    // A value that is made from the variable itself stays.
+    if (given.empty() ||
+        RE2::PartialMatch(std::string(assignment.written()), RE2("\\b" + assignment.name + "\\b", RE2::Latin1)))
+      continue;
     auto& in_cell = edits[assignment.cell->index];
     const auto [offset, length] = assignment.at;
-    in_cell.erase(in_cell.lower_bound(offset), in_cell.lower_bound(offset + length));
-    in_cell[offset] = {assignment.at, jobfile::python_literal(given.mapped())};
+    in_cell.erase(in_cell.lower_bound({offset, 0}), in_cell.lower_bound({offset + length, 0}));
+    in_cell[{offset, length}] = jobfile::python_literal(given.mapped());
   }
   for (const auto& cell : cells) {
     const auto in_cell = edits.find(cell.index);
     if (in_cell == edits.end()) continue;
-    auto& source = result.sources[cell.index] = cell.source;
-    std::for_each(in_cell->second.rbegin(), in_cell->second.rend(), [&](const auto& edit) {
-      const auto& [at, text] = edit.second;
+    for (auto& [at, text] : in_cell->second) {
       // Only a device's name is the user's own text, and it stands between quotes.
-      const bool is_in_quotes = at.offset > 0 && contains("\"'", cell.source.substr(at.offset - 1, 1));
-      const auto escaped = replace_all(replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\""), "'", "\\'");
-      source.replace(at.offset, at.length, is_in_quotes ? replace_all(escaped, "\n", "\\n") : text);
-    });
+      if (at.first == 0 || !contains("\"'", cell.source.substr(at.first - 1, 1))) continue;
+      for (const std::string special : {"\\", "\"", "'"}) text = replace_all(text, special, "\\" + special);
+      text = replace_all(text, "\n", "\\n");
+    }
+    result.sources[cell.index] = with_changes(cell.source, in_cell->second);
   }
   return result;
 }

@@ -12,8 +12,8 @@ namespace trainctl::settings {
 struct Cell {
   std::size_t index = 0;  ///< Among all the notebook's cells.
   std::string source;
-  bool has_parameters = false;  ///< It is tagged `parameters`.
-  bool was_injected = false;    ///< An earlier run of papermill left it.
+  bool has_parameters = false;  ///< The cell is tagged `parameters`.
+  bool was_injected = false;    ///< An earlier run of papermill left the cell.
 };
 
 /// The cells that run, if they are Python.
@@ -25,7 +25,7 @@ Entries notebook_entries(const Notebook& notebook, const Cells& cells);
 
 /// What one attempt runs.
 struct NotebookChanges {
-  std::map<std::string, std::string> parameters;  ///< All of them, as JSON text.
+  std::map<std::string, std::string> parameters;  ///< All parameters, as JSON text.
   std::map<std::size_t, std::string> sources;     ///< Of the cells that differ, by index.
 };
 

@@ -5,8 +5,6 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "settings/hydra.hpp"
-#include "settings/launchers.hpp"
 
 namespace trainctl::settings {
 namespace {
@@ -21,7 +19,7 @@ class Gatherer {
       : program_(&program), table_(&table), read_(&read) {}
 
   void gather() {
-    // From the last, since a key counts where it is first seen, and a later file beats an earlier one.
+    // From the last flag, since a key counts where it is first seen, and a later file beats an earlier one.
     for (const auto& flag : Entries(program_->entries.rbegin(), program_->entries.rend())) {
       if (!has_word(flag.key, table_->output_words)) follow(flag, {program_->call.folder});
     }
@@ -105,7 +103,7 @@ void choose_dialects(Program& program, const Entries& flags, const KnobTable& ta
 }
 
 /// A letter means what the script declares it to. Where that is not known, and the program is not Python or a known
-/// one, it means nothing: `make -j 4` has no data-loading workers.
+/// framework, a letter means nothing: `make -j 4` has no data-loading workers.
 void spell_out_letters(Program& program) {
   for (auto& flag : program.entries) {
     if (!flag.is_flag() || flag.spelling.size() != 2 || !flag.spelling.starts_with('-')) continue;
@@ -147,10 +145,10 @@ std::string unread_word(const Program& program, std::size_t start) {
   return "";
 }
 
-/// The names of the files that the command may write before it trains. A copy of one would miss what it writes.
+/// The names of the files that the command may write before it trains. A copy of such a file would be stale.
 void note_written_files(const Program& program, const KnobTable& table, bool is_utility, std::set<std::string>& names) {
   const auto& words = program.call.words;
-  if (is_utility && contains(" tee cp mv ln sed yq curl wget rsync scp ", strf(" {} ", program.name))) {
+  if (is_utility && is_listed(program.name, " tee cp mv ln sed yq curl wget rsync scp ")) {
     names.insert(base_name(words.back().text));
   }
   for (const auto& flag : flags_in(words, 1, words.size())) {

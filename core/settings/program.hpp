@@ -15,7 +15,7 @@ struct Stage {
   const Launcher* launcher = nullptr;
   std::size_t name_end = 0;  ///< The last word of its name.
   Entries flags;
-  Entries configured;  ///< By a file of its own.
+  Entries configured;  ///< The keys of the launcher's own config file.
 };
 
 /// A config file's batch size and accumulation, where a third key is their product. Each may be left out.
@@ -41,17 +41,29 @@ struct Program {
   std::vector<Document> documents;
   std::vector<Total> totals;  ///< Their keys are not among `entries`.
 
-  const Dialect* own = nullptr;          ///< The framework's, if it is a known one.
-  std::vector<const Dialect*> dialects;  ///< That, and then those of any program.
+  const Dialect* own = nullptr;          ///< The dialect of the program's framework, if that is known.
+  std::vector<const Dialect*> dialects;  ///< `own`, and then the dialects that apply to every program.
 
   [[nodiscard]] bool uses_hydra() const;
   /// How many processes its launcher or its flags ask for; 0 for one on each GPU.
   [[nodiscard]] std::int64_t processes() const;
-  /// Whether CPU mode takes that away, and leaves one.
+  /// Whether CPU mode takes that request away, and leaves one process.
   [[nodiscard]] bool loses_processes_on_cpu() const;
-  /// For people: a flag, or a key and its file.
+  /// Names an entry for people: a flag, or a key and its file.
   [[nodiscard]] std::string describe(const Entry& entry) const;
 };
+
+/// Sees through a call's launchers and interpreter. Fills in `launchers`, `name` and `is_python`, and returns the place
+/// of the word that names the program.
+std::size_t unwrap(Program& program, const KnobTable& table);
+
+/// The number of devices in "4", "0,1", "[0, 1]" or "localhost:2,3"; nothing for a word such as "auto".
+std::optional<std::int64_t> count_devices(const Entry& entry);
+
+/// The configuration that Hydra composes for a script: its primary file and the groups in its defaults list, as
+/// `flags` choose them. Each key is spelled as an override names it. Empty if the files cannot be found, or only the
+/// run can tell which they are.
+Entries hydra_defaults(const File& script, const Entries& flags, const std::string& folder, const FileReader& read);
 
 /// The programs of a command that could be training. They point into `table`.
 std::vector<Program> programs_in(const Spec& spec, const Environment& environment, const KnobTable& table,

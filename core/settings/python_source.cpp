@@ -1,6 +1,7 @@
 #include "settings/python_source.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.hpp"
 #include "settings/assignments.hpp"
@@ -25,21 +26,14 @@ void add_argument(std::string_view text, Arguments& arguments) {
 Arguments arguments_at(std::string_view text) {
   Arguments arguments;
   std::string argument;
-  int depth = 0;
-  for (std::size_t at = 0; at < text.size() && depth >= 0;) {
-    const char c = text[at];
-    auto end = c == '"' || c == '\'' ? end_of_string(text, at) : at + 1;
-    if (contains("([{", {&c, 1})) ++depth;
-    if (contains(")]}", {&c, 1})) --depth;
-    if (c == '#') {
-      end = std::min(text.find('\n', at), text.size());
-    } else if (depth < 0 || (depth == 0 && c == ',')) {
-      add_argument(argument, arguments);
-      argument.clear();
-    } else {
-      argument += text.substr(at, end - at);
+  for (std::size_t at = 0, end = 0; (end = end_of_code(text, at, "#,)]}")) < text.size(); at = end + 1) {
+    argument += text.substr(at, end - at);
+    if (text[end] == '#') {
+      end = std::min(text.find('\n', end), text.size()) - 1;
+      continue;
     }
-    at = end;
+    add_argument(std::exchange(argument, ""), arguments);
+    if (text[end] != ',') break;
   }
   return arguments;
 }
@@ -54,6 +48,30 @@ std::size_t end_of_string(std::string_view text, std::size_t at) {
     if (text[at] == '\\') ++at;
   }
   return text.size();
+}
+
+std::size_t end_of_code(std::string_view text, std::size_t at, std::string_view stops) {
+  for (int depth = 0; at < text.size();) {
+    const char c = text[at];
+    if (depth <= 0 && contains(stops, {&c, 1})) break;
+    if (contains("([{", {&c, 1})) ++depth;
+    if (contains(")]}", {&c, 1})) --depth;
+    if (c == '"' || c == '\'') {
+      at = end_of_string(text, at);
+    } else {
+      at = c == '#' ? text.find('\n', at) : at + (c == '\\' ? 2 : 1);
+    }
+  }
+  return std::min(at, text.size());
+}
+
+std::optional<std::int64_t> product_of(std::string_view expression) {
+  std::int64_t product = 1;
+  for (const auto& factor : split(expression, '*')) {
+    const auto number = parse_integer(trim(factor));
+    if (!number || __builtin_mul_overflow(product, *number, &product)) return std::nullopt;
+  }
+  return product;
 }
 
 std::string unquoted(std::string_view text) {
@@ -118,8 +136,10 @@ std::optional<std::string> own_default(std::string_view source, const std::strin
   }
   if (of_field) return of_field;
   for (const auto& flag : declared_flags(source)) {
-    const auto is_it = [&](const std::string& spelling) { return replace_all(spelling, "-", "_") == "__" + name; };
-    if (std::ranges::any_of(flag.spellings, is_it) && !flag.fallback.empty() && flag.fallback != "None")
+    const auto spells_name = [&](const std::string& spelling) {
+      return replace_all(spelling, "-", "_") == "__" + name;
+    };
+    if (std::ranges::any_of(flag.spellings, spells_name) && !flag.fallback.empty() && flag.fallback != "None")
       return flag.fallback;
   }
   return std::nullopt;

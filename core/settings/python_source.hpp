@@ -1,6 +1,7 @@
 // What the text of a Python script shows, without running it.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -11,6 +12,12 @@ namespace trainctl::settings {
 
 /// Just past the string whose opening quote is at `at`. Only triple quotes go beyond their line.
 std::size_t end_of_string(std::string_view text, std::size_t at);
+
+/// The first of `stops` from `at` on that is outside brackets, strings and comments, or else the end of the text.
+std::size_t end_of_code(std::string_view text, std::size_t at, std::string_view stops);
+
+/// The value of `64` or `4 * 16`.
+std::optional<std::int64_t> product_of(std::string_view expression);
 
 /// What is inside the quotes, if all of `text` is one string; else `text`.
 std::string unquoted(std::string_view text);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "settings/launchers.hpp"
 
 namespace trainctl::settings {
 namespace {
@@ -259,7 +258,7 @@ Rewrite rewrite(const Spec& spec, const Survey& survey, const Requested& request
     }
     if (spec.notebook)
       result.notebook = change_notebook(*spec.notebook, survey.inputs.cells, rewriter.editor().assigned(), values);
-    std::ranges::move(rewriter.editor().edits(), std::back_inserter(edits));
+    std::ranges::move(rewriter.editor().take_edits(), std::back_inserter(edits));
     std::ranges::copy(rewriter.editor().added(), std::back_inserter(result.added));
   }
   result.filled = fill_command(spec, edits, values);

@@ -16,7 +16,7 @@ namespace trainctl::settings {
 struct Requested {
   SettingValues values;
   std::optional<std::int64_t> eval_limit;  ///< No evaluation batch may be larger.
-  std::int64_t cards = 0;                  ///< How many it was placed on, where its own choice of cards must give way.
+  std::int64_t cards = 0;                  ///< How many cards the job got, where its own choice of cards must give way.
   bool cpu_mode = false;
   bool resume = false;       ///< From the value of {checkpoint}.
   bool live_output = false;  ///< No launcher may hold the output back.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <re2/re2.h>
+
 #include "base/quoting.hpp"
 #include "base/text.hpp"
 #include "jobfile/placeholders.hpp"
@@ -23,17 +25,15 @@ std::string as_script_word(const std::string& word, Environment& variables) {
 }
 
 std::string edit_script(std::string_view script, const std::vector<WordEdit>& edits, Environment& variables) {
-  std::string result;
-  std::size_t done = 0;
+  TextChanges changes;
   for (const auto& edit : edits) {
     if (!edit.word.at) continue;
     const auto [offset, length] = *edit.word.at;
-    result += script.substr(done, offset - done);
-    if (!edit.dropped) result += edit.text ? as_script_word(*edit.text, variables) : script.substr(offset, length);
-    for (const auto& word : edit.after) result.append(" ").append(as_script_word(word, variables));
-    done = offset + length;
+    auto& text = changes[{offset, length}];
+    if (!edit.dropped) text = edit.text ? as_script_word(*edit.text, variables) : script.substr(offset, length);
+    for (const auto& word : edit.after) text.append(" ").append(as_script_word(word, variables));
   }
-  return result.append(script.substr(done));
+  return with_changes(script, changes);
 }
 
 /// The variables that hold nothing but a setting that has changed, as BS does after `BS={batch_size}`, each with the
@@ -49,8 +49,8 @@ Environment variables_of_changed_settings(std::string_view script, const Environ
       if (value == placeholder) found[variable] = first;
     }
     for (const auto& command : jobfile::commands_in(script)) {
-      for (const auto& word : command.words) {
-        const auto parts = split(jobfile::without_quotes(script.substr(word.offset, word.length)), '=');
+      for (const auto& word : jobfile::words_of(script, command.words)) {
+        const auto parts = split(word, '=');
         if (parts.size() == 2 && parts[1] == placeholder) found[parts[0]] = first;
       }
     }
@@ -63,21 +63,17 @@ std::string with_first_values_in_names(std::string_view script, const Environmen
   const auto firsts = variables_of_changed_settings(script, env, values);
   if (firsts.empty()) return std::string(script);
   const ScriptWords words(script);
-  std::string result;
-  std::size_t done = 0;
+  TextChanges changes;
   jobfile::scan_shell(script, [&](const jobfile::ShellPiece& piece) {
     const bool expands = piece.quoting == Quoting::none || piece.quoting == Quoting::expanding;
     if (!expands || piece.in_arithmetic || (piece.text != "$" && !piece.text.starts_with("${"))) return;
-    const auto rest = script.substr(piece.offset + 1);
-    const auto name = piece.text == "$" ? std::string_view(rest.begin(), std::ranges::find_if_not(rest, is_in_name))
-                                        : piece.text.substr(2, piece.text.size() - 3);
+    const auto name = piece.text == "$" ? leading_name(script.substr(piece.offset + 1))
+                                        : std::string(piece.text.substr(2, piece.text.size() - 3));
     const auto length = name.size() + (piece.text == "$" ? 1 : 3);
-    const auto first = firsts.find(std::string(name));
-    if (first == firsts.end() || !words.is_in_path_or_name({piece.offset, length})) return;
-    result.append(script.substr(done, piece.offset - done)).append(strf("${{{}}}", first->second));
-    done = piece.offset + length;
+    if (firsts.contains(name) && words.is_in_path_or_name({piece.offset, length}))
+      changes[{piece.offset, length}] = strf("${{{}}}", firsts.at(name));
   });
-  return result.append(script.substr(done));
+  return with_changes(script, changes);
 }
 
 /// For the script of a shell that another program starts, which may not pass the environment on.
@@ -88,7 +84,24 @@ std::string fill_wrapped_script(std::string_view script, const Values& values) {
   });
 }
 
+/// A word that brings its own quotes, with the quotes of its place closed before it and opened again after it.
+std::string outside_quotes(const std::string& word, Quoting quoting) {
+  if (quoting == Quoting::none) return word;
+  if (quoting == Quoting::expanding) return strf("\"{}\"", word);
+  return strf("'{}{}'", word, quoting == Quoting::ansi ? "$" : "");
+}
+
 }  // namespace
+
+std::string with_changes(std::string_view text, const TextChanges& changes) {
+  std::string result;
+  std::size_t done = 0;
+  for (const auto& [at, replacement] : changes) {
+    result.append(text.substr(done, std::max(at.first, done) - done)).append(replacement);
+    done = std::max(done, at.first + at.second);
+  }
+  return result.append(text.substr(done));
+}
 
 std::string variable_for(std::string_view name) {
   return name == "name" ? "TRAINCTL_JOB_NAME" : "TRAINCTL_" + upper(name);
@@ -111,14 +124,7 @@ std::string fill_path(std::string_view path, const Values& values) {
 
 std::string quoted_for(const std::string& value, Quoting quoting) {
   if (is_plain_in_shell(value) && (!value.empty() || quoting != Quoting::none)) return value;
-  switch (quoting) {
-    case Quoting::none: return shell_quoted(value);
-    case Quoting::single: return strf("'{}'", shell_quoted(value));
-    case Quoting::ansi: return strf("'{}$'", shell_quoted(value));
-    case Quoting::expanding: return strf("\"{}\"", shell_quoted(value));
-    case Quoting::verbatim: break;
-  }
-  return value;
+  return quoting == Quoting::verbatim ? value : outside_quotes(shell_quoted(value), quoting);
 }
 
 bool is_plain_in_shell(std::string_view value) {
@@ -128,14 +134,8 @@ bool is_plain_in_shell(std::string_view value) {
 }
 
 std::string reference_to(const std::string& variable, const std::string& value, Quoting quoting) {
-  auto reference = strf("${{{}}}", variable);
-  switch (quoting) {
-    case Quoting::none: return strf("\"{}\"", reference);
-    case Quoting::single: return strf("'\"{}\"'", reference);
-    case Quoting::ansi: return strf("'\"{}\"$'", reference);
-    case Quoting::expanding: return reference;
-    case Quoting::verbatim: break;
-  }
+  if (quoting == Quoting::expanding) return strf("${{{}}}", variable);
+  if (quoting != Quoting::verbatim) return outside_quotes(strf("\"${{{}}}\"", variable), quoting);
   // Nothing expands in a quoted here-document. Only a line of its own could end it, so the value gets none.
   return replace_all(value, "\n", " ");
 }
@@ -186,33 +186,24 @@ void lead_search_path(const std::string& variable, const std::string& folder, Fi
     if (i != script && words[i].starts_with(assignment)) words[i].insert(assignment.size(), folder + ":");
   }
   if (!script) return;
-  const auto text = words[*script];
-  std::size_t inserted = 0;
+  auto& text = words[*script];
+  TextChanges changes;
   jobfile::scan_shell(text, [&](const jobfile::ShellPiece& piece) {
     const bool starts_word = piece.offset == 0 || contains(" \t\n;(&|", text.substr(piece.offset - 1, 1));
-    if (piece.quoting != Quoting::none || !starts_word ||
-        text.compare(piece.offset, assignment.size(), assignment) != 0)
-      return;
-    const auto entry = as_script_word(folder, filled.variables) + ":";
-    words[*script].insert(piece.offset + assignment.size() + inserted, entry);
-    inserted += entry.size();
+    if (piece.quoting == Quoting::none && starts_word && text.compare(piece.offset, assignment.size(), assignment) == 0)
+      changes[{piece.offset + assignment.size(), 0}] = as_script_word(folder, filled.variables) + ":";
   });
+  text = with_changes(text, changes);
 }
 
 Command without_value_for(const std::string& variable, Command command) {
-  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_,-/${}";
-  const std::string assignment = variable + "=";
+  // Anything that is not a plain value by itself, such as $(pick-gpu), stays.
+  const RE2 assignment(
+      strf(R"(((?:^|[ \t\n;(&|]){0}=)(?:{1}+|"{1}*"|'{1}*')([ \t\n;)&]|$))", RE2::QuoteMeta(variable), R"([\w,/${}-])"),
+      RE2::Latin1);
+  // Twice, since one blank may both end an assignment and begin the next.
   for (auto& word : command.words) {
-    for (auto at = word.find(assignment); at != std::string::npos; at = word.find(assignment, at + 1)) {
-      const auto start = at + assignment.size();
-      const auto quote = word.substr(start, word.find_first_of("'\"", start) == start ? 1 : 0);
-      auto end = std::min(word.find_first_not_of(plain, start + quote.size()), word.size());
-      if (word.compare(end, quote.size(), quote) != 0) continue;
-      end += quote.size();
-      // Anything that is not a plain value by itself, such as $(pick-gpu), stays.
-      const bool starts_word = at == 0 || contains(" \t\n;(&|", word.substr(at - 1, 1));
-      if (starts_word && contains(" \t\n;)&", word.substr(end, 1))) word.erase(start, end - start);
-    }
+    if (RE2::GlobalReplace(&word, assignment, R"(\1\2)") > 0) RE2::GlobalReplace(&word, assignment, R"(\1\2)");
   }
   return command;
 }

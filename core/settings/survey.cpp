@@ -36,10 +36,10 @@ std::optional<std::string> glob_for(const Program& program, std::string pattern)
 std::string advice_from_argparse(const Program& program, Setting setting) {
   for (const auto& flag : program.declared) {
     const auto spelling = std::ranges::max(flag.spellings, {}, &std::string::size);
-    const auto names_it = [&](const auto* dialect) {
+    const auto is_spelled_so = [&](const auto* dialect) {
       return !matching({{.key = normalize(spelling), .spelling = spelling}}, dialect->spelling(setting).keys).empty();
     };
-    if (parse_integer(flag.fallback) > 0 && std::ranges::any_of(program.dialects, names_it)) {
+    if (parse_integer(flag.fallback) > 0 && std::ranges::any_of(program.dialects, is_spelled_so)) {
       return strf("the command gives no {}; add `{} {}`, which is {}'s default, and trainctl can change it",
                   setting == Setting::batch_size ? "batch size" : "accumulation", spelling, flag.fallback,
                   program.name);
@@ -79,7 +79,7 @@ class Surveyor {
     return finder.find(setting, batch ? batch->entries : Entries());
   }
 
-  /// By its name; else the one that has the batch size; else by its framework, and its place in the command.
+  /// Ranks the programs by name, then by having a batch size, then by framework and by place in the command.
   void choose_trainer() {
     const auto& programs = survey_->programs;
     const auto& eval_words = survey_->inputs.table->eval_words;
@@ -107,8 +107,8 @@ class Surveyor {
     if (survey_->trainer && batches.contains(*survey_->trainer)) compare_programs(batches, named_so == 1);
   }
 
-  /// Other calls of the trainer change with it where their values are its own. Another program's batch size casts doubt
-  /// on the choice, unless it is the same and the trainer is plainly named.
+  /// Other calls of the trainer change with it where their values are the same. Another program's batch size casts
+  /// doubt on the choice, unless it is the same and the trainer is plainly named.
   void compare_programs(const std::map<std::size_t, std::string>& batches, bool is_plainly_named) {
     const auto& chosen = *trainer();
     const auto value_of = [&](Setting setting, const Program& program) {
@@ -297,11 +297,12 @@ class Surveyor {
     const bool is_ours_to_say =
         !spec_->checkpoint.args.empty() ||
         (program.own != nullptr && !program.own->checkpoints.empty() && !placeholders_.contains("checkpoint"));
-    const auto runs = std::ranges::count_if(survey_->programs, [&](const Program& other) {
-      const auto& needs = program.own == nullptr ? std::string() : program.own->resume_needs;
+    const auto needs = program.own == nullptr ? "" : program.own->resume_needs;
+    const auto is_run = [&](const Program& other) {
       return other.name == program.name &&
              (needs.empty() || std::ranges::count(other.call.words, needs, &Word::text) > 0);
-    });
+    };
+    const auto runs = std::ranges::count_if(survey_->programs, is_run);
     if (is_ours_to_say && (program.call.repeats || runs > 1)) {
       survey_->no_resume =
           strf("the command runs {} more than once, and a checkpoint does not tell whose it is", program.name);
@@ -312,10 +313,9 @@ class Surveyor {
     if (dialect == nullptr) return;
     survey_->checkpoint_marker = dialect->checkpoint_marker;
     const auto finder = survey_->finder(program);
-    const bool can_resume =
-        (dialect->resume_needs.empty() ||
-         std::ranges::count(program.call.words, dialect->resume_needs, &Word::text) > 0) &&
-        std::ranges::all_of(dialect->resume.set, [&](const auto& change) { return finder.takes(change.first); });
+    const bool can_resume = is_run(program) && std::ranges::all_of(dialect->resume.set, [&](const auto& change) {
+                              return finder.takes(change.first);
+                            });
     for (const auto& pattern : dialect->checkpoints) {
       if (auto glob = glob_for(program, pattern); glob && can_resume) survey_->checkpoints.push_back(std::move(*glob));
     }
@@ -324,7 +324,7 @@ class Surveyor {
   const Spec* spec_;
   Survey* survey_;
   std::set<std::string> placeholders_;
-  std::string rivals_;  ///< Where several programs have a batch size: which.
+  std::string rivals_;  ///< The problem to report where several programs have a batch size.
 };
 
 }  // namespace
@@ -341,11 +341,8 @@ std::set<std::string> placeholders_used(const Spec& spec) {
       add(words[i], i > 0 ? words[i - 1] : "");
       continue;
     }
-    const auto places = jobfile::find_shell_placeholders(words[i]);
-    const bool has_setting =
-        std::ranges::any_of(places, [](const auto& place) { return named<Setting>(place.name).has_value(); });
-    const ScriptWords script_words(has_setting ? std::string_view(words[i]) : "");
-    for (const auto& place : places) used.insert(script_words.value_name(place));
+    const ScriptWords script_words(words[i]);
+    for (const auto& place : jobfile::find_shell_placeholders(words[i])) used.insert(script_words.value_name(place));
   }
   for (const auto& [name, value] : spec.env) add(value, name + ":");
   if (spec.notebook) {

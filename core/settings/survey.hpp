@@ -31,13 +31,14 @@ struct Survey {
   /// Where the framework keeps its checkpoints, if it can resume: absolute globs.
   std::vector<std::string> checkpoints;
   std::string checkpoint_marker;  ///< The file that a checkpoint's folder gets last.
-  std::string no_resume;          ///< Why the job must not be given a checkpoint, if it has any.
+  std::string no_resume;          ///< Why the job must not be given a checkpoint, if there is a reason.
 
   SurveyInputs inputs;
   std::vector<Program> programs;
-  std::optional<std::size_t> trainer;  ///< The program that the sites belong to, and that added flags go to.
+  std::optional<std::size_t> trainer;  ///< The program that `locations` belong to, and that added flags go to.
   Locations locations;
-  std::map<std::size_t, Locations> twins;  ///< Its other calls, which have the same values and change with it.
+  std::map<std::size_t, Locations>
+      twins;  ///< The trainer's other calls, which have the same values and change with it.
 
   [[nodiscard]] Finder finder(const Program& program) const { return {program, *inputs.table, inputs.refused}; }
 };

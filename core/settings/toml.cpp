@@ -1,6 +1,6 @@
 #include <algorithm>
 
-// Its assertions fail on some broken files, and without them it would assume that they hold.
+// toml++'s assertions fail on some broken files, and without them it would assume that they hold.
 #define TOML_ASSERT(condition) static_cast<void>(0)
 #undef NDEBUG
 #define TOML_ENABLE_FORMATTERS 0
@@ -68,8 +68,8 @@ class TomlLocator {
   }
 
   std::string_view text_;
-  std::vector<std::size_t> characters_;  ///< The offset of each.
-  std::vector<std::size_t> lines_{0};    ///< The first character of each.
+  std::vector<std::size_t> characters_;  ///< The offset of each character.
+  std::vector<std::size_t> lines_{0};    ///< The index of each line's first character.
 };
 
 }  // namespace

@@ -17,7 +17,7 @@ settings::Values setting_values(const Spec& spec, const Submitter& submitter, co
   return values;
 }
 
-/// Without `.`, `..` and links before its first wildcard, so that two jobs' globs can be compared.
+/// The glob without `.`, `..` and links before its first wildcard, so that two jobs' globs can be compared.
 std::string in_plain_form(const std::string& glob) {
   const auto slash = glob.rfind('/', glob.find_first_of("*?[\\"));
   const auto folder = os::resolve_path(glob.substr(0, slash + 1));

@@ -16,12 +16,12 @@ struct AttemptPlan {
   std::string default_device;  ///< What `device: auto` means on this machine.
   Settings first;
   Settings settings;
-  std::optional<Checkpoint> checkpoint;  ///< The one that `settings` names.
+  std::optional<Checkpoint> checkpoint;  ///< The checkpoint that `settings` names.
   std::vector<std::string> checkpoint_globs;
   std::string hook_root;   ///< Where the start-up hook is installed, if the attempt needs it.
   std::string vendor;      ///< Empty where no GPU was discovered.
-  std::vector<Gpu> cards;  ///< Those that `settings` names.
-  std::string job_folder;  ///< trainctl's own for the job, which holds the attempts' folders.
+  std::vector<Gpu> cards;  ///< The cards that `settings` names.
+  std::string job_folder;  ///< trainctl's folder for the job, which holds the attempts' folders.
   std::string attempt_folder;
   std::string notebook_output;
   const Job* record = nullptr;  ///< The job, with this attempt as its last. Null where nothing is to run.
@@ -30,10 +30,10 @@ struct AttemptPlan {
 /// Whether the attempt must see no GPU: in CPU mode, or where there are cards and it was given none.
 bool hides_gpus(const Spec& spec, const AttemptPlan& plan);
 
-/// The value of {device}. `environment` is the one that has the job's CUDA_VISIBLE_DEVICES.
+/// The value of {device}. `environment` holds the job's CUDA_VISIBLE_DEVICES.
 std::string device_for(const Spec& spec, const Environment& environment, const AttemptPlan& plan);
 
-/// By the names of the placeholders.
+/// The attempt's value for each placeholder, by its name.
 settings::Values values_for(const Spec& spec, const Submitter& submitter, const AttemptPlan& plan);
 
 /// Where this attempt writes its checkpoints, as absolute globs.

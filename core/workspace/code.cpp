@@ -17,7 +17,7 @@ std::optional<std::string> content_of(const std::string& path) { return os::try_
 
 std::string line_in(const std::string& path) { return std::string(trim(content_of(path).value_or(""))); }
 
-/// Read from git's files, since running git would cost more than the rest of a submission.
+/// The commit is read from git's files, since running git would cost more than the rest of a submission.
 std::string commit_of(std::string folder, const Environment& environment) {
   while (!os::exists(folder + "/.git")) {
     if (folder == os::parent_of(folder)) return "";
@@ -28,7 +28,7 @@ std::string commit_of(std::string folder, const Environment& environment) {
   auto head = line_in(git + "/HEAD");
   if (!head.starts_with("ref: ")) return head;
 
-  // A worktree keeps its branches with the main one's.
+  // A worktree keeps its branches in the main repository.
   const auto common = path_from(git, line_in(git + "/commondir"));
   const auto branch = head.substr(5);
   if (branch == "refs/heads/.invalid") {  // The mark of the reftable format, which is left to git.

@@ -6,7 +6,7 @@
 
 namespace trainctl::workspace {
 
-/// Changes when a script that the command names does, or the git commit of a script's folder or the work folder.
+/// A hash of the scripts that the command names, and of the git commits of their folders and the work folder.
 /// Empty for a job that has none of these. `environment` has the PATH to git. May block on a slow disk.
 std::string fingerprint_code(const Spec& spec, const Environment& environment);
 

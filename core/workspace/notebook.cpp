@@ -79,7 +79,7 @@ void settle_paths(Notebook& notebook) {
 void check_output(const Spec& spec) {
   std::set<std::string> outputs;
   const auto original = os::resolve_path(notebook_of(spec).path);
-  JobId job = 0;  // Below 0, they name no file that exists.
+  JobId job = 0;  // Ids below 0 give names that no existing file has.
   for (const auto& values : settings::combinations(spec)) {
     const auto path = output_of(settings::member_of(spec, values), --job);
     const auto file = os::identity_of(path);

@@ -12,17 +12,17 @@ namespace trainctl::workspace {
 /// In the `env` of a stored job: the path of its copy.
 inline constexpr const char* notebook_copy_variable = "TRAINCTL_NOTEBOOK";
 
-/// The path of the job's own copy, or of the original before there is one.
+/// The path of the job's own copy, or of the original until the copy is made.
 std::string copy_of(const Spec& spec);
 
 /// What a job that is being submitted would run, without the outputs of earlier runs. That is the original, or for the
 /// retry of a job whose original has gone, that job's copy. Throws Error(bad_file) for what is no notebook.
 std::string notebook_to_submit(const Spec& spec);
 
-/// Those of the job's copy, or of the original before there is one. None if it cannot be read.
+/// The cells that run, from the file that `copy_of` names. None if that file cannot be read.
 settings::Cells cells_of(const Spec& spec);
 
-/// Where the executed copy goes, unless that name is taken (see executed_copy.hpp). It touches no file.
+/// Where the executed copy goes, unless that name is taken (see daemon/launch/executed_copy.hpp). Touches no file.
 std::string output_of(const Spec& spec, JobId job);
 /// Makes the notebook's paths plain, and ends an `output` that is a folder with a slash.
 void settle_paths(Notebook& notebook);
@@ -37,7 +37,7 @@ class NotebookDraft {
   NotebookDraft& operator=(const NotebookDraft&) = delete;
   ~NotebookDraft();
 
-  /// Removes those that a daemon left when it died.
+  /// Removes the drafts that a daemon left when it died.
   static void discard_all(const std::string& folder);
 
   [[nodiscard]] const std::string& path() const { return path_; }

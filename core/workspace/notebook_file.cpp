@@ -171,7 +171,7 @@ Json parse_without_results(const std::string& path) {
   } catch (const std::system_error& error) {
     refuse(path, strf("the notebook cannot be read: {}", error.code().message()));
   } catch (const Json::exception& error) {
-    // Its line and column are those of the text without the results.
+    // The error's line and column are left out, since they count in the text without the results.
     const std::string_view what = error.what();
     const auto cause =
         what.substr(what.find(": ") == std::string_view::npos ? what.find("] ") + 2 : what.find(": ") + 2);

@@ -1,5 +1,4 @@
-#include "jobfile/slurm/keys.hpp"
-
+// The job file's `slurm` key.
 #include <algorithm>
 #include <array>
 
@@ -26,10 +25,9 @@ std::string read_slurm_time(const Field& field) {
 /// With these, an attempt would run more than once, or where trainctl cannot follow it.
 void check_sbatch_word(const Field& field, const std::string& word) {
   const auto option = word.starts_with("--") ? word.substr(0, word.find('=')) : word.substr(0, 2);
-  if (contains(" --requeue --array -a --wrap --wait -W --test-only --clusters -M ", strf(" {} ", option)) ||
-      word == ":")
+  if (is_listed(option, " --requeue --array -a --wrap --wait -W --test-only --clusters -M ") || word == ":")
     field.fail(strf("cannot have {}, since trainctl submits and follows each attempt as one Slurm job", option));
-  if (contains(" --output -o --error -e --input -i --chdir -D --export ", strf(" {} ", option)))
+  if (is_listed(option, " --output -o --error -e --input -i --chdir -D --export "))
     field.fail(strf("cannot have {}: trainctl keeps the job's log, and `workdir` and `env` set the rest", option));
 }
 
