@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "jobfile/parameters.hpp"
 #include "jobfile/placeholders.hpp"
+#include "jobfile/slurm/keys.hpp"
 #include "jobfile/tables.hpp"
 
 namespace trainctl::jobfile {

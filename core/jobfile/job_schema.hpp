@@ -24,12 +24,6 @@ Json value_as_json(Setting setting, const std::string& text);
 /// A document that `read_job` reads back as `spec`, over any defaults. A notebook stands for its job's command.
 Json job_document(const Spec& spec);
 
-/// The `slurm` key, in slurm/keys.cpp. An unset value clears a key, or all of `slurm`.
-void read_slurm(const Field& field, QueueOptions& slurm);
-
-/// A value that `read_slurm` reads back as `slurm`, whatever it is laid over.
-Json slurm_document(const QueueOptions& slurm);
-
 /// A list of texts, one text, or nothing.
 std::vector<std::string> read_texts(const Field& field);
 /// A list, or one string of words.

@@ -16,6 +16,7 @@ constexpr std::int64_t most_stages = 30;
 bool starts_with_any(std::string_view word, Words starts) {
   return std::ranges::any_of(starts, [&](std::string_view start) { return word.starts_with(start); });
 }
+
 /// Names that are a metric even with only a space before the number.
 bool is_metric_word(std::string_view word) {
   return contains(word, "loss") || word.ends_with("acc") || word.ends_with("accuracy") || word.starts_with("acc@") ||
@@ -267,10 +268,8 @@ bool names_training(std::string_view text) {
 }
 
 bool is_loss(std::string_view name) {
-  if (!contains(name, "loss")) return false;
-  return std::ranges::none_of(
-      Words{"best", "min_", "lowest", "scal", "weight", "coef", "lambda", "prev", "target", "thresh"},
-      [&](std::string_view part) { return contains(name, part); });
+  return contains(name, "loss") && !mentions_any(name, {"best", "min_", "lowest", "scal", "weight", "coef", "lambda",
+                                                        "prev", "target", "thresh"});
 }
 
 bool is_training_loss(std::string_view name) {

@@ -29,8 +29,7 @@ struct File {
   std::string text;
 };
 
-/// How this folder reads a job's files, without touching a disk. Gives nothing for what is not a readable file of a
-/// sane size.
+/// How this folder reads a job's files. Gives nothing for what is not a readable file of a sane size.
 using FileReader = std::function<std::optional<File>(const std::string& path)>;
 
 struct Word {

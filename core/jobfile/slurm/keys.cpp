@@ -1,4 +1,5 @@
-// The job file's `slurm` key.
+#include "jobfile/slurm/keys.hpp"
+
 #include <algorithm>
 #include <array>
 
