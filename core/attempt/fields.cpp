@@ -2,13 +2,23 @@
 
 #include <stdexcept>
 
-#include "os/escaping.hpp"
+#include "base/text.hpp"
 #include "os/file.hpp"
 
 namespace trainctl::attempt {
 namespace {
 
 constexpr std::string_view version_line = "version=1";
+
+std::string unescaped(std::string_view line) {
+  std::string bytes;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    const bool escaped = line[at] == '\\' && at + 1 < line.size();
+    if (escaped) ++at;
+    bytes += escaped && line[at] == 'n' ? '\n' : line[at];
+  }
+  return bytes;
+}
 
 }  // namespace
 
@@ -21,23 +31,16 @@ Fields Fields::parse(std::string_view text) {
     if (line == ".") return fields;
     const auto equals = line.find('=');
     if (equals == std::string_view::npos) break;
-    if (line != version_line) fields.add(line.substr(0, equals), os::unescaped(line.substr(equals + 1)));
+    if (line != version_line) fields.add(line.substr(0, equals), unescaped(line.substr(equals + 1)));
   }
   throw std::runtime_error("it is cut short");
 }
 
 std::string Fields::serialize() const {
   std::string text = std::string(version_line) + "\n";
-  for (const auto& [key, value] : entries_) {
-    text.append(key).append("=");
-    os::append_escaped(text, value);
-    text += '\n';
-  }
+  for (const auto& [key, value] : entries_)
+    text.append(key).append("=").append(replace_all(replace_all(value, "\\", "\\\\"), "\n", "\\n")).append("\n");
   return text + ".\n";
-}
-
-void Fields::add_number(std::string_view key, std::optional<std::int64_t> value) {
-  if (value) add(key, std::to_string(*value));
 }
 
 std::vector<std::string> Fields::all(std::string_view key) const {
@@ -47,12 +50,5 @@ std::vector<std::string> Fields::all(std::string_view key) const {
   }
   return values;
 }
-
-std::string Fields::text(std::string_view key) const {
-  const auto values = all(key);
-  return values.empty() ? "" : values[0];
-}
-
-std::optional<std::int64_t> Fields::number(std::string_view key) const { return os::to_number(text(key)); }
 
 }  // namespace trainctl::attempt

@@ -1,9 +1,7 @@
 // The format of an attempt's records: lines of KEY=VALUE, with backslash and newline escaped, between a line
-// "version=N" and a line ".". A key may repeat. Unknown keys, and whatever follows that, are ignored.
+// "version=N" and a line ".". A key may repeat. Unknown keys, and whatever follows the ".", are ignored.
 #pragma once
 
-#include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18,12 +16,7 @@ class Fields {
   [[nodiscard]] std::string serialize() const;
 
   void add(std::string_view key, std::string_view value) { entries_.emplace_back(key, value); }
-  /// Adds nothing for an empty value.
-  void add_number(std::string_view key, std::optional<std::int64_t> value);
-
   [[nodiscard]] std::vector<std::string> all(std::string_view key) const;
-  [[nodiscard]] std::string text(std::string_view key) const;
-  [[nodiscard]] std::optional<std::int64_t> number(std::string_view key) const;
 
  private:
   std::vector<std::pair<std::string, std::string>> entries_;

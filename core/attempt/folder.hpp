@@ -9,14 +9,14 @@ namespace trainctl::attempt {
 struct Folder {
   std::string path;
 
-  /// What to run. It holds the job's environment, so the shim removes it once read.
+  /// A LaunchRecord. The shim removes this file once read, since it holds the job's environment.
   [[nodiscard]] std::string launch() const { return path + "/launch"; }
-  /// Locked before the shim is forked, and held by it alone until it exits.
+  /// Locked before the shim is forked, and held by the shim alone until it exits.
   [[nodiscard]] std::string lock() const { return path + "/lock"; }
   /// A FIFO that only the shim writes to: `silence_news` tells any daemon to look at `silence`, and any other byte
   /// or the end of file to look at the records.
   [[nodiscard]] std::string alive() const { return path + "/alive"; }
-  /// A FIFO that the shim reads the requests below from. On a cluster it is a plain file, and they are appended.
+  /// A FIFO that the shim reads the requests below from. On a cluster, a plain file that requests are appended to.
   [[nodiscard]] std::string control() const { return path + "/control"; }
   /// Written before the job's program runs.
   [[nodiscard]] std::string start_record() const { return path + "/start"; }
@@ -25,12 +25,12 @@ struct Folder {
   [[nodiscard]] std::string log() const { return path + "/output.log"; }
   /// Lines of: milliseconds since the start, bytes of output, bytes of memory.
   [[nodiscard]] std::string samples() const { return path + "/samples"; }
-  /// Holds one of attempt::silence, while the job is silent.
+  /// Holds a value from attempt::silence, while the job is silent.
   [[nodiscard]] std::string silence() const { return path + "/silence"; }
   /// The batch sizes that the start-up hook met.
   [[nodiscard]] std::string hook_notes() const { return path + "/batches"; }
 
-  /// On a cluster: created by the one shim that runs the attempt. It holds the list of nodes.
+  /// On a cluster: created by the one shim that runs the attempt, with the list of nodes.
   [[nodiscard]] std::string claim() const { return path + "/claim"; }
 };
 
@@ -45,7 +45,7 @@ inline constexpr char silence_news = 'q';
 /// The job was not started, for a lack of disk space, memory or processes.
 inline constexpr char shortage_news = 'r';
 
-/// What a job has been doing since it last showed output or a checkpoint, if that is `silence_limit` ago.
+/// What a job has been doing since its last output or checkpoint, once that silence has lasted `silence_limit`.
 namespace silence {
 inline constexpr std::string_view none;
 inline constexpr std::string_view busy = "busy";

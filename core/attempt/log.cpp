@@ -16,7 +16,7 @@ constexpr std::int64_t largest_reserve = std::int64_t{16} * 1024 * 1024;
 constexpr auto chunk = static_cast<std::int64_t>(LogWriter::max_chunk);
 constexpr std::int64_t notice_room = 100;
 
-/// The start of the ring's file. It is rewritten after the data that it describes.
+/// The start of the ring's file. The header is rewritten after the data that it describes.
 struct RingHeader {
   std::int64_t head = 0;     ///< The bytes of output that are in the log.
   std::int64_t reserve = 0;  ///< The bytes of the end that are kept.
@@ -97,7 +97,7 @@ std::int64_t finish_log(const std::string& path) {
   const auto log = os::try_open(path, O_WRONLY);
   if (!ring || !log) return 0;
   const auto header = read_header(ring.get());
-  if (header.reserve <= 0) return 0;  // A reboot took its content.
+  if (header.reserve <= 0) return 0;  // A reboot took the ring's content.
   auto position = header.oldest() > header.head ? header.oldest() + notice_room : header.head;
   const auto omitted = position - header.head;
 
@@ -121,7 +121,7 @@ std::int64_t LogReader::open() {
   if (!log_) log_ = os::try_open(path_, O_RDONLY);
   if (!log_ && os::is_shortage(errno)) os::throw_errno("open", path_);
   if (!log_) return 0;
-  // The size comes first: if no ring is found after it, every byte up to that size is final.
+  // The size comes first: if no ring is found afterwards, every byte up to that size is final.
   const auto size = os::file_size(log_.get());
   if (!ring_) {
     ring_ = os::try_open(ring_path(path_), O_RDONLY);

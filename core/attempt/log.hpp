@@ -49,7 +49,7 @@ class LogReader {
   /// The next piece; empty when there is no more for now.
   std::string read();
 
-  /// Moves forward so that about `bytes` at most are left to read. Returns whether it moved.
+  /// Moves forward so that about `bytes` at most are left to read. Returns whether anything was skipped.
   bool skip_to_last(std::int64_t bytes);
 
   /// Whether the log was there when last looked for.

@@ -3,109 +3,103 @@
 #include <stdexcept>
 
 #include "attempt/fields.hpp"
+#include "os/file.hpp"
 
 namespace trainctl::attempt {
 namespace {
 
-std::optional<int> small(std::optional<std::int64_t> number) {
-  return number ? std::optional(static_cast<int>(*number)) : std::nullopt;
+// Each record's keys, in their order on disk. A later daemon reads what an earlier shim wrote, so none may be renamed.
+
+constexpr auto launch_fields = [](auto& launch, auto field) {
+  field("token", launch.token);
+  field("argument", launch.arguments);
+  field("variable", launch.environment);
+  field("workdir", launch.workdir);
+  field("trait", launch.traits);
+  field("timeout_ms", launch.timeout_ms);
+  field("memory_limit", launch.memory_limit);
+  field("use_cgroups", launch.use_cgroups);
+  field("stop_signal", launch.stop_signal);
+  field("grace_ms", launch.grace_ms);
+  field("log_limit", launch.log_limit);
+  field("stall_ms", launch.stall_ms);
+  field("silence_ms", launch.silence_ms);
+  field("checkpoint", launch.checkpoints);
+  field("dumps_stacks", launch.dumps_stacks);
+  field("signal_command", launch.signal_command);
+};
+
+constexpr auto start_fields = [](auto& start, auto field) {
+  field("leader", start.marks.leader);
+  field("leader_start", start.marks.leader_start);
+  field("tag", start.marks.tag);
+  field("cgroup", start.cgroup);
+};
+
+constexpr auto exit_fields = [](auto& exit, auto field) {
+  field("ended_by", exit.ended_by);
+  field("code", exit.code);
+  field("signal", exit.signal);
+  field("start_error", exit.start_error);
+  field("ended_ms", exit.ended_ms);
+  field("duration_ms", exit.duration_ms);
+  field("peak_memory", exit.peak_memory);
+  field("oom_kills", exit.oom_kills);
+  field("omitted_output", exit.omitted_output);
+  field("unwritten_output", exit.unwritten_output);
+  field("unmatched_trait", exit.unmatched_traits);
+  field("silence_ms", exit.silence_ms);
+  field("idle", exit.idle);
+};
+
+/// The values of all the lines that have one key.
+using Texts = std::vector<std::string>;
+
+Texts texts_of(const Texts& list) { return list; }
+Texts texts_of(const std::string& text) { return {text}; }
+Texts texts_of(const os::Variables& variables) { return os::entries_of(variables); }
+Texts texts_of(std::optional<std::int64_t> number) { return number ? Texts{std::to_string(*number)} : Texts(); }
+
+void assign(Texts& list, const Texts& texts) { list = texts; }
+void assign(std::string& text, const Texts& texts) { text = texts.empty() ? "" : texts[0]; }
+void assign(os::Variables& variables, const Texts& texts) { variables = os::variables_in(texts); }
+template <typename Number>
+void assign(std::optional<Number>& number, const Texts& texts) {
+  if (const auto found = texts.empty() ? std::nullopt : os::to_number(texts[0])) number = static_cast<Number>(*found);
+}
+template <typename Number>
+void assign(Number& number, const Texts& texts) {
+  number = static_cast<Number>(texts.empty() ? 0 : os::to_number(texts[0]).value_or(0));
+}
+
+template <typename Record>
+Record parsed(std::string_view text, auto each_field) {
+  const auto fields = Fields::parse(text);
+  Record record;
+  each_field(record, [&](std::string_view key, auto& value) { assign(value, fields.all(key)); });
+  return record;
+}
+
+std::string serialized(const auto& record, auto each_field) {
+  Fields fields;
+  each_field(record, [&](std::string_view key, const auto& value) {
+    for (const auto& text : texts_of(value)) fields.add(key, text);
+  });
+  return fields.serialize();
 }
 
 }  // namespace
 
 LaunchRecord LaunchRecord::parse(std::string_view text) {
-  const auto fields = Fields::parse(text);
-  LaunchRecord launch{.token = fields.text("token"),
-                      .arguments = fields.all("argument"),
-                      .environment = os::variables_in(fields.all("variable")),
-                      .workdir = fields.text("workdir"),
-                      .traits = os::variables_in(fields.all("trait")),
-                      .timeout_ms = fields.number("timeout_ms"),
-                      .memory_limit = fields.number("memory_limit"),
-                      .use_cgroups = fields.number("use_cgroups") == 1,
-                      .stop_signal = small(fields.number("stop_signal")).value_or(0),
-                      .grace_ms = fields.number("grace_ms").value_or(0),
-                      .log_limit = fields.number("log_limit").value_or(0),
-                      .stall_ms = fields.number("stall_ms"),
-                      .silence_ms = fields.number("silence_ms").value_or(0),
-                      .checkpoints = fields.all("checkpoint"),
-                      .dumps_stacks = fields.number("dumps_stacks") == 1,
-                      .signal_command = fields.all("signal_command")};
+  auto launch = parsed<LaunchRecord>(text, launch_fields);
   if (launch.arguments.empty()) throw std::runtime_error("it names no program");
   return launch;
 }
+StartRecord StartRecord::parse(std::string_view text) { return parsed<StartRecord>(text, start_fields); }
+ExitRecord ExitRecord::parse(std::string_view text) { return parsed<ExitRecord>(text, exit_fields); }
 
-std::string LaunchRecord::serialize() const {
-  Fields fields;
-  fields.add("token", token);
-  for (const auto& argument : arguments) fields.add("argument", argument);
-  for (const auto& variable : os::entries_of(environment)) fields.add("variable", variable);
-  fields.add("workdir", workdir);
-  for (const auto& trait : os::entries_of(traits)) fields.add("trait", trait);
-  fields.add_number("timeout_ms", timeout_ms);
-  fields.add_number("memory_limit", memory_limit);
-  fields.add_number("use_cgroups", use_cgroups ? 1 : 0);
-  fields.add_number("stop_signal", stop_signal);
-  fields.add_number("grace_ms", grace_ms);
-  fields.add_number("log_limit", log_limit);
-  fields.add_number("stall_ms", stall_ms);
-  fields.add_number("silence_ms", silence_ms);
-  for (const auto& glob : checkpoints) fields.add("checkpoint", glob);
-  fields.add_number("dumps_stacks", dumps_stacks ? 1 : 0);
-  for (const auto& word : signal_command) fields.add("signal_command", word);
-  return fields.serialize();
-}
-
-StartRecord StartRecord::parse(std::string_view text) {
-  const auto fields = Fields::parse(text);
-  return {.marks = {.leader = small(fields.number("leader")).value_or(0),
-                    .leader_start = fields.number("leader_start").value_or(0),
-                    .tag = fields.text("tag")},
-          .cgroup = fields.text("cgroup")};
-}
-
-std::string StartRecord::serialize() const {
-  Fields fields;
-  fields.add_number("leader", marks.leader);
-  fields.add_number("leader_start", marks.leader_start);
-  fields.add("tag", marks.tag);
-  fields.add("cgroup", cgroup);
-  return fields.serialize();
-}
-
-ExitRecord ExitRecord::parse(std::string_view text) {
-  const auto fields = Fields::parse(text);
-  return {.ended_by = fields.text("ended_by"),
-          .code = small(fields.number("code")),
-          .signal = small(fields.number("signal")),
-          .start_error = fields.text("start_error"),
-          .ended_ms = fields.number("ended_ms").value_or(0),
-          .duration_ms = fields.number("duration_ms").value_or(0),
-          .peak_memory = fields.number("peak_memory").value_or(0),
-          .oom_kills = fields.number("oom_kills"),
-          .omitted_output = fields.number("omitted_output").value_or(0),
-          .unwritten_output = fields.number("unwritten_output").value_or(0),
-          .unmatched_traits = fields.all("unmatched_trait"),
-          .silence_ms = fields.number("silence_ms").value_or(0),
-          .idle = fields.number("idle") == 1};
-}
-
-std::string ExitRecord::serialize() const {
-  Fields fields;
-  fields.add("ended_by", ended_by);
-  fields.add_number("code", code);
-  fields.add_number("signal", signal);
-  fields.add("start_error", start_error);
-  fields.add_number("ended_ms", ended_ms);
-  fields.add_number("duration_ms", duration_ms);
-  fields.add_number("peak_memory", peak_memory);
-  fields.add_number("oom_kills", oom_kills);
-  fields.add_number("omitted_output", omitted_output);
-  fields.add_number("unwritten_output", unwritten_output);
-  for (const auto& trait : unmatched_traits) fields.add("unmatched_trait", trait);
-  fields.add_number("silence_ms", silence_ms);
-  fields.add_number("idle", idle ? 1 : 0);
-  return fields.serialize();
-}
+std::string LaunchRecord::serialize() const { return serialized(*this, launch_fields); }
+std::string StartRecord::serialize() const { return serialized(*this, start_fields); }
+std::string ExitRecord::serialize() const { return serialized(*this, exit_fields); }
 
 }  // namespace trainctl::attempt

@@ -28,9 +28,9 @@ struct LaunchRecord {
   std::int64_t log_limit = 0;
   std::optional<std::int64_t> stall_ms;
   std::int64_t silence_ms = 0;
-  std::vector<std::string> checkpoints;  ///< Globs. A new file among them breaks a silence.
+  std::vector<std::string> checkpoints;  ///< Globs. A new file that matches breaks a silence.
   bool dumps_stacks = false;             ///< The start-up hook has Python print its stacks on SIGURG.
-  /// Where its processes are on several nodes: the command that sends them all the signal whose number is appended.
+  /// For a job on several nodes: the command that signals all its processes. The signal's number is appended.
   std::vector<std::string> signal_command;
 
   static LaunchRecord parse(std::string_view text);

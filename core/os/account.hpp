@@ -9,10 +9,10 @@ struct Account {
   std::string home;
 };
 
-/// This user's; empty if the system knows none.
+/// This user's account; empty if the system knows none.
 Account own_account();
 
-/// HOME, or else the account's; empty if there is neither.
+/// HOME, or else the account's home folder; empty if there is neither.
 std::string home_folder();
 
 }  // namespace trainctl::os

@@ -1,5 +1,5 @@
-// An allocation is a cluster's job that trainctl itself runs inside. There it has a state folder and a daemon of that
-// job's own, so that nothing leaves the allocation.
+// An allocation is a cluster's job that trainctl itself runs inside. Each allocation gets a state folder and a daemon
+// of its own, so that nothing leaves the allocation.
 #pragma once
 
 #include <sys/types.h>
@@ -10,16 +10,16 @@
 
 namespace trainctl::os {
 
-/// For a client: if it runs in one, sets the variables that the rest read, here and in its daemon.
+/// In an allocation, a client sets the variables that the functions below read, both in the client and in its daemon.
 void notice_allocation();
 
-/// "JOB-NODE", "JOB.STEP.TASK-NODE" under srun, or "" outside one.
+/// "JOB-NODE", "JOB.STEP.TASK-NODE" under srun, or "" outside an allocation.
 std::string allocation();
 
-/// What users call one.
+/// What users call an allocation.
 std::string_view allocation_noun();
 
-/// Whether the user has named it from outside, to look at what it left.
+/// Whether the user has named an allocation from outside it, to look at the jobs that it left.
 bool is_visiting_allocation();
 
 /// The cluster's process, which lives for as long as the allocation does. Empty if it cannot be seen, as from a

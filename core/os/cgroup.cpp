@@ -27,8 +27,6 @@ bool lists_memory(std::string_view list) { return std::ranges::count(pieces(list
 
 bool make_group(const std::string& path) { return ::mkdir(path.c_str(), 0755) == 0 || errno == EEXIST; }
 
-bool is_service(const Cgroup& group) { return group.path().ends_with(".service"); }
-
 bool is_own_service(const Cgroup& group) {
   return group.path().ends_with("/trainctl.service") && group.path().find("/user@") != std::string::npos;
 }
@@ -67,7 +65,7 @@ std::vector<pid_t> Cgroup::members() const {
 std::optional<std::int64_t> Cgroup::oom_kills() const {
   if (!is_v2()) return number_after(content_of(path_ + "/memory.oom_control"), "oom_kill");
   if (const auto events = try_read_file(path_ + "/memory.events")) return number_after(*events, "oom_kill");
-  // A group without the controller is counted in the nearest one above that has it.
+  // The kills in a group without the memory controller are counted in the nearest ancestor with it.
   const Cgroup parent(parent_of(path_));
   return parent.is_v2() ? parent.oom_kills() : std::nullopt;
 }
@@ -154,7 +152,7 @@ void CgroupTree::make_room() const {
   const auto parent = parent_of(own->path());
   const bool in_attempt = std::string_view(own->path()).substr(parent.size()).starts_with(attempt_prefix);
   if (in_attempt && Cgroup(v2_ ? parent + std::string(supervisor_leaf) : parent).join()) return;
-  if (!v2_ || own->path().ends_with(supervisor_leaf) || is_service(*own)) return;
+  if (!v2_ || own->path().ends_with(supervisor_leaf) || own->path().ends_with(".service")) return;
   if (own->members() != std::vector{::getpid()} || !lists_memory(content_of(own->path() + "/cgroup.controllers")))
     return;
   const Cgroup leaf(own->path() + std::string(supervisor_leaf));

@@ -16,9 +16,9 @@ class Cgroup {
 
   [[nodiscard]] const std::string& path() const { return path_; }
 
-  /// Forbids more memory than this, and swapping to get around it.
+  /// Forbids more memory than `bytes`, and swapping to get around the limit.
   [[nodiscard]] bool set_limit(std::int64_t bytes) const;
-  /// Moves the calling process in. It must have one thread.
+  /// Moves the calling process, which must have one thread, into the group.
   [[nodiscard]] bool join() const;
   [[nodiscard]] std::vector<pid_t> members() const;
 
@@ -44,16 +44,16 @@ class CgroupTree {
 
   [[nodiscard]] std::optional<Cgroup> group_of(pid_t pid) const;
 
-  /// A new group with a memory limit, inside this process's own so that the limits on that one still bind.
-  /// Empty where this process may not make one. Under version 2, a process of trainctl's user service first moves to
-  /// a scope of its own: see `make_room`.
+  /// A new group with a memory limit, inside this process's own group so that the outer limits still bind.
+  /// Empty where this process may not make groups. Under version 2, a process of trainctl's user service first
+  /// moves to a scope of its own: see `make_room`.
   [[nodiscard]] std::optional<Cgroup> create_limited(const std::string& name, std::int64_t bytes) const;
 
   /// Whether the shims of this daemon can expect `create_limited` to work.
   [[nodiscard]] bool can_limit(pid_t daemon) const;
 
   /// Version 2 gives the memory controller only to the children of a group without processes. Where this process is
-  /// alone in a group that it may write to, this moves it into a leaf, which makes `create_limited` possible.
+  /// alone in a group that it may write to, `make_room` moves it into a leaf, so that `create_limited` can work.
   /// A service's group is left undivided: systemd starts the next daemon in it, which the kernel would refuse for as
   /// long as a job lived below.
   void make_room() const;

@@ -28,13 +28,10 @@ std::size_t write_fully(std::string_view data, Write write) {
   return done;
 }
 
-std::uint64_t& short_opens() {
-  thread_local std::uint64_t count = 0;
-  return count;
-}
+thread_local std::uint64_t short_opens = 0;
 
 void note_failed_open() {
-  if (errno == EMFILE || errno == ENFILE) ++short_opens();
+  if (errno == EMFILE || errno == ENFILE) ++short_opens;
 }
 
 }  // namespace
@@ -71,7 +68,7 @@ Fd try_open(const std::string& path, int flags) {
   return fd;
 }
 
-std::uint64_t opens_short_of_descriptors() { return short_opens(); }
+std::uint64_t opens_short_of_descriptors() { return short_opens; }
 
 Fd open_file(const std::string& path, int flags) {
   Fd fd = try_open(path, flags);

@@ -40,15 +40,15 @@ struct Pipe {
 };
 
 [[noreturn]] void throw_errno(std::string_view operation, std::string_view path = {});
-/// Whether it is a lack of disk space, memory, descriptors or processes, or a read-only disk or a busy program: no
-/// fault of a job's, and likely to pass.
+/// Whether an error is a lack of disk space, memory, descriptors or processes, or a read-only disk or a busy program:
+/// no fault of a job's, and likely to pass.
 bool is_shortage(int code);
 bool is_shortage(const std::exception& error);
 
 Fd open_file(const std::string& path, int flags);
 /// An empty Fd on failure, with errno set.
 Fd try_open(const std::string& path, int flags);
-/// How many files and folders this thread has failed to open for that reason.
+/// How many files and folders this thread has failed to open for a lack of descriptors.
 std::uint64_t opens_short_of_descriptors();
 Pipe make_pipe();
 void set_nonblocking(int fd);
@@ -64,7 +64,7 @@ bool read_some(int fd, std::string& into, std::size_t limit);
 std::string read_all(int fd, std::size_t limit = SIZE_MAX);
 std::string read_at(int fd, std::int64_t offset, std::size_t length);
 std::optional<std::string> try_read_file(const std::string& path);
-/// Its first `limit` bytes. Nothing for what is empty or no plain file, such as a FIFO, which is not waited for.
+/// A file's first `limit` bytes. Nothing for an empty or a special file, such as a FIFO, which is not waited for.
 std::optional<std::string> try_read_plain_file(const std::string& path, std::size_t limit);
 std::int64_t file_size(int fd);
 
@@ -77,9 +77,9 @@ void replace_file(const std::string& path, std::string_view content, unsigned mo
 void sync_path(const std::string& path);
 
 bool exists(const std::string& path);
-/// Also where the system cannot tell, as on a stale mount.
+/// As `exists`, but also true where the system cannot tell, as on a stale mount.
 bool may_exist(const std::string& path);
-/// Device and inode, which tell a file from a later one of the same name; empty if there is none.
+/// Device and inode, which tell a file from a later file of the same name; empty if there is no file.
 std::string identity_of(const std::string& path);
 /// When the file or its name last changed, in nanoseconds since the epoch. Unlike its mtime, no program can set this.
 std::optional<std::int64_t> change_time(const std::string& path);
@@ -93,6 +93,7 @@ std::string parent_of(const std::string& path);
 std::optional<std::int64_t> number_after(std::string_view text, std::string_view key);
 /// The non-empty pieces between separators.
 std::vector<std::string_view> pieces(std::string_view text, std::string_view separators);
+/// The integer that `text` starts with. Unlike parse_integer, this ignores what follows.
 std::optional<std::int64_t> to_number(std::string_view text);
 
 }  // namespace trainctl::os

@@ -24,7 +24,7 @@ bool part_matches(std::string_view pattern, std::string_view name) {
 
 std::string below(const std::string& folder, std::string_view name) { return (folder + "/").append(name); }
 
-/// These and the folders below them, but not through links, which may lead in circles.
+/// `folders` and the folders below them, but not through links, which may lead in circles.
 std::vector<std::string> with_subfolders(std::vector<std::string> folders) {
   for (std::size_t i = 0; i < folders.size(); ++i) {
     for (const auto& name : list_folder(folders[i] + "/")) {
@@ -42,10 +42,9 @@ bool parts_match(std::span<const std::string_view> pattern, std::span<const std:
 }
 
 std::optional<FileStamp> stamp_of(const std::string& path) {
-  struct stat status{};
   struct stat own{};
   if (::lstat(path.c_str(), &own) != 0) return std::nullopt;
-  if (!S_ISLNK(own.st_mode)) status = own;
+  struct stat status = own;
   if (S_ISLNK(own.st_mode) && ::stat(path.c_str(), &status) != 0) return std::nullopt;
   const auto in_nanoseconds = [](timespec time) { return (time.tv_sec * 1'000'000'000LL) + time.tv_nsec; };
 #ifdef __APPLE__

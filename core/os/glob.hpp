@@ -10,8 +10,8 @@
 namespace trainctl::os {
 
 /// The paths below `base` that match `pattern`, in reverse order of their names, so later versions come first.
-/// `**` stands for any depth of folders. Wildcards in `base` are plain characters, and so is one after a backslash.
-/// A part of `pattern` without any is not checked for existence.
+/// `**` stands for any depth of folders. Wildcards in `base` are plain characters, and so is a wildcard after a
+/// backslash. A part of `pattern` without wildcards is not checked for existence.
 std::vector<std::string> expand(const std::string& base, std::string_view pattern);
 
 /// Whether `expand` would give this path for an absolute pattern.
@@ -24,11 +24,11 @@ std::vector<std::string> files_below(const std::string& folder);
 struct FileStamp {
   std::string path;
   std::int64_t size = 0;
-  std::int64_t written = 0;  ///< A copy may keep that of its source, and a link has its target's.
+  std::int64_t written = 0;  ///< A copy may keep its source's time, and a link has its target's.
   std::int64_t made = 0;     ///< Where the system cannot tell, or for a hard link: when its status last changed.
 };
 
-/// Of a file, or of each file below a folder.
+/// The stamp of a file, or of each file below a folder.
 std::vector<FileStamp> stamps_of(const std::string& path);
 
 /// When a file was last written, or the newest file below a folder, in nanoseconds since the epoch.

@@ -1,5 +1,5 @@
 // Asking the drivers from a child process. The daemon may reap that child at any moment, after which its pid can be
-// anyone's. So it is judged by its output alone, and is killed by means that it arms itself, never by its pid.
+// anyone's. So the child is judged by its output alone, and is killed by means that it arms itself, never by its pid.
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/resource.h>
@@ -24,36 +24,22 @@ using Clock = std::chrono::steady_clock;
 constexpr std::size_t longest_report = std::size_t{1} << 20;  // Some 10,000 processes.
 constexpr const char* hang_advice = "See whether `nvidia-smi` or `rocm-smi` hangs too; if so, reset the GPU or reboot.";
 
-/// The children that may not have died yet. One inside a hung driver outlasts even SIGKILL.
-class Children {
- public:
-  void add(pid_t pid, Clock::time_point deadline) {
-    const auto process = find_process(pid);
-    if (!process || process->parent != ::getpid()) return;
-    const std::lock_guard lock(mutex_);
-    children_.push_back({*process, deadline});
-  }
+/// The probes that may not have died yet, with their deadlines. A process inside a hung driver outlasts even SIGKILL.
+struct Probes {
+  std::mutex mutex;
+  std::vector<std::pair<Process, Clock::time_point>> started;
 
   std::optional<pid_t> overdue() {
-    const std::lock_guard lock(mutex_);
-    std::erase_if(children_, [](const Child& child) {
-      const auto present = find_process(child.process.pid);
-      return !present || present->start != child.process.start;
+    const std::lock_guard lock(mutex);
+    std::erase_if(started, [](const auto& probe) {
+      const auto present = find_process(probe.first.pid);
+      return !present || present->start != probe.first.start;
     });
-    for (const auto& child : children_) {
-      if (child.deadline <= Clock::now()) return child.process.pid;
+    for (const auto& [process, deadline] : started) {
+      if (deadline <= Clock::now()) return process.pid;
     }
     return std::nullopt;
   }
-
- private:
-  struct Child {
-    Process process;
-    Clock::time_point deadline;
-  };
-
-  std::mutex mutex_;
-  std::vector<Child> children_;
 };
 
 /// Has the kernel kill this process and its group once nothing can write to its standard input, which is also what
@@ -85,10 +71,12 @@ GpuReport await_report(int output, Clock::time_point deadline) {
   return {.problem = "The GPU driver crashed when it was asked. Run `trainctl-gpus` to see what it prints."};
 }
 
-GpuReport probe(const std::string& program, std::chrono::milliseconds patience) {
+}  // namespace
+
+GpuReport probe_gpus(const std::string& program, std::chrono::milliseconds patience) try {
   // Never destroyed, since another thread may still be here when the program exits.
-  static auto& children = *new Children;
-  if (const auto stuck = children.overdue()) {
+  static auto& probes = *new Probes;
+  if (const auto stuck = probes.overdue()) {
     return {.problem = "The GPU driver has still not answered process " + std::to_string(*stuck) + ". " + hang_advice};
   }
   if (::access(program.c_str(), X_OK) != 0)
@@ -103,18 +91,13 @@ GpuReport probe(const std::string& program, std::chrono::milliseconds patience) 
                            .before_exec = [seconds] { arm_own_death(seconds); }});
   lifeline.read.reset();
   output.write.reset();
-  children.add(pid, deadline);
-  return await_report(output.read.get(), deadline);
-}
-
-}  // namespace
-
-GpuReport probe_gpus(const std::string& program, std::chrono::milliseconds patience) {
-  try {
-    return probe(program, patience);
-  } catch (const std::exception& error) {
-    return {.problem = std::string("The GPUs could not be looked for: ") + error.what() + "."};
+  if (const auto process = find_process(pid); process && process->parent == ::getpid()) {
+    const std::lock_guard lock(probes.mutex);
+    probes.started.emplace_back(*process, deadline);
   }
+  return await_report(output.read.get(), deadline);
+} catch (const std::exception& error) {
+  return {.problem = std::string("The GPUs could not be looked for: ") + error.what() + "."};
 }
 
 }  // namespace trainctl::os

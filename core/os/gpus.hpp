@@ -15,19 +15,19 @@ namespace trainctl::os {
 struct GpuProcess {
   pid_t pid = 0;
   std::optional<std::int64_t> memory;  ///< Empty where the driver does not say.
-  bool graphics = false;               ///< It only draws, as a desktop does.
-  bool alive = false;                  ///< False too for one outside this container, which cannot be seen.
+  bool graphics = false;               ///< The process only draws, as a desktop does.
+  bool alive = false;                  ///< False too for a process outside this container, which cannot be seen.
   std::string name;
   std::string user;
-  std::string token;  ///< Of the attempt that it belongs to, if any.
+  std::string token;  ///< Of the attempt that the process belongs to, if any.
 };
 
 /// What a job can be given: a card, or one MIG instance of a card.
 struct Gpu {
   std::string id;  ///< As CUDA_VISIBLE_DEVICES or ROCR_VISIBLE_DEVICES takes it: a UUID, where it has one.
-  int index = 0;   ///< As nvidia-smi or ROCm numbers it. MIG instances have their card's.
+  int index = 0;   ///< As nvidia-smi or ROCm numbers it. A MIG instance has its card's index.
   std::string model;
-  std::int64_t total = 0;  ///< Without the driver's reserve. The host's if `unified`; 0 if the driver won't say.
+  std::int64_t total = 0;  ///< Memory, less the driver's reserve; the host's if `unified`; 0 if unknown.
   std::int64_t used = 0;   ///< Of `total`.
   bool unified = false;
   bool one_process = false;  ///< Its compute mode admits one process at a time.
@@ -37,9 +37,8 @@ struct Gpu {
 };
 
 struct GpuReport {
-  std::string
-      vendor;  ///< "nvidia", "amd", "apple", or empty with no GPUs. A machine with several kinds gets the first.
-  std::string driver;  ///< Its version.
+  std::string vendor;  ///< The first of "nvidia", "amd" and "apple" that has a GPU here; or empty.
+  std::string driver;  ///< The driver's version.
   std::vector<Gpu> gpus;
   std::string problem;  ///< Why a driver that is there could not be asked, and what to do about it.
 
@@ -50,7 +49,7 @@ struct GpuReport {
 
 /// Runs `program`, which asks the drivers and prints a serialized report. It gets this process's environment, and is
 /// killed after `patience`. Throws nothing: any trouble is the report's `problem`. Safe to call from several threads.
-/// While a child that was killed has not died, no other is started. Reaping them is left to the caller.
+/// While a child that was killed has not died, no other is started. Reaping the children is left to the caller.
 GpuReport probe_gpus(const std::string& program, std::chrono::milliseconds patience);
 
 }  // namespace trainctl::os

@@ -13,7 +13,7 @@ namespace trainctl::os {
 /// A lock that travels with its descriptor into a child process. Empty if someone else holds it.
 Fd try_inheritable_lock(const std::string& path);
 
-/// Whether nobody holds that lock. Asking leaves it free, even if another thread forks meanwhile.
+/// Whether nobody holds the inheritable lock. Asking leaves it free, even if another thread forks meanwhile.
 bool is_unlocked(const std::string& path);
 
 /// A lock that stays with this process alone. Empty if another holds it.

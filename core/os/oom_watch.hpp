@@ -30,7 +30,7 @@ class OomWatch {
 
   /// Call once the job has ended: the kills that may explain that. Empty where the kernel keeps no count.
   std::optional<std::int64_t> recent_kills(Clock::time_point now, bool by_sigkill = false);
-  /// The same by the last observation.
+  /// As `recent_kills`, but by the last observation, without reading the counters again.
   [[nodiscard]] std::optional<std::int64_t> known_kills() const {
     return machine_ || kills_ > 0 ? std::optional(kills_) : std::nullopt;
   }

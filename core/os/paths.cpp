@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <stdexcept>
 
+#include "base/text.hpp"
 #include "os/account.hpp"
 #include "os/allocation.hpp"
 #include "os/file.hpp"
@@ -69,7 +70,7 @@ std::string resolve_path(const std::string& path) {
   const auto parent = parent_of(path);
   if (parent == path) throw_errno("find the current folder");
   auto base = resolve_path(parent);
-  const auto name = path.substr(path.rfind('/') + 1);
+  const auto name = base_name(path);
   if (name.empty() || name == ".") return base;
   if (name == "..") return parent_of(base);
   return (base == "/" ? "" : base) + "/" + name;
@@ -78,9 +79,7 @@ std::string resolve_path(const std::string& path) {
 std::string fingerprint(std::string_view data) {
   std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a
   for (const char byte : data) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
-  std::string digits;
-  for (int shift = 60; shift >= 0; shift -= 4) digits += "0123456789abcdef"[(hash >> shift) & 15];
-  return digits;
+  return strf("{:016x}", hash);
 }
 
 }  // namespace trainctl::os

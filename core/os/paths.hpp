@@ -8,7 +8,7 @@ namespace trainctl::os {
 
 struct Paths {
   std::string config;  ///< Holds settings.yaml, rules.d/ and knobs.d/.
-  std::string state;   ///< This machine's own, also where a home is shared.
+  std::string state;   ///< The database and logs. Each machine has its own, also where a home is shared.
 
   /// From TRAINCTL_HOME, else the XDG variables, else the home folder. Creates nothing.
   static Paths locate();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.hpp"
 #include "os/file.hpp"
 
 namespace trainctl::os {
@@ -79,9 +80,8 @@ std::optional<std::string> find_program(const std::string& name, const std::stri
   if (name.find('/') != std::string::npos) {
     return exists(in_folder(name)) ? std::optional(in_folder(name)) : std::nullopt;
   }
-  const std::string entries = (search_path.empty() ? "/usr/local/bin:/usr/bin:/bin" : search_path) + ":";
-  for (std::size_t at = 0; at < entries.size(); at = entries.find(':', at) + 1) {
-    auto candidate = in_folder(entries.substr(at, entries.find(':', at) - at)).append("/").append(name);
+  for (const auto& entry : split(search_path.empty() ? "/usr/local/bin:/usr/bin:/bin" : search_path, ':')) {
+    auto candidate = in_folder(entry).append("/").append(name);
     if (::access(candidate.c_str(), X_OK) == 0 && !is_folder(candidate)) return candidate;
   }
   return std::nullopt;

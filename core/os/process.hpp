@@ -50,15 +50,15 @@ std::optional<Process> find_process(pid_t pid);
 std::vector<pid_t> all_pids();
 /// Empty where the system does not list a process's children.
 std::optional<std::vector<pid_t>> children_of(pid_t pid);
-/// NUL-separated, as it was when the process started.
+/// NUL-separated entries, as they were when the process started.
 std::string environment_of(pid_t pid);
 
-/// What it and the children that it has waited for have used, in nanoseconds.
+/// The processor time of a process and of the children that it has waited for, in nanoseconds.
 std::int64_t processor_time(pid_t pid);
 
 /// Memory that is not page cache. Cheap, but counts in full the pages shared with other processes.
 std::int64_t resident_memory(pid_t pid);
-/// The same with each shared page divided among its users. Costs a walk of the page tables.
+/// `resident_memory` with each shared page divided among its users. Costs a walk of the page tables.
 std::int64_t proportional_memory(pid_t pid);
 
 }  // namespace trainctl::os

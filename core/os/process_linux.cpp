@@ -60,7 +60,7 @@ std::string environment_of(pid_t pid) { return proc_file(pid, "environ"); }
 std::int64_t processor_time(pid_t pid) {
   const auto stat = proc_file(pid, "stat");
   const auto fields = pieces(std::string_view(stat).substr(stat.rfind(')') + 1), " ");
-  // Its own time in user and system mode, and its children's, are fields 14 to 17.
+  // The process's time in user and system mode, and its children's, are fields 14 to 17.
   std::int64_t ticks = 0;
   for (std::size_t i = 14 - 3; i <= 17 - 3 && i < fields.size(); ++i) ticks += to_number(fields[i]).value_or(0);
   return ticks * (1'000'000'000 / ::sysconf(_SC_CLK_TCK));

@@ -11,9 +11,9 @@ class RemovalWatch {
  public:
   explicit RemovalWatch(const std::string& folder);
 
-  /// Readable once that has happened. Negative where the system has no watch to give.
+  /// Readable after a move or a removal. Negative where the system has no watch to give.
   [[nodiscard]] int fd() const { return events_.get(); }
-  /// Makes fd() wait for the next time.
+  /// Makes fd() wait for the next move or removal.
   void rearm() const;
 
  private:

@@ -18,7 +18,7 @@ inline std::string user_bus() { return "/run/user/" + std::to_string(::geteuid()
 /// Whether systemd keeps this user's manager, and so its units, after the last logout. `root` is "" but in tests.
 bool lingers(const std::string& root = "");
 
-/// Whether the process is in one of that manager's units.
+/// Whether the process is in a unit of systemd's manager for this user.
 bool is_under_user_manager(pid_t pid);
 
 /// Moves this process out of its login's or its terminal's scope into one of its own under the user's manager, where
@@ -27,10 +27,10 @@ bool is_under_user_manager(pid_t pid);
 void leave_login();
 
 /// Has the user's manager move this process into a new scope, whose cgroup is this process's to divide.
-/// Returns whether it is there.
+/// Returns whether the process has arrived in that scope.
 bool enter_scope(const std::string& name);
 
-/// Tells a service manager that waits for it that this process is ready. `address` is NOTIFY_SOCKET's value.
+/// Tells a waiting service manager that this process is ready. `address` is NOTIFY_SOCKET's value.
 void notify_ready(const std::string& address);
 
 /// Keeps a Mac from idle sleep until this process ends.

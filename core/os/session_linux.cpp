@@ -21,7 +21,7 @@ std::string groups_of(const std::string& process, const std::string& root = "") 
   return try_read_file(root + "/proc/" + process + "/cgroup").value_or("");
 }
 
-/// Not the manager's own session.slice, nor a unit of its with such a name.
+/// Whether these are a login's cgroups. The user manager's own session.slice and its units do not count.
 bool is_login(const std::string& groups) { return contains(groups, ".slice/session-") && !contains(groups, "/user@"); }
 
 bool is_managed(const std::string& groups) { return contains(groups, "/user@"); }
@@ -56,7 +56,7 @@ bool lingers(const std::string& root) {
 
 bool is_under_user_manager(pid_t pid) { return is_managed(groups_of(std::to_string(pid))); }
 
-// Jobs are where the daemon is, so this process stands in only for a daemon that it has yet to start.
+// Jobs run in the daemon's cgroups. This process's own cgroups count only if it has yet to start the daemon.
 bool logout_ends_processes(const std::string& root) {
   if (!exists(root + "/run/systemd/system")) return false;
   const auto daemon = root.empty() ? process_lock_holder(Paths::locate().daemon_lock()).value_or(0) : 0;

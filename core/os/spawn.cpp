@@ -12,7 +12,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/optional.hpp>
 #include <boost/type_traits.hpp>
-// Keep this after them.
+// Keep this header after those three.
 #include <boost/process/v2/process.hpp>
 #ifdef __linux__
 #include <sys/syscall.h>
@@ -33,7 +33,7 @@ namespace launchers = boost::process::v2::posix;
 /// also closes the pipe on which the default launcher would wait for the exec.
 void keep_as_first_fds(std::vector<int>& fds) {
   const auto count = static_cast<int>(fds.size());
-  // Those with a number that is to be given out are moved first. Only those, since descriptors may be short.
+  // A descriptor whose number is to be given out is moved first. No other is, since descriptors may be short.
   for (int& fd : fds) {
     if (fd < count) fd = ::fcntl(fd, F_DUPFD, count);
   }
@@ -81,7 +81,7 @@ struct ChildSteps {
 
 template <typename Launcher>
 pid_t launch(Spawn& child) {
-  // The launcher has its context rebuild itself in the child, which is safe only for one that has nothing in it yet.
+  // The launcher has its context rebuild itself in the child, which is safe only for an empty context.
   boost::asio::io_context context;
   Launcher launcher;
   const auto environment = c_strings(child.environment);

@@ -68,7 +68,7 @@ class Child {
   pid_t pid_ = 0;
 };
 
-/// Returns whether there may be more at once.
+/// Reads one block. Returns whether more may be waiting.
 bool drain(Fd& pipe, std::string& into) {
   std::array<char, 16384> block{};
   const auto count = pipe ? ::read(pipe.get(), block.data(), block.size()) : -1;
@@ -82,7 +82,7 @@ SubprocessResult converse(const Child& child, const Subprocess& subprocess, Fd i
   for (const auto* fd : {&input, &output, &errors}) set_nonblocking(fd->get());
   SubprocessResult result;
   std::string_view unsent = subprocess.input;
-  // Something that it left behind may hold the pipes open, so their end is only a hint.
+  // A process that the child left behind may hold the pipes open, so their end is only a hint.
   for (int pause = 1; !(result.status = child.status()); pause = std::min(pause * 2, longest_pause_ms)) {
     if (Clock::now() >= deadline) {
       const auto seconds = std::chrono::ceil<std::chrono::seconds>(subprocess.limit).count();

@@ -14,15 +14,15 @@ struct Subprocess {
   std::map<std::string, std::string> environment;
   std::string folder = "/";
   std::string input;
-  std::chrono::milliseconds limit{60'000};  ///< It is then killed, with its process group.
-  int output_file = -1;                     ///< Takes its stdout, in place of ErrandResult::output.
-  int kept = -1;                            ///< A descriptor that it holds open for as long as it lives.
+  std::chrono::milliseconds limit{60'000};  ///< Then the program and its process group are killed.
+  int output_file = -1;                     ///< Takes stdout, in place of SubprocessResult::output.
+  int kept = -1;                            ///< A descriptor that the program holds open while it lives.
 };
 
 struct SubprocessResult {
-  std::optional<int> status;  ///< As a shell gives it. Empty if it could not be started, or ran out of time.
-  std::string output;         ///< The first 16 MiB, as for the next.
-  std::string errors;         ///< Without a status, a clause that says why.
+  std::optional<int> status;  ///< As a shell gives it. Empty if the program did not start, or ran out of time.
+  std::string output;         ///< The first 16 MiB of stdout.
+  std::string errors;         ///< The first 16 MiB of stderr; without a status, a clause that says why.
   bool timed_out = false;
 
   [[nodiscard]] bool succeeded() const { return status == 0; }

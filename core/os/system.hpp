@@ -50,4 +50,7 @@ bool set_cpu_affinity(const std::vector<int>& cpus);
 /// The kernel's or the system's name and release, such as "Linux 6.8.0-45-generic" or "macOS 15.1 (24B83)".
 std::string os_version();
 
+/// Only on macOS: a text value of the kernel, or "".
+std::string sysctl_text(const char* name);
+
 }  // namespace trainctl::os

@@ -10,6 +10,7 @@
 #include <climits>
 
 #include "os/file.hpp"
+#include "os/free_memory.hpp"
 #include "os/system.hpp"
 
 namespace trainctl::os {
@@ -30,6 +31,7 @@ std::string machine_id() {
 }
 
 std::string boot_id() {
+  // Read once, so that a later shortage of descriptors is not taken for a reboot.
   static const auto id = first_word("/proc/sys/kernel/random/boot_id");
   return id;
 }
@@ -42,6 +44,11 @@ std::string executable_path() {
 }
 
 std::int64_t host_memory() { return std::int64_t{::sysconf(_SC_PHYS_PAGES)} * ::sysconf(_SC_PAGESIZE); }
+
+std::optional<std::int64_t> available_memory() {
+  const auto available = number_after(try_read_file("/proc/meminfo").value_or(""), "MemAvailable:");
+  return available ? std::optional(*available * 1024) : std::nullopt;
+}
 
 char** environment_entries() { return ::environ; }
 

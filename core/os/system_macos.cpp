@@ -1,4 +1,5 @@
 #include <crt_externs.h>
+#include <mach/mach.h>
 #include <sys/mount.h>
 #include <sys/sysctl.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #include <mach-o/dyld.h>
 
 #include "os/file.hpp"
+#include "os/free_memory.hpp"
 #include "os/system.hpp"
 
 namespace trainctl::os {
@@ -25,6 +27,12 @@ Value sysctl_value(const char* name) {
 
 }  // namespace
 
+std::string sysctl_text(const char* name) {
+  std::array<char, 256> text{};
+  std::size_t size = text.size() - 1;
+  return ::sysctlbyname(name, text.data(), &size, nullptr, 0) == 0 ? text.data() : "";
+}
+
 std::string machine_id() {
   std::array<unsigned char, 16> id{};
   const timespec patience{.tv_sec = 5, .tv_nsec = 0};
@@ -32,7 +40,7 @@ std::string machine_id() {
   return {id.begin(), id.end()};
 }
 
-std::string boot_id() { return sysctl_value<std::array<char, 64>>("kern.bootsessionuuid").data(); }
+std::string boot_id() { return sysctl_text("kern.bootsessionuuid"); }
 
 std::string executable_path() {
   std::array<char, PATH_MAX> path{};
@@ -45,6 +53,16 @@ std::string executable_path() {
 }
 
 std::int64_t host_memory() { return sysctl_value<std::int64_t>("hw.memsize"); }
+
+std::optional<std::int64_t> available_memory() {
+  static const mach_port_t host = ::mach_host_self();
+  vm_statistics64_data_t pages{};
+  mach_msg_type_number_t count = HOST_VM_INFO64_COUNT;
+  if (::host_statistics64(host, HOST_VM_INFO64, reinterpret_cast<host_info64_t>(&pages), &count) != KERN_SUCCESS) {
+    return std::nullopt;
+  }
+  return (std::int64_t{pages.free_count} + pages.inactive_count) * ::sysconf(_SC_PAGESIZE);
+}
 
 char** environment_entries() { return *::_NSGetEnviron(); }
 
@@ -67,7 +85,7 @@ std::optional<uid_t> peer_uid(int socket) {
   return user;
 }
 
-// Its allocator returns pages by itself.
+// macOS's allocator returns pages by itself.
 void release_free_memory() {}
 void keep_heap_small() {}
 

@@ -12,7 +12,7 @@ using Traits = std::map<std::string, std::string>;
 
 Traits capture_traits();
 
-/// Applies each as far as this process may. Returns the names of those that it could not match.
+/// Applies each trait as far as this process may. Returns the names of the traits that could not be matched.
 std::vector<std::string> apply_traits(const Traits& traits);
 
 /// Sheds the limits of whichever shell happened to start this process, as far as it may.

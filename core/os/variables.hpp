@@ -12,7 +12,7 @@ namespace trainctl::os {
 
 using Variables = std::map<std::string, std::string>;
 
-/// Of this process. Empty if it is not set.
+/// A variable of this process. Empty if it is not set.
 inline std::string variable(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;

@@ -1,22 +1,19 @@
-#include "gpu/amd.hpp"
-
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <charconv>
-#include <cinttypes>
-#include <cstdio>
 
+#include "base/text.hpp"
+#include "gpu/vendors.hpp"
 #include "os/file.hpp"
 #include "os/system.hpp"
 
 namespace trainctl::gpu {
 namespace {
 
-/// sysfs does not say which GPUs are integrated, but firmware seldom sets more than this aside for one, and no card
-/// that ROCm supports has so little.
+/// sysfs does not say which GPUs are integrated, but firmware seldom sets more than this aside for such a GPU, and
+/// no card that ROCm supports has so little.
 constexpr std::int64_t most_integrated_memory = std::int64_t{2} << 30;
 
 std::string first_line(const std::string& path) {
@@ -36,7 +33,7 @@ std::vector<std::int64_t> numbered(const std::string& folder) {
   return numbers;
 }
 
-/// As ROCm spells it; empty if the card has none. It takes all 64 bits, which `number_after` cannot hold.
+/// The card's UUID as ROCm spells it, or "". The id takes all 64 bits, which `number_after` cannot hold.
 std::string uuid_in(std::string_view properties) {
   constexpr std::string_view key = "\nunique_id ";
   const auto at = properties.find(key);
@@ -44,9 +41,7 @@ std::string uuid_in(std::string_view properties) {
   const auto digits = properties.substr(at + key.size());
   std::uint64_t id = 0;
   std::from_chars(digits.data(), digits.data() + digits.size(), id);
-  std::array<char, 24> text{};
-  if (id != 0) std::snprintf(text.data(), text.size(), "GPU-%016" PRIx64, id);
-  return text.data();
+  return id == 0 ? "" : strf("GPU-{:016x}", id);
 }
 
 /// Only some server cards know their product's name. The rest go by their architecture and PCI id.
@@ -54,14 +49,8 @@ std::string model_of(const std::string& device, std::string_view properties) {
   if (auto name = first_line(device + "/product_name"); !name.empty()) return name;
   const auto target = static_cast<unsigned>(os::number_after(properties, "gfx_target_version").value_or(0));
   const auto id = static_cast<unsigned>(os::number_after(properties, "device_id").value_or(0));
-  std::array<char, 48> text{};
-  if (target == 0) {
-    std::snprintf(text.data(), text.size(), "AMD GPU (%04x)", id);
-  } else {
-    std::snprintf(text.data(), text.size(), "AMD gfx%u%x%x (%04x)", target / 10000, target / 100 % 100, target % 100,
-                  id);
-  }
-  return text.data();
+  if (target == 0) return strf("AMD GPU ({:04x})", id);
+  return strf("AMD gfx{}{:x}{:x} ({:04x})", target / 10000, target / 100 % 100, target % 100, id);
 }
 
 std::string amd_fault_of(const std::string& device) {
@@ -71,8 +60,7 @@ std::string amd_fault_of(const std::string& device) {
     if (name.ends_with("_err_count"))
       errors += os::number_after(os::try_read_file(folder + name).value_or(""), "ue:").value_or(0);
   }
-  if (errors == 0) return "";
-  return std::to_string(errors) + (errors == 1 ? " uncorrected hardware error" : " uncorrected hardware errors");
+  return errors == 0 ? "" : count_of(errors, "uncorrected hardware error");
 }
 
 std::vector<os::GpuProcess> amd_processes_on(const std::string& root, const std::string& gpu_id) {
@@ -80,7 +68,7 @@ std::vector<os::GpuProcess> amd_processes_on(const std::string& root, const std:
   std::vector<os::GpuProcess> processes;
   for (const auto pid : numbered(folder)) {
     // A process has this file for every GPU that it can see, whether or not it uses it.
-    const auto memory = number_in((folder + std::to_string(pid)).append("/vram_").append(gpu_id));
+    const auto memory = number_in(strf("{}{}/vram_{}", folder, pid, gpu_id));
     if (memory > 0) processes.push_back({.pid = static_cast<pid_t>(pid), .memory = memory});
   }
   return processes;
@@ -110,7 +98,7 @@ os::Gpu read_node(const std::string& root, const std::string& node, const std::s
   return gpu;
 }
 
-/// For those without a UUID, or with one that they share, as the partitions of a card may.
+/// Makes the index the id of each GPU that has no UUID or shares its UUID, as the partitions of a card may.
 void name_by_index(std::vector<os::Gpu>& gpus) {
   const auto before = gpus;
   for (auto& gpu : gpus) {
@@ -135,8 +123,7 @@ os::GpuReport read_amd_gpus(const std::string& root) {
       denied = denied || errno == EACCES;
       continue;
     }
-    report.gpus.push_back(
-        read_node(root, node, (root + "/sys/class/drm").append(render).append("/device"), properties));
+    report.gpus.push_back(read_node(root, node, strf("{}/sys/class/drm{}/device", root, render), properties));
     report.gpus.back().index = static_cast<int>(report.gpus.size()) - 1;
   }
   if (report.gpus.empty()) {

@@ -1,9 +1,9 @@
-#include "gpu/nvidia.hpp"
-
 #include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
 #include "gpu/nvml.hpp"
+#include "gpu/vendors.hpp"
 #include "os/file.hpp"
 #include "os/system.hpp"
 
@@ -55,7 +55,7 @@ std::vector<os::GpuProcess> list(const nvml::ProcessCalls& calls, Device device)
 std::vector<os::GpuProcess> processes_on(const Library& library, Device device) {
   auto processes = list(library.compute_processes, device);
   for (auto& process : list(library.graphics_processes, device)) {
-    // One that also computes is in both lists, with all of its memory in each.
+    // A process that also computes is in both lists, with all of its memory in each.
     if (std::ranges::count(processes, process.pid, &os::GpuProcess::pid) > 0) continue;
     process.graphics = true;
     processes.push_back(std::move(process));
@@ -77,7 +77,7 @@ std::string why_lost(Status status) {
   }
 }
 
-/// Its processes must have been read.
+/// `gpu.processes` must have been read.
 void read_memory(const Library& library, Device device, os::Gpu& gpu) {
   const auto set = [&](std::uint64_t total, std::uint64_t free) {
     gpu.total = static_cast<std::int64_t>(total);
@@ -110,7 +110,7 @@ std::string fault_of(const Library& library, Device device) {
   unsigned long long errors = 0;
   if (library.ecc_errors(device, nvml::uncorrected_errors, nvml::since_driver_load, &errors) == Status::ok &&
       errors > 0) {
-    return std::to_string(errors) + (errors == 1 ? " uncorrected ECC error" : " uncorrected ECC errors");
+    return count_of(static_cast<std::int64_t>(errors), "uncorrected ECC error");
   }
   if (int pages = 0; library.pages_pending(device, &pages) == Status::ok && pages != 0) {
     return "bad pages of its memory await a reboot to be retired";

@@ -8,7 +8,7 @@
 
 namespace trainctl::gpu::nvml {
 
-// NOLINTNEXTLINE(performance-enum-size): the ABI sets it.
+// NOLINTNEXTLINE(performance-enum-size): the ABI sets the size.
 enum class Status : int {
   ok = 0,
   not_supported = 3,
@@ -61,7 +61,7 @@ inline constexpr int prohibited_mode = 2;
 inline constexpr int uncorrected_errors = 1;
 inline constexpr int since_driver_load = 0;
 
-/// Calling one that the library lacks gives `no_function`.
+/// Calling a function that the library lacks gives `no_function`.
 template <typename... Arguments>
 class Function {
  public:
@@ -78,11 +78,11 @@ struct ProcessCalls {
   Function<Device, unsigned*, ProcessV1*> v1;
 };
 
-/// It is never unloaded, since it may have started threads.
+/// The library is never unloaded, since it may have started threads.
 class Library {
   void* handle_;  // First, since the members below are looked up in it.
 
-  /// The first of these that it has.
+  /// The first of these symbols that the library has.
   [[nodiscard]] void* find(std::initializer_list<const char*> names) const;
   [[nodiscard]] ProcessCalls find_process_calls(const std::string& symbol) const;
 
