@@ -31,7 +31,7 @@ std::optional<std::string> refused_key(const std::string& message) {
   return split(message, '`').at(1);
 }
 
-/// Parsed, a value takes some 50 times its two bytes. So does a tab, in the parser's message about what follows it.
+/// Limits a request's memory. A value of two bytes takes some 100 once parsed, as does a tab in the parser's errors.
 void check_values(std::string_view line) {
   if (line.size() <= max_values) return;
   std::size_t values = 0;
@@ -95,7 +95,7 @@ std::string error_line(const Json& id, const std::exception& error) {
 Json read_result(std::string_view line) {
   Json message = decode(line);
   if (!message.contains("error")) {
-    // Such a job is to be changed and sent back, which takes a client that knows all its keys.
+    // A `spec` is there to be changed and sent back, which takes a client that knows all its keys.
     if (message.value("protocol", 1) > version && message.at("result").contains("spec")) {
       throw Error(Fault::bad_request, strf("the running daemon is newer than this client ({}); use the trainctl that "
                                            "was installed with it, or upgrade this one",

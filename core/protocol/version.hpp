@@ -4,7 +4,7 @@
 
 namespace trainctl::protocol {
 
-/// Of the socket's methods. It grows when one is added or learns a parameter, and when the job file learns a key.
+/// The protocol's version. It grows when a method is added or learns a parameter, and when the job file learns a key.
 extern const int version;
 /// The version in which the job file last learned a key. A client of that version can change a job and send it back.
 extern const int version_of_job_keys;
@@ -12,7 +12,7 @@ extern const int version_of_job_keys;
 /// The oldest version of a daemon that serves this method as this client calls it.
 int version_needed_by(std::string_view method);
 
-/// trainctl's own, as in "0.1.0".
+/// trainctl's own version, as in "0.1.0".
 std::string_view product_version();
 
 }  // namespace trainctl::protocol

@@ -61,7 +61,7 @@ Json gpu_view(supervisor::Supervisor& supervisor) {
   const auto allowed = scheduler::cards_in_sight({}, host);
   Json gpus = Json::array();
   for (const auto& gpu : report.gpus) {
-    const bool is_allowed = gpus.size() < scheduler::most_cards && (allowed >> gpus.size() & 1U) != 0;
+    const bool is_allowed = gpus.size() < scheduler::most_cards && scheduler::has(allowed, gpus.size());
     gpus.push_back(card_view(gpu, supervisor));
     gpus.back()["allowed"] = is_allowed;
   }

@@ -22,7 +22,7 @@ IdleExit::IdleExit(runtime::EventLoop& loop, supervisor::Supervisor& supervisor)
     had_client_ = true;
     stop_if_idle();
   });
-  // Otherwise a look from the login node would retry there what the allocation's end had cut off.
+  // Otherwise a visit from the login node would retry there the jobs that the allocation's end had cut off.
   if (os::is_visiting_allocation()) {
     cancel_all(Urgency::graceful);
   } else if (const auto pid = os::allocation_keeper()) {

@@ -51,28 +51,12 @@ supervisor::Intake::Request request_in(const Json& params) {
   return {text("key"), text("code"), flag(params, "hold"), flag(params, "fresh")};
 }
 
-/// Not inside the answer, which is skipped for a client that has gone.
-void finish_and_answer(const Caller& caller, const std::function<Json()>& finish) {
-  Json result;
-  std::exception_ptr failure;
-  try {
-    result = finish();
-  } catch (const std::exception&) {
-    failure = std::current_exception();
-  }
-  caller.answer([&] {
-    if (failure) std::rethrow_exception(failure);
-    return std::move(result);
-  });
-}
-
 }  // namespace
 
 Methods::Methods(runtime::EventLoop& loop, supervisor::Supervisor& supervisor, std::string socket)
     : loop_(&loop), supervisor_(&supervisor), socket_(std::move(socket)), idle_exit_(loop, supervisor) {
-  // Posted, so that an answer never shows the middle of a step.
   supervisor.jobs().observe([this](const Job& job) {
-    for (auto& answer : waiters_.on_change(job)) loop_->post(std::move(answer));
+    answer_waiters(job);
     if (job.state != State::running) loop_->post([this] { idle_exit_.stop_if_idle(); });
   });
 }
@@ -105,7 +89,7 @@ void Methods::call(const protocol::Request& request, const Caller& caller) {
   } else if (method == "job.list") {
     answer(list(params));
   } else if (method == "job.overview") {
-    answer(overview(params));
+    answer(job_rows(params));
   } else if (method == "job.spec") {
     answer({{"spec", decode(supervisor_->store().spec_of(resolve(required(params, "job"))))}});
   } else if (method == "job.exposed") {
@@ -122,6 +106,7 @@ void Methods::call(const protocol::Request& request, const Caller& caller) {
 }
 
 void Methods::client_left() {
+  waiters_.remove_if([](const Waiter& waiter) { return waiter.caller.client.expired(); });
   std::vector<JobId> orphans;
   std::erase_if(ties_, [&](const auto& tie) {
     if (tie.first.expired()) std::ranges::copy(tie.second, std::back_inserter(orphans));
@@ -143,7 +128,7 @@ void Methods::add_alerts(Json& result) const {
 
 supervisor::Intake::Done Methods::answering(const Caller& caller) const {
   return [this, caller](const auto& finish) {
-    finish_and_answer(caller, [&] {
+    caller.answer([&] {
       const auto [ids, warnings] = finish();
       Json result{{"ids", ids}};
       for (const auto& warning : warnings)
@@ -226,16 +211,16 @@ Json Methods::list(const Json& params) {
   return result;
 }
 
-Json Methods::overview(const Json& params) {
+Json Methods::job_rows(const Json& params) {
   Json result{{"generation", strf("{}.{}", ::getpid(), supervisor_->store().changes())}};
   if (params.value("since", Json()) == result["generation"]) return result;
-  std::string job_rows;
+  std::string rows;
   result["running"] = Json::array();
   for (const auto& job : supervisor_->view(listed_jobs({{"all", flag(params, "all")}}))) {
-    job_rows += row_line(job_row_of(job));
+    rows += row_line(job_row_of(job));
     if (job.state == State::running) result["running"].push_back(job_to_json(job));
   }
-  result["briefs"] = std::move(job_rows);
+  result["briefs"] = std::move(rows);
   add_alerts(result);
   return result;
 }
@@ -263,12 +248,8 @@ Json Methods::exposed(const Json& params) {
 
 void Methods::watch(const Json& params, const Caller& caller) {
   const auto job = supervisor_->jobs().get(resolve(required(params, "job")));
-  const auto answer = [this, caller, id = job.id] { caller.answer([&] { return show({id}); }); };
-  if (has_ended(job.state) || number(params, "revision") != job.revision) {
-    answer();
-  } else {
-    waiters_.add(caller.client, {job.id}, Waiters::Until::any_change, answer);
-  }
+  const bool has_news = has_ended(job.state) || number(params, "revision") != job.revision;
+  await({caller, {job.id}, has_news ? std::set<JobId>() : std::set{job.id}, true});
 }
 
 void Methods::wait(const Json& params, const Caller& caller) {
@@ -278,12 +259,25 @@ void Methods::wait(const Json& params, const Caller& caller) {
   for (const JobId id : ids) {
     if (supervisor_->jobs().unfinished().contains(id)) pending.insert(id);
   }
-  const auto answer = [this, caller, ids] { caller.answer([&] { return show(ids); }); };
-  if (pending.empty()) {
-    answer();
+  await({caller, ids, std::move(pending)});
+}
+
+void Methods::await(Waiter waiter) {
+  if (waiter.pending.empty()) {
+    waiter.caller.answer([&] { return show(waiter.shown); });
   } else {
-    waiters_.add(caller.client, std::move(pending), Waiters::Until::all_ended, answer);
+    waiters_.push_back(std::move(waiter));
   }
+}
+
+void Methods::answer_waiters(const Job& changed) {
+  waiters_.remove_if([&](Waiter& waiter) {
+    if (!waiter.pending.contains(changed.id)) return false;
+    if (waiter.until_any_change || has_ended(changed.state)) waiter.pending.erase(changed.id);
+    // Posted, so that an answer never shows the middle of a step.
+    if (waiter.pending.empty()) loop_->post([this, waiter] { await(waiter); });
+    return waiter.pending.empty();
+  });
 }
 
 void Methods::clean(const Json& params, const Caller& caller) {
@@ -298,7 +292,7 @@ void Methods::clean(const Json& params, const Caller& caller) {
     std::erase_if(ids, [&](JobId id) { return supervisor_->jobs().get(id).ended > latest; });
   }
   supervisor_->clean(ids, [caller, ids](const auto& finish) {
-    finish_and_answer(caller, [&] {
+    caller.answer([&] {
       Json result{{"ids", ids}};
       for (const auto& folder : finish()) result["kept"].push_back(folder);
       return result;

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "protocol/messages.hpp"
 #include "rpc/idle_exit.hpp"
-#include "rpc/waiters.hpp"
 #include "runtime/event_loop.hpp"
 #include "supervisor/supervisor.hpp"
 
@@ -16,7 +17,8 @@ namespace trainctl::rpc {
 /// Where the answer to one request goes.
 struct Caller {
   std::weak_ptr<void> client;
-  /// Takes a function that returns the result or throws the error. Called once, at once or later.
+  /// Called once, at once or later, with a function that returns the result or throws the error. That function is run
+  /// even if the client has gone.
   std::function<void(const std::function<Json()>&)> answer;
 };
 
@@ -33,6 +35,17 @@ class Methods {
   void client_left();
 
  private:
+  /// A request whose answer waits for jobs to change. It is dropped if its client goes.
+  struct Waiter {
+    Caller caller;
+    std::vector<JobId> shown;
+    std::set<JobId> pending;  ///< The jobs that have not ended yet.
+    bool until_any_change = false;
+  };
+
+  /// Answers at once if no job is pending.
+  void await(Waiter waiter);
+  void answer_waiters(const Job& changed);
   /// What the user must hear of the daemon itself, as `warnings`.
   void add_alerts(Json& result) const;
   [[nodiscard]] supervisor::Intake::Done answering(const Caller& caller) const;
@@ -42,7 +55,7 @@ class Methods {
   Json hold_or_release(const Json& params, bool hold);
   Json cancel(const Json& params);
   Json list(const Json& params);
-  Json overview(const Json& params);
+  Json job_rows(const Json& params);
   Json exposed(const Json& params);
   void watch(const Json& params, const Caller& caller);
   void wait(const Json& params, const Caller& caller);
@@ -53,7 +66,7 @@ class Methods {
   JobId resolve(const Json& reference) { return resolve_all(reference).back(); }
   /// The jobs that `params.jobs` names, each once.
   std::vector<JobId> named_jobs(const Json& params);
-  /// The same, or without any: the unfinished jobs, and the recent or `all` that have ended.
+  /// The named jobs; or, if none is named, the unfinished jobs and the recent or `all` that have ended.
   std::vector<JobId> listed_jobs(const Json& params);
   void require_ended(JobId id, std::string_view verb);
   Json show(const std::vector<JobId>& ids);
@@ -61,7 +74,7 @@ class Methods {
   runtime::EventLoop* loop_;
   supervisor::Supervisor* supervisor_;
   std::string socket_;
-  Waiters waiters_;
+  std::list<Waiter> waiters_;
   IdleExit idle_exit_;
   std::vector<std::pair<std::weak_ptr<void>, std::vector<JobId>>> ties_;
 };

@@ -28,7 +28,7 @@ void serve(const os::Paths& paths, const std::string& programs, const Milestones
     return [program, patience] { return os::probe_gpus(program, patience); };
   });
   Methods methods(loop, supervisor, paths.socket());
-  Server server(loop, methods, paths.socket());
+  Server server(loop, methods, paths);
   loop.on_signals({SIGTERM, SIGINT}, [&](int) { loop.stop(); });
   // A client sends this when the lock is held and the socket is missing.
   loop.on_signals({SIGUSR1}, [&](int) { server.restore(); });

@@ -7,19 +7,14 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <list>
 #include <optional>
 #include <utility>
 
 #include <boost/asio/io_context.hpp>
-#include <boost/asio/local/stream_protocol.hpp>
-#include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/write.hpp>
 
 #include "base/text.hpp"
-#include "os/paths.hpp"
-#include "os/removal_watch.hpp"
 #include "os/system.hpp"
 #include "runtime/log.hpp"
 
@@ -32,7 +27,7 @@ using Unix = asio::local::stream_protocol;
 
 constexpr std::size_t large_message = std::size_t{64} * 1024;
 
-/// Half the descriptors, which leaves the rest to jobs and to clients that wait for one.
+/// Half the descriptors, which leaves the rest to jobs and to clients that wait for a job.
 std::size_t most_idle_clients() {
   constexpr rlim_t ceiling = 8192;
   rlimit limit{ceiling, ceiling};
@@ -40,9 +35,7 @@ std::size_t most_idle_clients() {
   return std::min(limit.rlim_cur, ceiling) / 2;
 }
 
-class Session;
-/// The sessions whose client has the next move, to send or to read; first the one that has had it longest.
-using IdleSessions = std::list<Session*>;
+}  // namespace
 
 /// One client. It lives for as long as an operation on its socket is pending, and no longer.
 class Session : public std::enable_shared_from_this<Session> {
@@ -96,7 +89,7 @@ class Session : public std::enable_shared_from_this<Session> {
     place_ = is_idle ? idle_->insert(idle_->end(), this) : idle_->end();
   }
 
-  /// Unfinished requests share one request's worth of memory, and the one that has been still longest gives way.
+  /// Unfinished requests share one request's worth of memory, and the request that has been still longest gives way.
   void make_room() {
     auto total = input_.size();
     for (const auto* other : *idle_) total += other == this ? 0 : other->input_.size();
@@ -145,15 +138,13 @@ class Session : public std::enable_shared_from_this<Session> {
 
   Caller caller_for(const std::optional<Json>& id) {
     return {weak_from_this(), [client = weak_from_this(), id](const std::function<Json()>& result) {
-              const auto self = client.lock();
-              if (!self) return;
               std::string line;
               try {
-                if (id) line = protocol::result_line(*id, result());
+                line = protocol::result_line(id.value_or(Json()), result());
               } catch (const std::exception& error) {
                 line = protocol::error_line(id.value_or(Json()), error);
               }
-              self->send(std::move(line));
+              if (const auto self = client.lock()) self->send(id ? std::move(line) : "");
             }};
   }
 
@@ -186,128 +177,79 @@ class Session : public std::enable_shared_from_this<Session> {
   bool awaiting_answer_ = false;
 };
 
-}  // namespace
-
-/// Without its lock's file a daemon would store jobs where no later one finds them, and start jobs beside its
-/// successor.
-class Server::Claim : public std::enable_shared_from_this<Claim> {
- public:
-  Claim(runtime::EventLoop& loop, const os::Paths& paths)
-      : lock_(paths.daemon_lock()),
-        file_(os::identity_of(lock_)),
-        watch_(std::in_place, paths.state),
-        events_(loop.context()) {
-    if (watch_ && watch_->fd() >= 0) events_.assign(watch_->fd());
-  }
-  Claim(const Claim&) = delete;
-  Claim& operator=(const Claim&) = delete;
-  ~Claim() { stop_watching(); }
-
-  /// Closing a watch takes the kernel milliseconds. Left to the exit, it would keep the daemon's files open after
-  /// `daemon stop` has returned.
-  void stop_watching() {
-    if (events_.is_open()) events_.release();
-    watch_.reset();
-  }
-
-  /// Without that file it exits, and does no tidying up: the folder is being removed, or is a successor's.
-  void check() {
-    if (os::identity_of(lock_) == file_) return;
-    log::error(strf("stopping; {} has been deleted or moved, so a new daemon may take over", lock_));
-    std::_Exit(0);
-  }
-
-  void watch() {
-    if (!events_.is_open()) return;
-    events_.async_wait(asio::posix::stream_descriptor::wait_read, [self = shared_from_this()](const error_code& error) {
-      if (error || !self->watch_) return;
-      self->watch_->rearm();
-      self->check();
-      self->watch();
-    });
-  }
-
- private:
-  std::string lock_;
-  std::string file_;
-  std::optional<os::RemovalWatch> watch_;
-  asio::posix::stream_descriptor events_;
-};
-
-class Server::Listener : public std::enable_shared_from_this<Listener> {
- public:
-  Listener(runtime::EventLoop& loop, Methods& methods, std::shared_ptr<Claim> claim, const std::string& path)
-      : loop_(&loop), methods_(&methods), claim_(std::move(claim)), acceptor_(loop.context()) {
-    os::claim_folder(os::parent_of(path));
-    ::unlink(path.c_str());
-    try {
-      acceptor_ = Unix::acceptor(loop.context(), Unix::endpoint(path), false);
-    } catch (const boost::system::system_error& error) {
-      throw std::runtime_error(strf("cannot listen on {}: {}", path, error.code().message()));
-    }
-    ::chmod(path.c_str(), 0600);
-    file_ = os::identity_of(path);
-  }
-
-  /// Whether this is still the socket at that path, and not a successor's.
-  [[nodiscard]] bool is_at(const std::string& path) const { return os::identity_of(path) == file_; }
-
-  void accept_next() {
-    acceptor_.async_accept([self = shared_from_this()](const error_code& error, Unix::socket socket) {
-      if (!self->acceptor_.is_open()) return;
-      if (error) {
-        // Out of descriptors, most likely: trying again at once would spin.
-        log::error("cannot accept a client: " + error.message());
-        self->loop_->after(Millis(100), [self] { self->accept_next(); });
-        return;
-      }
-      // A watch sees neither another machine's deletion nor the move of a folder further up.
-      self->claim_->check();
-      self->accept_next();
-      if (os::peer_uid(socket.native_handle()) == ::geteuid()) {
-        while (self->idle_->size() >= self->most_idle_) self->idle_->front()->hang_up();
-        std::make_shared<Session>(std::move(socket), *self->methods_, self->idle_)->serve_next();
-      }
-    });
-  }
-
-  void close() { acceptor_.close(); }
-
- private:
-  runtime::EventLoop* loop_;
-  Methods* methods_;
-  std::shared_ptr<Claim> claim_;
-  std::shared_ptr<IdleSessions> idle_ = std::make_shared<IdleSessions>();
-  std::size_t most_idle_ = most_idle_clients();
-  Unix::acceptor acceptor_;
-  std::string file_;
-};
-
-Server::Server(runtime::EventLoop& loop, Methods& methods, std::string path)
+Server::Server(runtime::EventLoop& loop, Methods& methods, const os::Paths& paths)
     : loop_(&loop),
       methods_(&methods),
-      path_(std::move(path)),
-      claim_(std::make_shared<Claim>(loop, os::Paths::locate())) {
-  claim_->watch();
+      path_(paths.socket()),
+      lock_path_(paths.daemon_lock()),
+      lock_identity_(os::identity_of(lock_path_)),
+      removals_(paths.state),
+      removal_events_(loop.context()),
+      acceptor_(loop.context()),
+      most_idle_(most_idle_clients()) {
   restore();
+  if (removals_.fd() < 0) return;
+  removal_events_.assign(removals_.fd());
+  watch_lock();
 }
 
 Server::~Server() {
-  if (listener_->is_at(path_)) ::unlink(path_.c_str());
-  claim_->stop_watching();
+  // The socket at that path may be a successor's by now.
+  if (os::identity_of(path_) == socket_identity_) ::unlink(path_.c_str());
+  removal_events_.release();
 }
 
 void Server::start() {
   started_ = true;
-  listener_->accept_next();
+  accept_next();
 }
 
 void Server::restore() {
-  if (listener_ && os::exists(path_)) return;
-  auto listener = std::make_shared<Listener>(*loop_, *methods_, claim_, path_);
-  if (listener_) listener_->close();
-  listener_ = std::move(listener);
-  if (started_) listener_->accept_next();
+  if (acceptor_.is_open() && os::exists(path_)) return;
+  os::claim_folder(os::parent_of(path_));
+  ::unlink(path_.c_str());
+  try {
+    acceptor_ = Unix::acceptor(loop_->context(), Unix::endpoint(path_), false);
+  } catch (const boost::system::system_error& error) {
+    throw std::runtime_error(strf("cannot listen on {}: {}", path_, error.code().message()));
+  }
+  ::chmod(path_.c_str(), 0600);
+  socket_identity_ = os::identity_of(path_);
+  if (started_) accept_next();
+}
+
+void Server::accept_next() {
+  acceptor_.async_accept([this](const error_code& error, Unix::socket socket) {
+    if (error == asio::error::operation_aborted) return;
+    if (error) {
+      // Out of descriptors, most likely: trying again at once would spin.
+      log::error("cannot accept a client: " + error.message());
+      loop_->after(Millis(100), [this] { accept_next(); });
+      return;
+    }
+    // The watch sees neither another machine's deletion nor the move of a folder further up.
+    exit_without_lock();
+    accept_next();
+    if (os::peer_uid(socket.native_handle()) != ::geteuid()) return;
+    while (idle_->size() >= most_idle_) idle_->front()->hang_up();
+    std::make_shared<Session>(std::move(socket), *methods_, idle_)->serve_next();
+  });
+}
+
+void Server::watch_lock() {
+  removal_events_.async_wait(asio::posix::stream_descriptor::wait_read, [this](const error_code& error) {
+    if (error) return;
+    removals_.rearm();
+    exit_without_lock();
+    watch_lock();
+  });
+}
+
+// With no tidying up: the state folder is being removed, or is a successor's.
+void Server::exit_without_lock() const {
+  if (os::identity_of(lock_path_) == lock_identity_) return;
+  log::error(strf("stopping; {} has been deleted or moved, so a new daemon may take over", lock_path_));
+  std::_Exit(0);
 }
 
 }  // namespace trainctl::rpc
