@@ -43,16 +43,15 @@ bool lacks_files(const std::string& newer, const std::string& older) {
   return has.size() < had.size() && std::ranges::includes(had, has);
 }
 
+bool is_within(const Writes& span, std::optional<std::int64_t> time) { return time >= span.from && time < span.to; }
+
 /// Lightning and ultralytics make a folder for each run. If two were written to at once, either may be someone else's.
 bool has_rival_run(const std::string& glob, const std::vector<std::string>& paths, const Writes& span) {
   const auto parts = os::pieces(glob, "/");
   auto depth = parts.size() - 1;
   while (depth > 0 && !contains(parts[depth - 1], "*")) --depth;
   if (!span.by_framework || depth == 0) return false;
-  const auto is_of_span = [&](const std::string& path) {
-    const auto written = os::last_write(path);
-    return written >= span.from && written < span.to;
-  };
+  const auto is_of_span = [&](const std::string& path) { return is_within(span, os::last_write(path)); };
   std::set<std::string> parents;
   for (const auto& path : paths) {
     auto run = path;
@@ -79,14 +78,9 @@ bool is_no_part_of_checkpoints(const std::string& name) {
 
 /// A file that the job copied or linked into a checkpoint may have an older time of writing, but was made by the job.
 bool is_wholly_own(const std::string& path, const std::vector<Writes>& writes) {
-  std::vector<std::pair<std::int64_t, std::int64_t>> own;
-  for (const auto& span : writes) {
-    if (!is_shared(span, path)) own.emplace_back(span.from, span.to);
-  }
   return std::ranges::all_of(os::stamps_of(path), [&](const os::FileStamp& file) {
-    return is_no_part_of_checkpoints(base_name(file.path)) || std::ranges::any_of(own, [&](const auto& span) {
-             const auto [from, to] = span;
-             return (file.written >= from && file.written < to) || (file.made >= from && file.made < to);
+    return is_no_part_of_checkpoints(base_name(file.path)) || std::ranges::any_of(writes, [&](const Writes& span) {
+             return (is_within(span, file.written) || is_within(span, file.made)) && !is_shared(span, path);
            });
   });
 }
@@ -101,7 +95,7 @@ std::vector<Checkpoint> written_during(const std::vector<Writes>& writes, std::s
     for (const auto& path : paths) {
       const auto written = os::last_write(path).value_or(0);
       const auto span = std::ranges::find_if(writes, [&](const Writes& candidate) {
-        return written >= candidate.from && written < candidate.to && std::ranges::count(candidate.globs, glob) > 0;
+        return is_within(candidate, written) && std::ranges::count(candidate.globs, glob) > 0;
       });
       if (span == writes.end()) continue;
       if (!rivals.contains(&*span)) rivals[&*span] = has_rival_run(glob, paths, *span);
@@ -146,7 +140,7 @@ std::optional<settings::ChangedFile> correction_for(const Checkpoint& checkpoint
   const auto length = state.find_first_not_of("0123456789", start) - start;
   const auto saved = parse_integer(state.substr(start, length));
   if (!saved) return {};
-  // In one process with several GPUs, it counts the batches of all.
+  // In one process with several GPUs, the saved size counts the batches of all GPUs.
   const auto devices = settings.cpu_mode || *saved % *checkpoint.batch_size != 0 ? 1 : *saved / *checkpoint.batch_size;
   const auto wanted = *settings.values.batch_size() * std::max<std::int64_t>(devices, 1);
   if (wanted == *saved) return {};

@@ -12,8 +12,8 @@ namespace trainctl::launch {
 
 struct Checkpoints {
   std::vector<Checkpoint> complete;  ///< Newest first, and no more than are worth trying.
-  std::string torn;                  ///< One that is newer than all these, and was not written to its end.
-  std::string shared;                ///< One that another run may have written, wholly or in part.
+  std::string torn;                  ///< A checkpoint newer than all of `complete` that was not written to its end.
+  std::string shared;                ///< A checkpoint that another run may have written, wholly or in part.
 };
 
 /// `marker` is the file that a checkpoint's folder gets last, if that is known.

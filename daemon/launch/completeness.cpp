@@ -65,7 +65,7 @@ bool hdf5_ends(Bytes size, std::string_view head) {
          little_endian(head.substr(version < 2 ? 40 + (4 * version) : 28, 8)) == static_cast<std::uint64_t>(size);
 }
 
-/// Nothing where the format does not show it.
+/// Whether the file was written to its end. Nothing where its format does not show that.
 std::optional<bool> ends_as_it_should(const std::string& path, bool may_be_empty) {
   const auto file = os::open_file(path, O_RDONLY | O_NONBLOCK);
   const auto size = os::file_size(file.get());

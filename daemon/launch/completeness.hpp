@@ -9,7 +9,7 @@ namespace trainctl::launch {
 /// named as a temporary one. A folder passes if its files do, and it has `marker` where that is not empty.
 bool is_complete(const std::string& path, const std::string& marker);
 
-/// Whether the file is of one of those formats, and has its end.
+/// Whether the file has a format that `is_complete` knows, and was written to its end.
 bool is_shown_whole(const std::string& file);
 
 /// Whether a file of this name, in a checkpoint's folder, is likely to hold weights or the state of the training.

@@ -15,7 +15,7 @@ namespace {
 
 std::string record_of_claim(const std::string& attempt_folder) { return attempt_folder + "/executed-copy"; }
 
-/// With the permissions that the job itself would have given them.
+/// Creates a folder and its parents, with the permissions that the job itself would have given them.
 void make_users_folders(const std::string& path, const Submitter& submitter) {
   if (os::exists(path)) return;
   make_users_folders(os::parent_of(path), submitter);

@@ -14,7 +14,7 @@ namespace trainctl::launch {
 std::string claim_executed_copy(const Spec& spec, const Submitter& submitter, JobId job,
                                 const std::string& attempt_folder);
 
-/// Once that attempt has ended: removes what was written to take the name, if the notebook never began to run.
+/// Once the first attempt has ended: removes what was written to take the name, if the notebook never began to run.
 void release_unused_claim(const Spec& spec, const std::string& attempt_folder);
 
 }  // namespace trainctl::launch

@@ -28,7 +28,7 @@ bool replaces_search_path(const std::string& script) {
   return contains(script, "PYTHONPATH=") && !mentions_any(script, {"$pythonpath", "${pythonpath"});
 }
 
-/// For an installed command, such as `yolo`, or a shell script.
+/// `script` is the text of an installed command, such as `yolo`, or of a shell script.
 bool starts_hooked_python(const std::string& script) {
   const auto first_line = script.substr(0, script.find('\n'));
   if (first_line.starts_with("#!") && contains(first_line, "python")) return !contains(first_line, " -");
@@ -48,7 +48,7 @@ std::string text_of(const settings::Survey& survey, const settings::Program& pro
   return survey.inputs.read(path_from(folder, installed.value_or(named->text))).value_or(settings::File{}).text;
 }
 
-/// Whether a line of the source applies one of these tools or functions to what looks like its config file's path.
+/// Whether a line of `source` applies one of these tools or functions to what looks like a config file's path.
 bool does_to_config(const std::string& source, const std::vector<std::string>& tools) {
   return std::ranges::any_of(split(source, '\n'), [&](const std::string& line) {
     return !trim(line).starts_with('#') && settings::has_word(line, tools) &&
@@ -57,7 +57,7 @@ bool does_to_config(const std::string& source, const std::vector<std::string>& t
   });
 }
 
-/// As in `basename $1 .yaml` or `Path(args.config).stem`, where nothing else is found from its folder.
+/// Whether `source` uses its config file's name, as `basename $1` or `Path(args.config).stem` do, and not its folder.
 bool needs_only_its_name(const std::string& source) {
   return (does_to_config(source, {"basename", "splitext", "stem"}) || contains(source, "##*/}")) &&
          !does_to_config(source, {"dirname", "parent", "parents"}) && !contains(source, "%/*}");
@@ -81,8 +81,8 @@ std::string place_for_copy(const Spec& spec, const settings::Survey& survey, con
     return std::ranges::any_of(
         attempts, [&](const Attempt& attempt) { return std::ranges::count(attempt.configs.*how, path) > 0; });
   };
-  // That some Python opened the file says nothing where a shell script reads it too, or starts another without the
-  // hook. pycaffe reads its files in C++.
+  // That some Python opened the file says nothing where a shell script reads it too, or starts a second Python
+  // without the hook. pycaffe reads its files in C++.
   const auto script = text_of(survey, program);
   const bool has_other_reader = document.format == settings::Format::prototxt || replaces_search_path(script) ||
                                 does_to_config(script, {"yq", "jq", "grep", "sed", "awk", "cat", "cp", "envsubst"});
@@ -90,8 +90,8 @@ std::string place_for_copy(const Spec& spec, const settings::Survey& survey, con
       (was_seen(&ConfigUse::opened) || (!was_seen(&ConfigUse::unopened) && is_likely_hooked(spec, survey, program))))
     return "";
 
-  // One path for all the job's attempts. It keeps the original's folder, or else its name, since programs find other
-  // files by the one and name their outputs after the other.
+  // One path for all the job's attempts. The copy keeps the original's folder, or else its name, since programs find
+  // other files by the folder and name their outputs after the name.
   auto folder = os::parent_of(path);
   const bool is_beside = ::access(folder.c_str(), W_OK) == 0;
   const auto mark = attempts.empty() ? "" : attempts[0].token.substr(0, 8);

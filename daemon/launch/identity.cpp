@@ -94,7 +94,7 @@ std::string identity_of(const Spec& spec, const settings::Survey& survey) {
   for (const auto& program : survey.programs) {
     parts.push_back(program.source);
     for (const auto& document : program.documents) parts.push_back(document.file.text);
-    // These have the values of variables, and of Hydra's files.
+    // The entries have the values of variables, and of Hydra's files.
     for (const auto& entry : program.entries) {
       if (!entry.is_inherited) parts.push_back(strf("{}={}", entry.key, entry.value));
     }

@@ -43,7 +43,7 @@ settings::Requested requested_for(const Spec& spec, const settings::Survey& surv
   return requested;
 }
 
-/// An empty entry in a search path means the current folder, so none may be left by joining.
+/// An empty entry in a search path means the current folder, so joining must leave no such entry.
 std::string join_paths(const std::string& first, const std::string& second) {
   return first.empty() || second.empty() ? first + second : strf("{}:{}", first, second);
 }
@@ -98,7 +98,7 @@ std::vector<WatchedFile> files_to_watch(const Spec& spec, const settings::Survey
   return files;
 }
 
-/// A job that was submitted by another job must not see that one's settings.
+/// A job that was submitted by another job must not see the submitting job's settings.
 Environment without_our_variables(Environment environment) {
   for (const Setting setting : all_settings) environment.erase(settings::variable_for(name_of(setting)));
   for (const char* name : {"checkpoint", "hook", "hook_notes", "hook_batch", "hook_accum", "hook_cards", "hook_files",

@@ -12,9 +12,9 @@
 namespace trainctl::launch {
 
 struct Invocation {
-  attempt::LaunchRecord launch;    ///< All of it that follows from the job itself.
+  attempt::LaunchRecord launch;    ///< With the fields that follow from the job itself.
   std::vector<WatchedFile> files;  ///< For stage_files.
-  std::vector<std::string> added;  ///< The flags and keys that the job had not had.
+  std::vector<std::string> added;  ///< The flags and keys that trainctl added to the job's own.
 };
 
 /// For a notebook, this also writes its runner into the attempt's folder.

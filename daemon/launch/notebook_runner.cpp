@@ -27,8 +27,7 @@ Json failures_of(const Job& job) {
 Json history_of(const workspace::AttemptPlan& plan) {
   const Job none;
   const auto& job = plan.record == nullptr ? none : *plan.record;
-  std::vector<std::string> in_force;
-  in_force.reserve(plan.settings.in_force.size());
+  Json in_force = Json::array();
   for (const Remedy remedy : plan.settings.in_force) in_force.emplace_back(name_of(remedy));
   return {{"job", plan.job},
           {"attempt", plan.attempt},

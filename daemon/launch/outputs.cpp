@@ -15,7 +15,7 @@ constexpr std::int64_t second = 1'000'000'000;
 
 bool changed_since(const std::string& path, std::int64_t since) {
   const auto time = os::change_time(path);
-  // Some file systems keep whole seconds, or every other one.
+  // Some file systems keep whole seconds, or only every other second.
   return time && *time + (*time % second == 0 ? 2 * second : 0) >= since;
 }
 
@@ -41,7 +41,7 @@ std::vector<std::string> paths_matching(const std::string& workdir, const std::s
 std::optional<std::string> find_missing_output(const std::string& workdir, const std::vector<Expected>& expected,
                                                const AttemptStarts& starts) {
   const auto is_of_job = [&](const std::string& file) { return changed_since(file, starts.first); };
-  // Moving such a file, or changing its permissions, does not finish it.
+  // By the time of writing: moving a failed attempt's file, or changing its permissions, does not finish it.
   const auto is_of_failed_attempt = [&](const std::string& file) {
     const auto written = os::last_write(file).value_or(0);
     return written >= starts.first && written + (written % second == 0 ? 2 * second : 0) < starts.last;

@@ -8,7 +8,7 @@
 
 namespace trainctl::launch {
 
-/// A file, a folder or a glob, from the work folder. Either form of it will do.
+/// A file, a folder or a glob, from the work folder. Its placeholders may be filled in either of two ways.
 struct Expected {
   std::string with_first_values;
   std::string with_own_values;

@@ -135,7 +135,7 @@ std::vector<std::string> foreign_checkpoints(const Writes& span, const std::vect
     if (theirs != their_globs.end()) {
       foreign.insert(*theirs);
     } else if (judge.is_foreign(path, files, stamps_hold) && is_complete(path, "")) {
-      // One that the job died in the middle of was not seen to be finished either, and is known as incomplete.
+      // Only if complete: the hook does not note a checkpoint that the job died while saving, which is the job's own.
       foreign.insert(escape_glob(path));
     }
   }

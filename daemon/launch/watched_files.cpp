@@ -63,7 +63,7 @@ std::vector<WatchedFile> read_list(const std::string& attempt_folder) {
   return files;
 }
 
-/// A job may save millions of files, so they are read a block at a time.
+/// A job may save millions of files, so the notes are read a block at a time.
 void for_each_note(const std::string& attempt_folder, const std::function<void(std::string_view)>& visit) {
   const auto file = open_if_there(watched_folder(attempt_folder) + "/notes");
   for (std::string text; file && os::read_some(file.get(), text, mib);) {
@@ -84,14 +84,14 @@ std::set<std::string> events_in(const std::string& attempt_folder) {
 
 unsigned permissions_of(const std::string& path) { return static_cast<unsigned>(fs::status(path).permissions()); }
 
-/// Through any link, whole or not at all, and with its permissions.
+/// Replaces the file through any link, whole or not at all, and keeps its permissions.
 void rewrite_users_file(const std::string& path, const std::string& text) {
   const auto target = os::resolve_path(path);
   os::replace_file(target, text, permissions_of(target));
   os::sync_path(target);
 }
 
-/// Its time stamp is what shows the checkpoint to be this job's.
+/// Keeps the file's time stamp, which is what shows the checkpoint to be this job's.
 void rewrite_state(const std::string& path, const std::string& text) {
   const auto written = fs::last_write_time(path);
   rewrite_users_file(path, text);

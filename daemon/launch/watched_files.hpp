@@ -6,10 +6,9 @@
 //   N.text      the changed text of entry N
 //   N.original  the text that entry N had, until the attempt's changes have been withdrawn
 //   N.users     that text without the values of another attempt that had saved it, if there were any
-//   N.copy      the path of its copy
-//   notes       what the hook appends, each ended by NUL: `watching`, `saved SIZE TIME NAME`, and `opened N`, `served
-//   N`,
-//               `wrote N`, `appended N` or `escaped N`, which says that a reader may not get the changed text
+//   N.copy      the path of entry N's copy
+//   notes       what the hook appends, each ended by NUL: `watching`, `saved SIZE TIME NAME`, and `opened N`,
+//               `served N`, `wrote N`, `appended N` or `escaped N`, which says that a reader may miss the changed text
 #pragma once
 
 #include <cstdint>
@@ -25,11 +24,11 @@ namespace trainctl::launch {
 
 struct WatchedFile {
   enum class Kind : std::uint8_t {
-    config,          ///< The hook notes who reads it, and hands over its changed text if it has one.
+    config,          ///< The hook notes reads of this file, and hands over any changed text.
     copy,            ///< A config file that the command names a copy of.
     state,           ///< A file of the job's own checkpoint, whose changed text the hook hands over.
-    state_in_place,  ///< The same where the hook cannot reach: the file itself is changed until the attempt ends.
-    glob,            ///< The hook notes the checkpoints that the job saves under it.
+    state_in_place,  ///< A `state` that the hook cannot reach: the file is changed until the attempt ends.
+    glob,            ///< The hook notes the checkpoints that the job saves under this glob.
   };
 
   Kind kind = Kind::config;
@@ -51,7 +50,7 @@ std::vector<Warning> withdraw_files(const std::string& attempt_folder);
 
 /// The checkpoints' files that the hook saw the job finish.
 struct Saves {
-  std::set<std::pair<std::int64_t, std::int64_t>> stamps;  ///< The size of each, and when it was written.
+  std::set<std::pair<std::int64_t, std::int64_t>> stamps;  ///< Each file's size, and when it was written.
   std::set<std::string> names;
   bool were_watched = false;  ///< The hook was loaded.
 };

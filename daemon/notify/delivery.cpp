@@ -85,7 +85,7 @@ Problem show_on_desktop(const Notice& notice, const Message& message, Subprocess
                             message.title,
                             message.body};
   } else if (has("notify-send")) {
-    // It reads escapes in the body, where the desktop then reads markup; and in the C locale it takes only ASCII.
+    // notify-send reads escapes in the body, and the desktop then reads markup. In the C locale it takes only ASCII.
     subprocess.arguments = {"notify-send", "--app-name=trainctl", "--", message.title,
                             replace_all(with_entities(message.body), "\\", "\\\\")};
     subprocess.environment["LC_ALL"] = "C.UTF-8";
@@ -100,10 +100,10 @@ Problem show_on_desktop(const Notice& notice, const Message& message, Subprocess
 struct Answer {
   Problem problem;
   bool may_pass = false;
-  Millis pause{0};  ///< That the server asked for.
+  Millis pause{0};  ///< The wait that the server asked for.
 };
 
-/// By its status alone, since what curl says can hold parts of the URL.
+/// By curl's exit status alone, since what curl says can hold parts of the URL.
 Answer curl_failure(int status) {
   switch (status) {
     case 1:
@@ -125,7 +125,7 @@ Answer curl_failure(int status) {
 Answer answer_in(const SubprocessResult& result) {
   if (!result.status) return {result.errors, result.timed_out};
   const auto lines = split(lower(result.output), '\n');
-  const auto code = parse_integer(lines.empty() ? "" : lines.back()).value_or(0);
+  const auto code = parse_integer(lines.back()).value_or(0);
   if (code / 100 == 2 || (code == 0 && result.succeeded())) return {};
   if (code < 200) return curl_failure(*result.status);
   Answer answer{strf("the server answered with HTTP {}", code), code >= 500 || code == 408 || code == 429};

@@ -13,7 +13,7 @@ namespace trainctl::notify {
 enum class Channel : std::uint8_t { command, webhook, desktop };
 
 std::vector<Channel> channels_of(const NotifyPolicy& policy);
-/// The same for notices that go to one command, URL or desktop. It gives no secret away.
+/// A key that is equal for notices that go to one command, URL or desktop, and gives no secret away.
 std::string receiver_of(Channel channel, const Spec& spec);
 
 struct Notice {
@@ -28,7 +28,7 @@ struct Patience {
   Millis program{30'000};  ///< Any notifier is then killed, with its process group.
   Millis request{10'000};  ///< For one try of a webhook.
   std::vector<Millis> pauses{Millis(1000), Millis(3000), Millis(9000)};  ///< Between those tries.
-  Millis longest_pause{60'000};                                          ///< That a server can ask for.
+  Millis longest_pause{60'000};                                          ///< The most that Retry-After gets.
 };
 
 /// Blocks, so it belongs on a worker thread. Returns what went wrong, if anything, as a clause without secrets.

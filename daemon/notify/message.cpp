@@ -19,11 +19,6 @@ constexpr std::size_t longest_line = 400;
 /// In bytes, which with the fences stays under Discord's 2,000 characters however they are counted.
 constexpr std::size_t longest_post = 1950;
 
-const Warning* warning_of(const Job& job, std::string_view code) {
-  const auto found = std::ranges::find(job.warnings, code, &Warning::code);
-  return found == job.warnings.end() ? nullptr : &*found;
-}
-
 bool is_concluded(const Job& job) { return !job.attempts.empty() && job.attempts.back().diagnosis; }
 
 std::string_view verb_for(Event event, const Job& job) {
@@ -66,7 +61,8 @@ std::string as_utf8(std::string_view text) {
 
 std::vector<Event> events_between(const Job& before, const Job& after) {
   const auto gains = [&](std::string_view code) {
-    return warning_of(after, code) != nullptr && warning_of(before, code) == nullptr;
+    return std::ranges::count(after.warnings, code, &Warning::code) > 0 &&
+           std::ranges::count(before.warnings, code, &Warning::code) == 0;
   };
   const bool concludes = is_concluded(after) && !is_concluded(before);
   const bool was_stall = concludes && after.attempts.back().exit.value_or(Exit{}).by == EndedBy::stall;
@@ -105,7 +101,7 @@ Message message_for(Event event, const Job& job, const Secrets& secrets, const s
   return {strf("Job {} ({}) {} on {}", job.id, name, verb_for(event, job), as_utf8(host)), join(lines, "\n")};
 }
 
-// Both show a code block as it is. A zero-width space keeps the text from closing the block, or naming anyone.
+// Slack and Discord show a code block as it is. A zero-width space keeps the text from closing it, or naming anyone.
 std::string webhook_body(const Message& message, Event event, JobId job) {
   auto text = replace_all(message.whole(), "@", "@\u200B");
   while (contains(text, "``")) text = replace_all(text, "``", "`\u200B`");

@@ -1,4 +1,4 @@
-// Which events a change makes due, and what is said of them. All of it is pure.
+// Which events a change makes due, and the messages about them. These functions do no I/O.
 #pragma once
 
 #include <string>
@@ -15,7 +15,7 @@ std::vector<Event> events_between(const Job& before, const Job& after);
 struct Secrets {
   std::string webhook;
   Environment environment;  ///< With the job's sweep values and parameters. Only those that may be secrets count.
-  std::string command;      ///< The job's. An error may repeat a secret of it without the flag's name.
+  std::string command;      ///< The job's command, whose secrets an error may repeat without their flags.
 };
 
 /// Plain UTF-8 of a bounded length, with secrets masked and no control character but the body's line breaks.

@@ -100,16 +100,17 @@ Cards cards_for(const Job& job, const Spec& spec, Cards in_sight, const Host& ho
     return size == 0 ? in_sight
                      : in_sight & cards_where(host.inventory, [&](const Gpu& gpu) { return gpu.total >= size; });
   };
-  // A wish for a larger card, unlike `gpu_memory`, gives way when there is none any more.
-  const auto wished = at_least(std::max(spec.gpu_memory.value_or(0), job.next.least_gpu_memory.value_or(0)));
-  return std::popcount(wished) >= job.need.count && wished != 0 ? wished : at_least(spec.gpu_memory.value_or(0));
+  // A remedy's request for a larger card, unlike `gpu_memory`, gives way when there is none any more.
+  const auto large_enough = at_least(std::max(spec.gpu_memory.value_or(0), job.next.least_gpu_memory.value_or(0)));
+  return std::popcount(large_enough) >= job.need.count && large_enough != 0 ? large_enough
+                                                                            : at_least(spec.gpu_memory.value_or(0));
 }
 
 Bytes largest_card(const Job& job, const Host& host) {
   const auto in_sight = cards_in_sight(job.need.visible, host);
   Bytes largest = 0;
   for (std::size_t i = 0; i < most_cards; ++i) {
-    if ((in_sight >> i & 1U) != 0) largest = std::max(largest, host.inventory.gpus[i].total);
+    if (has(in_sight, i)) largest = std::max(largest, host.inventory.gpus[i].total);
   }
   return largest;
 }
@@ -134,7 +135,7 @@ std::optional<std::string> refusal(const Job& job, const Spec& spec, const Host&
   if (count <= std::popcount(cards_for(job, spec, in_sight, host))) return std::nullopt;
   std::vector<std::string> sizes;
   for (std::size_t i = 0; i < most_cards; ++i) {
-    if ((in_sight >> i & 1U) != 0) sizes.push_back(format_size(host.inventory.gpus[i].total));
+    if (has(in_sight, i)) sizes.push_back(format_size(host.inventory.gpus[i].total));
   }
   return strf("it asks for {} on {}, and those that it may use have {}", format_size(spec.gpu_memory.value_or(0)),
               count == 1 ? "a GPU" : strf("each of {} GPUs", count), join(sizes, ", "));

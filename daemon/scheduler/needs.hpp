@@ -21,14 +21,14 @@ struct Host {
 /// The cards that these device variables leave.
 Cards cards_named_by(const Environment& visible, const Inventory& inventory);
 
-/// Those that work, and that the settings and these device variables leave.
+/// The cards that work, and that the settings and these device variables leave.
 Cards cards_in_sight(const Environment& visible, const Host& host);
 
-/// Those of `in_sight` that are large enough.
+/// The cards of `in_sight` that are large enough.
 Cards cards_for(const Job& job, const Spec& spec, Cards in_sight, const Host& host);
 
-/// How many cards the job's next attempt gets. A job that did not state it gets none where its device variables or the
-/// settings hide all.
+/// How many cards the job's next attempt gets. A job that states no need gets none where its device variables or the
+/// settings hide all cards.
 int count_for(const Job& job, const Spec& spec, Cards in_sight, const Host& host);
 
 /// The size of the largest card that the job may use.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <functional>
 #include <span>
 #include <tuple>
 #include <utility>
@@ -12,7 +13,7 @@ namespace {
 
 using For = Wait::For;
 
-/// How many of the jobs after it are considered when one is placed.
+/// How many of the jobs after a job are considered when that job is placed.
 constexpr std::size_t look_ahead = 12;
 
 constexpr Cards bit(std::size_t card) { return Cards{1} << card; }
@@ -39,7 +40,7 @@ struct Contender {
   Cards usable = 0;
   int gpus = 0;
   int passed = 0;
-  For hopeless = For::nothing;  ///< Or else why the end of other jobs would not help it.
+  For hopeless = For::nothing;  ///< If not `nothing`: why the end of other jobs would not help this job.
   bool started = false;
 
   [[nodiscard]] bool contends() const { return !started && hopeless == For::nothing; }
@@ -68,7 +69,7 @@ struct Room {
     }
   }
 
-  /// Those of `among` on which `entry` fits.
+  /// The cards of `among` on which `entry` fits.
   [[nodiscard]] Cards cards_for(const Entry& entry, Cards among) const {
     among &= all & ~closed;
     if (entry.gpu_memory <= 0) return among & ~used & (entry.crowds ? all : quiet);
@@ -122,9 +123,9 @@ struct Room {
   std::size_t size;
   Cards all = 0;
   Cards one_process = 0;
-  Cards quiet = 0;   ///< Outsiders hold under a tenth.
-  Cards used = 0;    ///< Some job has them.
-  Cards closed = 0;  ///< To any further job.
+  Cards quiet = 0;   ///< Cards of which outsiders hold under a tenth.
+  Cards used = 0;    ///< Cards that some job has.
+  Cards closed = 0;  ///< Cards that no further job may have.
   std::array<Bytes, most_cards> spare{};
   std::array<int, most_cards> jobs{};
 };
@@ -175,30 +176,22 @@ class Planner {
   }
 
   void line_up() {
-    std::vector<std::pair<std::int64_t, const Entry*>> order;
-    order.reserve(entries_.size());
+    const Room bare(machine_, Room::Outside::nothing);
     for (const Entry& entry : entries_) {
       if (entry.running) {
         now_.take(entry, entry.cards);
-      } else {
-        order.emplace_back(entry.priority, &entry);
+        continue;
       }
-    }
-    const auto higher = [](const auto& a, const auto& b) { return a.first > b.first; };
-    if (!std::ranges::is_sorted(order, higher)) std::ranges::stable_sort(order, higher);
-
-    const Room bare(machine_, Room::Outside::nothing);
-    queue_.reserve(order.size());
-    for (const auto& [priority, entry] : order) {
-      Contender job{.entry = entry, .gpus = bare.size == 0 ? 0 : std::max(entry->gpus, 0), .passed = entry->passed};
-      if (job.gpus > 0) job.usable = bare.cards_for(*entry, entry->cards);
+      Contender job{.entry = &entry, .gpus = bare.size == 0 ? 0 : std::max(entry.gpus, 0), .passed = entry.passed};
+      if (job.gpus > 0) job.usable = bare.cards_for(entry, entry.cards);
       if (std::popcount(job.usable & ~resting_) >= job.gpus) job.usable &= ~resting_;
       if (!idle_.fits(job)) job.hopeless = bare.fits(job) ? For::outsiders : For::impossible;
       queue_.push_back(job);
     }
+    std::ranges::stable_sort(queue_, std::greater(), [](const Contender& job) { return job.entry->priority; });
   }
 
-  /// Starts what fits, in order. False if it broke off because a job was passed for the last time.
+  /// Starts what fits, in order. False if the sweep broke off because a job was passed for the last time.
   bool sweep() {
     open_ = now_;
     unkept_ = idle_;
@@ -246,12 +239,12 @@ class Planner {
     for (const Contender& other : after(job, look_ahead)) add(other);
 
     std::array<int, most_cards> hurt{};
-    for (const auto& requested : options) {
+    for (const auto& option : options) {
       // Two jobs that can use either of two cards can spare neither.
       int wanted = 0;
-      for (const auto& [cards, gpus] : options) wanted += (cards & ~requested.first) == 0 ? gpus : 0;
-      if (wanted < std::popcount(requested.first)) continue;
-      for (Cards rest = requested.first; rest != 0; rest &= rest - 1) ++hurt[first_of(rest)];
+      for (const auto& [cards, gpus] : options) wanted += (cards & ~option.first) == 0 ? gpus : 0;
+      if (wanted < std::popcount(option.first)) continue;
+      for (Cards rest = option.first; rest != 0; rest &= rest - 1) ++hurt[first_of(rest)];
     }
     return hurt;
   }
@@ -304,7 +297,7 @@ class Planner {
 
   void keep_room(const Contender& job) {
     if (!unkept_.fits(job)) return;
-    // The cards with the fewest jobs to wait for. Those only get fewer on a kept card, so the choice can change from
+    // The cards with the fewest jobs to wait for. A kept card only loses jobs, so the choice can change from
     // one plan to the next only for a card that is nearer to being free.
     const Cards ready = open_.cards_for(job);
     const Cards cards = best(unkept_.cards_for(job), job.gpus, [&](std::size_t i) {
@@ -349,7 +342,7 @@ class Planner {
   const std::vector<Entry>& entries_;
   const Machine& machine_;
   Cards resting_ = 0;
-  Cards touched_ = 0;  ///< With any memory held outside.
+  Cards touched_ = 0;  ///< Cards on which outsiders hold any memory.
   Cards occupied_ = 0;
 
   const Room idle_;  ///< If no job ran.
@@ -358,7 +351,7 @@ class Planner {
   Room unkept_;      ///< `idle_` less the claims.
 
   std::vector<Contender> queue_;   ///< In the order of their turns.
-  std::vector<Contender*> front_;  ///< The first that the sweep left waiting.
+  std::vector<Contender*> front_;  ///< The first jobs that the sweep left waiting.
   std::vector<Claim> claims_;
   std::vector<const Contender*> passed_;
   Plan plan_;

@@ -14,30 +14,30 @@ using Cards = std::uint64_t;
 inline constexpr std::size_t most_cards = 64;
 constexpr bool has(Cards cards, std::size_t card) { return (cards >> card & 1U) != 0; }
 
-/// How often a waiting job is passed before what it needs is kept for it.
+/// How often a waiting job is passed before room is kept for it.
 inline constexpr int most_passes = 2;
 /// Only the first so many waiting jobs count passes and have room kept, which bounds the work and Plan::passed. A job
-/// further back loses nothing by it: a strict queue would not have reached it either.
+/// further back loses nothing by this: a strict queue would not have reached that job either.
 inline constexpr std::size_t front_length = 16;
 
 struct Card {
   Bytes total = 0;
-  /// Held by others than the running jobs, and what those hold beyond their `gpu_memory`.
+  /// The memory that outsiders (processes of no running job) hold, and that running jobs hold beyond `gpu_memory`.
   Bytes outside = 0;
-  bool one_process = false;  ///< It cannot be shared.
-  bool occupied = false;     ///< By an outside process, and `one_process`.
-  bool resting = false;      ///< For hardware errors. It is only for a job that has too few other cards to ever run.
-  /// The part of `outside` that running jobs hold. It ends with them, so a job that it keeps out waits for those jobs
-  /// and can have the card kept for it.
+  bool one_process = false;  ///< The card cannot be shared.
+  bool occupied = false;     ///< The card is `one_process`, and an outsider has it.
+  bool resting = false;      ///< After hardware errors. Only a job with too few other cards to ever run gets it.
+  /// The part of `outside` that running jobs hold. That memory is freed when they end, so a job that needs it waits
+  /// for those jobs, and can have the card kept.
   Bytes overdrawn = 0;
 };
 
 struct Machine {
-  std::vector<Card> cards;  ///< With none, no job needs one.
+  std::vector<Card> cards;  ///< On a machine without cards, no job needs a card.
   Bytes memory = 0;
   std::int64_t cpus = 0;
   std::int64_t max_parallel = 1;
-  std::int64_t max_without_gpus = 1;  ///< Of those, how many may hold no card.
+  std::int64_t max_without_gpus = 1;  ///< How many of `max_parallel` may hold no card.
 };
 
 /// A job that is running, or that could start if there were room.
@@ -46,36 +46,36 @@ struct Entry {
   bool running = false;
   bool automatic_fallback = false;  ///< In CPU mode by `cpu_fallback: auto`, of which one runs at a time.
 
-  Bytes memory = 0;  ///< Of the host; 0 if not stated, as for the next two.
+  Bytes memory = 0;  ///< Of the host. `memory`, `cpus` and `gpu_memory` are 0 if not stated.
   std::int64_t cpus = 0;
   Bytes gpu_memory = 0;  ///< On each card. Without it, the job has its cards to itself.
   int gpus = 0;
 
-  Cards cards = 0;    ///< Those that it holds if it runs, and else those that it may use.
-  Cards avoided = 0;  ///< Those to take only if no others are free.
-  /// It has waited long enough: a card that no other job has will do, whatever outsiders hold of it. This means
+  Cards cards = 0;    ///< The cards that a running job holds, or that a waiting job may use.
+  Cards avoided = 0;  ///< Cards to take only if no others are free.
+  /// The job has waited long enough: a card that no other job has will do, whatever outsiders hold. This means
   /// nothing with `gpu_memory`, which has to fit, and does not open a card that is `occupied`.
   bool crowds = false;
-  int passed = 0;  ///< How often Plan::passed has named it since it was queued.
+  int passed = 0;  ///< How often Plan::passed has named the job since it was queued.
 };
 
 /// Why a job stays in the queue.
 struct Wait {
   enum class For : std::uint8_t {
-    nothing,   ///< It runs, or starts now.
+    nothing,   ///< The job runs, or starts now.
     slot,      ///< `max_parallel`
     cpu_slot,  ///< `max_without_gpus`
     fallback,
     memory,
     cpus,
-    gpus,         ///< Other jobs have them.
-    outsiders,    ///< It would have to wait even if no other job ran.
+    gpus,         ///< Other jobs have the cards.
+    outsiders,    ///< The job would wait even if no other job ran.
     reservation,  ///< There is room, but that is kept for the entry `behind`.
-    impossible,   ///< The machine as it now is can never run it.
+    impossible,   ///< The machine as it now is can never run the job.
   };
 
   For what = For::nothing;
-  std::int64_t ahead = 0;  ///< Jobs before it that wait too.
+  std::int64_t ahead = 0;  ///< How many earlier jobs wait too.
   std::size_t behind = 0;
 };
 
@@ -103,7 +103,7 @@ struct Plan {
 ///
 /// Starvation. A job is passed when a later one takes something that it is then short of. After `most_passes`, its
 /// cards, memory, cpus and slot are kept from later jobs, which still use all else. Room is kept for several jobs only
-/// as far as they could run together, and never for one that waits for outsiders or is impossible.
+/// as far as they could run together, and never for a job that waits for outsiders or is impossible.
 Plan plan(const std::vector<Entry>& entries, const Machine& machine);
 
 }  // namespace trainctl::scheduler

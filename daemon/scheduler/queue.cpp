@@ -18,8 +18,6 @@ Pass::Pass(std::vector<Member> members, Host host, Time now)
   auto& gpus = host_.inventory.gpus;
   gpus.resize(std::min(gpus.size(), most_cards));
   describe_machine();
-  entries_.reserve(members_.size());
-  owners_.reserve(members_.size());
   for (std::size_t member = 0; member < members_.size(); ++member) add_entry(member);
   plan_ = plan(entries_, machine_);
 }
@@ -70,7 +68,7 @@ void Pass::describe_machine() {
   for (std::size_t i = 0; i < gpus.size(); ++i) {
     auto& card = machine_.cards[i];
     card.outside = std::max<Bytes>(card.outside, 0);
-    // What nobody is seen to hold may be the sharing jobs' own, and end with them. Their contexts come on top.
+    // What nobody is seen to hold may be the sharing jobs' own, and end with them. Their drivers' contexts come on top.
     if (untaken[i] > 0) card.overdrawn += gpus[i].unaccounted;
   }
 }
@@ -114,11 +112,9 @@ void Pass::add_entry(std::size_t member) {
     entry.cards = cards_held_by(*job);
     entry.gpus = std::popcount(entry.cards);
   } else {
-    auto in_sight = in_sight_.find(job->need.visible);
-    if (in_sight == in_sight_.end())
-      in_sight = in_sight_.emplace(job->need.visible, cards_in_sight(job->need.visible, host_)).first;
-    entry.gpus = count_for(*job, *spec, in_sight->second, host_);
-    entry.cards = cards_for(*job, *spec, in_sight->second, host_);
+    const auto in_sight = cards_in_sight(job->need.visible, host_);
+    entry.gpus = count_for(*job, *spec, in_sight, host_);
+    entry.cards = cards_for(*job, *spec, in_sight, host_);
     entry.avoided = cards_with(job->avoided_gpus);
     entry.crowds = job->crowds_from && *job->crowds_from <= now;
     if (job->crowds_from > now) note_wake(job->crowds_from.value_or(now) + clock_shift);
@@ -129,7 +125,7 @@ void Pass::add_entry(std::size_t member) {
     if (!spec->gpu_memory && awaits_release(*job, now)) {
       awaits_driver_ = true;
       entry.cards &= ~cards_with(job->attempts.back().settings.gpus);
-      // It keeps its cards meanwhile, or the next job would take them as soon as they looked free enough.
+      // The job keeps its cards meanwhile, or the next job would take them as soon as they looked free enough.
       if (std::popcount(entry.cards) < entry.gpus) {
         entry = {.running = true, .gpus = entry.gpus, .cards = cards_with(job->attempts.back().settings.gpus)};
       }
@@ -213,7 +209,7 @@ std::vector<Gpu> Pass::other_free_cards(JobId id) const {
   const auto& [job, spec, awaits, passed, clock_shift] = members_[*place];
   const auto allowed = cards_for(*job, *spec, cards_in_sight(job->need.visible, host_), host_) &
                        ~cards_with(job->attempts.back().settings.gpus);
-  // Each is offered to the placer alone, with nothing else waiting and no limit but the cards' own.
+  // Each card is offered to `plan` alone, with nothing else waiting and no limit but the cards' own.
   std::vector<Entry> trial;
   std::ranges::copy_if(entries_, std::back_inserter(trial), &Entry::running);
   trial.push_back({.gpu_memory = spec->gpu_memory.value_or(0), .gpus = 1});

@@ -1,7 +1,6 @@
 // One look at the queue: what starts now, on which cards, and what the rest wait for.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,7 +13,7 @@ namespace trainctl::scheduler {
 struct Member {
   const Job* job = nullptr;
   const Spec* spec = nullptr;
-  std::optional<JobId> awaits;  ///< One of its `after` that has not ended.
+  std::optional<JobId> awaits;  ///< A job of this job's `after` that has not ended.
   int passed = 0;
   Millis clock_shift{0};  ///< How far the time of day has been set since its last attempt ended.
 };
@@ -30,13 +29,13 @@ class Pass {
   Pass(std::vector<Member> members, Host host, Time now);
 
   [[nodiscard]] std::vector<Placement> starts() const;
-  /// The jobs that a later one passes, once for each time.
+  /// The jobs that a later job passes, once for each time.
   [[nodiscard]] std::vector<JobId> passed() const;
   /// When the outcome changes by time alone.
   [[nodiscard]] std::optional<Time> wake() const { return wake_; }
   /// Whether any job is ready to take a card, so that the outcome depends on what the cards hold.
   [[nodiscard]] bool wants_cards() const { return wants_cards_; }
-  /// Whether it changes when memory is freed that no running job holds, or a lost card comes back.
+  /// Whether the outcome changes when memory is freed that no running job holds, or a lost card comes back.
   [[nodiscard]] bool watches_cards() const { return plan_.watches_outsiders || awaits_driver_; }
 
   /// What a queued job waits for, in words; nothing if it starts.
@@ -59,9 +58,8 @@ class Pass {
   Time now_;
   Machine machine_;
   std::vector<Entry> entries_;
-  std::vector<std::size_t> owners_;  ///< Each entry's member.
-  std::map<Environment, Cards> in_sight_;
-  std::vector<Placement> handed_over_;  ///< Their executors have queues of their own.
+  std::vector<std::size_t> owners_;     ///< Each entry's member.
+  std::vector<Placement> handed_over_;  ///< The jobs whose executors have queues of their own.
   Plan plan_;
   std::optional<Time> wake_;
   bool wants_cards_ = false;

@@ -16,10 +16,10 @@ namespace trainctl::shim {
 /// A job's first process, in a session of its own.
 struct JobProcess {
   os::JobMarks marks;
-  os::Fd output;  ///< Its stdout and stderr.
+  os::Fd output;  ///< The job's stdout and stderr.
 
-  /// The child says here how its start went, and the end of file means that it has said all. Read it without
-  /// waiting for that: a work folder on a stuck mount must not keep the shim from obeying a cancellation.
+  /// The child says here how its start went, and the end of file means that it has said all. Never wait for
+  /// that end: a work folder on a stuck mount must not keep the shim from obeying a cancellation.
   os::Fd report;
 };
 

@@ -5,17 +5,16 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <exception>
 #include <string>
-#include <system_error>
 #include <vector>
 
 #include "attempt/folder.hpp"
 #include "attempt/log.hpp"
 #include "attempt/records.hpp"
+#include "base/clock.hpp"
 #include "os/file.hpp"
 #include "os/signal_pipe.hpp"
 #include "os/system.hpp"
@@ -43,11 +42,8 @@ class ReservedRecord {
   bool try_commit(const std::string& text) {
     if (os::write_at(file_.get(), 0, text) != text.size() || ::fsync(file_.get()) != 0) return false;
     if (::rename(draft_.c_str(), folder_.exit_record().c_str()) != 0 && errno != ENOENT) return false;
-    try {
-      os::sync_path(folder_.path);
-    } catch (const std::system_error&) {
-      return true;  // The record is readable, and the daemon stores it durably next.
-    }
+    // Unchecked: the record is readable, and the daemon stores it durably next.
+    ::fsync(os::try_open(folder_.path, O_RDONLY).get());
     return true;
   }
 
@@ -84,8 +80,7 @@ attempt::ExitRecord supervise(const attempt::Folder& folder, int alive, int cont
     record.ended_by = attempt::ended_by::start_error;
     record.start_error = error.what();
   }
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  record.ended_ms = std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
+  record.ended_ms = current_time().time_since_epoch().count();
   // A failure whose record outlives a power cut must keep its evidence too.
   if (record.code != 0) ::fsync(os::try_open(folder.log(), O_RDONLY).get());
   reserved.commit(record.serialize());

@@ -9,7 +9,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Measuring starts fast, so that a short job is seen too, and slows down to one of the other two.
+// Measuring starts fast, so that a short job is seen too, and slows down to the enforcing or observing interval.
 constexpr Clock::duration first_interval = 10ms;
 constexpr Clock::duration enforcing_interval = 50ms;
 constexpr Clock::duration observing_interval = 500ms;
@@ -27,7 +27,7 @@ std::int64_t total(const std::vector<pid_t>& processes, std::int64_t (*memory_of
 }  // namespace
 
 MemoryGuard::MemoryGuard(const attempt::LaunchRecord& launch)
-    : limit_(launch.memory_limit), oom_watch_("/proc"), interval_(first_interval), due_(Clock::now() + first_interval) {
+    : limit_(launch.memory_limit), interval_(first_interval), due_(Clock::now() + first_interval) {
   if (limit_ && launch.use_cgroups) cgroup_ = os::CgroupTree().create_limited(launch.token, *limit_);
 }
 

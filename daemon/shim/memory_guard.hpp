@@ -31,7 +31,7 @@ class MemoryGuard {
   [[nodiscard]] Clock::time_point due() const { return due_; }
   void measure(const std::vector<pid_t>& processes);
 
-  /// Whether the job has gone past its limit, and all of it must end.
+  /// Whether the job has gone past its limit, and all its processes must end.
   [[nodiscard]] bool exceeded() const;
 
   [[nodiscard]] std::int64_t current() const { return current_; }
@@ -48,7 +48,7 @@ class MemoryGuard {
   Clock::duration interval_;
   Clock::time_point due_;
   Clock::time_point exact_due_;
-  std::int64_t measured_at_size_ = 0;  ///< The rough figure at the last exact one, which growth makes out of date.
+  std::int64_t measured_at_size_ = 0;  ///< The resident memory when proportional memory was last measured.
   std::int64_t current_ = 0;
   std::int64_t peak_ = 0;
   int times_over_ = 0;

@@ -22,7 +22,7 @@ using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 namespace ended_by = attempt::ended_by;
 
-// How long processes that outlive the first may take to finish, as `tee` does. After a failure a retry is waiting.
+// How long a process such as `tee` may take to finish after the job's leader. After a failure a retry is waiting.
 constexpr Clock::duration linger_after_success = 1s;
 constexpr Clock::duration linger_after_failure = 20ms;
 constexpr Clock::duration leftover_grace = 2s;
@@ -44,7 +44,7 @@ std::string_view read_ready(os::Fd& pipe, std::span<char> buffer) {
   return {buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))};
 }
 
-/// Returns whether the launch has a command of its own for that, and it worked.
+/// Returns whether the launch has a `signal_command`, and that command worked.
 bool signal_by_command(int signal, const attempt::LaunchRecord& launch) {
   if (launch.signal_command.empty()) return false;
   os::Subprocess command{.arguments = launch.signal_command, .environment = launch.environment, .limit = 5s};
@@ -70,12 +70,7 @@ attempt::ExitRecord Monitor::run() {
   started_ = Clock::now();
   next_sample_ = started_ + 1s;
   if (launch_.timeout_ms) deadline_ = started_ + milliseconds(*launch_.timeout_ms);
-  try {
-    job_ = start_job(launch_, folder_, memory_.cgroup());
-  } catch (const std::exception&) {
-    memory_.drop_cgroup();
-    throw;
-  }
+  job_ = start_job(launch_, folder_, memory_.cgroup());
 
   while (!all_gone()) {
     wait_for_events();
@@ -95,7 +90,7 @@ attempt::ExitRecord Monitor::run() {
 }
 
 void Monitor::wait_for_events() {
-  // Without a subreaper no signal tells of an orphan's end, so the last ones are polled for.
+  // Without a subreaper no signal tells of an orphan's end, so the last processes are polled for.
   auto until = exited_ ? deadline_ : std::min(deadline_, memory_.due());
   if (exited_ && !subreaper_) until = std::min(until, Clock::now() + kill_interval);
   const auto timeout = std::clamp<std::int64_t>(in_ms(until - Clock::now()), 0, 60'000);
@@ -144,9 +139,9 @@ std::string Monitor::take_requests() {
 void Monitor::read_requests() {
   bool told_to_quit = false;
   while (const auto signal = signals_->take()) told_to_quit = told_to_quit || *signal != SIGCHLD;
-  // A shutdown signals the job and the shim together, so it is noted before the job's death is.
+  // A shutdown signals the job and the shim together, so the shutdown is noted before the job's death.
   if (told_to_quit) end(ended_by::lost, Phase::stopping);
-  // A cancellation is noted after: it is too late for a job that has already exited.
+  // A cancellation is noted after reaping, since it is too late for a job that has already exited.
   reap();
   for (const char request : take_requests()) {
     if (request == attempt::lost_request) {
@@ -257,7 +252,7 @@ void Monitor::on_deadline() {
 bool Monitor::all_gone() {
   if (!exited_) return false;
   if (out_of_reach_ || (subreaper_ && !has_children_)) return true;
-  // A walk can miss a process that is changing parents, so an empty one is made twice.
+  // A walk can miss a process that is changing parents, so an empty walk is repeated.
   for (int walk = 0; walk < 2; ++walk) {
     if (!processes().empty()) return false;
   }
@@ -280,7 +275,7 @@ void Monitor::begin_stopping(int signal, Clock::duration grace) {
   deadline_ = Clock::now() + grace;
   if (!exited_ && signal_by_command(signal, launch_)) return;
   signal_all(signal);
-  signal_all(SIGCONT);  // A suspended process could not act on the first.
+  signal_all(SIGCONT);  // A suspended process could not act on `signal`.
 }
 
 std::vector<pid_t> Monitor::processes() const {
@@ -295,7 +290,7 @@ bool Monitor::signal_all(int signal) {
   bool any = group_reached;
   for (const pid_t pid : all) {
     if (group_reached && ::getpgid(pid) == group) continue;
-    // Only another user's process (one under sudo) is out of reach; one that has just gone may have left children.
+    // Only another user's process (under sudo) is out of reach. A process that has just gone may have left children.
     any = ::kill(pid, signal) == 0 || errno != EPERM || any;
   }
   return any || all.empty();

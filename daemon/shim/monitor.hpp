@@ -33,8 +33,8 @@ class Monitor {
   enum class Phase : std::uint8_t {
     running,    ///< Until the timeout.
     lingering,  ///< The first process has exited; the others get a moment to follow by themselves.
-    dumping,    ///< It has stalled, and its processes are asked for their stacks, one by one.
-    stopping,   ///< All have been signalled, and have their grace.
+    dumping,    ///< The job has stalled, and its processes are asked for their stacks, one by one.
+    stopping,   ///< All processes have been signalled, and have their grace.
     killing,    ///< SIGKILL, again and again until none is left.
   };
 

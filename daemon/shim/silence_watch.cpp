@@ -72,7 +72,7 @@ void SilenceWatch::look_for_checkpoints() {
     }
   }
   if (search_.wait_for(longest_search) != std::future_status::ready) return;
-  // The same file counts once, so that one stamped in the future does not count for ever.
+  // The same file counts once, so that a file stamped in the future does not count for ever.
   const auto newest = search_.get();
   if (std::exchange(newest_checkpoint_, newest) == newest) return;
   const auto age = std::chrono::system_clock::now().time_since_epoch() - nanoseconds(newest);

@@ -24,9 +24,9 @@ class SilenceWatch {
   [[nodiscard]] Clock::duration silence() const { return now_ - last_sign_; }
   /// Whether the silence has lasted for `stall_timeout`.
   [[nodiscard]] bool has_stalled() const { return stall_limit_ && silence() >= *stall_limit_; }
-  /// Whether it was using next to no processor time when last measured.
+  /// Whether the job was using next to no processor time when last measured.
   [[nodiscard]] bool is_idle() const { return measured_at_ > last_work_; }
-  /// One of attempt::silence, by `silence_limit`.
+  /// A value from attempt::silence, by `silence_limit`.
   [[nodiscard]] std::string_view level() const;
 
  private:

@@ -110,11 +110,15 @@ std::int64_t Database::number(const std::string& sql) {
 }
 
 void Database::transaction(const std::function<void()>& work) {
+  if (in_transaction_) return work();
   run("BEGIN IMMEDIATE");
+  in_transaction_ = true;
   try {
     work();
+    in_transaction_ = false;
     run("COMMIT");
   } catch (...) {
+    in_transaction_ = false;
     sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
     throw;
   }

@@ -26,9 +26,9 @@ class Damage : public Error {
   explicit Damage(const std::string& message) : Error(Fault::store, message) {}
 };
 
-/// A file that is left beside a database in which damage was met, for whoever opens it next.
+/// A file that is left beside a database in which damage was met, for whoever opens that database next.
 inline std::string damage_mark_of(const std::string& path) { return path + ".suspect"; }
-/// 0 if there is none.
+/// 0 if there is no such file.
 std::uintmax_t size_of_file(const std::string& path);
 
 class Row {
@@ -36,7 +36,7 @@ class Row {
   explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
   [[nodiscard]] std::int64_t integer(int column) const;
   [[nodiscard]] std::string bytes(int column) const;
-  /// All its columns, which last as long as the row.
+  /// All the columns. Their strings last only as long as the row.
   [[nodiscard]] std::vector<Value> values() const;
 
  private:
@@ -56,14 +56,14 @@ class Database {
            const std::function<void(const Row&)>& each_row = nullptr);
   /// The first column of the last row; 0 for NULL, or without a row.
   std::int64_t number(const std::string& sql);
-  /// Commits what `work` did, or undoes it all if it throws.
+  /// Commits what `work` did, or undoes it all if `work` throws. A nested call joins the outer transaction.
   void transaction(const std::function<void()>& work);
 
   /// Keeps closing from moving the write-ahead log into the file.
   void leave_untouched() const;
 
   [[nodiscard]] std::int64_t last_id() const;
-  /// How many rows have been changed since it was opened.
+  /// How many rows have been changed since the database was opened.
   [[nodiscard]] std::int64_t changes() const;
 
  private:
@@ -75,6 +75,7 @@ class Database {
   void check(int code) const;
 
   std::string path_;
+  bool in_transaction_ = false;
   std::unique_ptr<sqlite3, Close> handle_;
   std::map<std::string, std::unique_ptr<sqlite3_stmt, Close>> statements_;
 };

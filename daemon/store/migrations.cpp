@@ -80,7 +80,7 @@ std::int64_t check_version(Database& database, const Migrations& steps) {
 
 bool has_its_schema(Database& database, const Migrations& steps) {
   const auto version = database.number("PRAGMA user_version");
-  // No version sets the id, which lies beside the version in the header.
+  // No trainctl sets application_id, which lies beside the version in the header, so a value there shows damage.
   if (version > steps.rbegin()->first) return database.number("PRAGMA application_id") == 0;
   if (version != 0 && !steps.contains(version)) return false;
   const auto names_in = [](Database& one) {

@@ -14,8 +14,8 @@ const Migrations& migrations();
 /// The schema's version. Throws, having changed nothing, if it is later than `steps` reach.
 std::int64_t check_version(Database& database, const Migrations& steps);
 
-/// Whether it has the tables and columns that its version should. SQLite does not notice damage to a name or to the
-/// version. A later version is given the benefit of the doubt.
+/// Whether the database has the tables and columns that its version should. SQLite does not notice damage to a name or
+/// to the version. A later version is given the benefit of the doubt.
 bool has_its_schema(Database& database, const Migrations& steps);
 
 /// Runs the steps that the database has not had, each in a transaction with its version number.

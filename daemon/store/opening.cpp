@@ -28,7 +28,7 @@ JobId highest_folder(const std::string& path) {
   return highest;
 }
 
-/// SQLite takes some of these for a new database, and deletes their log; others it fills up with zeros.
+/// SQLite takes some truncated files for a new database, and deletes their log; others it fills up with zeros.
 bool is_cut_short(const std::string& path) {
   const auto size = size_of_file(path);
   const bool has_log = size_of_file(path + "-wal") > 0;
@@ -37,7 +37,7 @@ bool is_cut_short(const std::string& path) {
   return size < smallest_page || (size % smallest_page != 0 && !has_log);
 }
 
-/// Damage in these would keep the daemon from starting itself or a job, or from answering a plain `status`.
+/// Damage in these rows would keep the daemon from starting itself or a job, or from answering a plain `status`.
 void read_what_a_start_needs(Database& database) {
   database.script(
       "SELECT * FROM jobs LEFT JOIN whole_submissions ON job = id WHERE ended IS NULL;"
@@ -83,7 +83,7 @@ void move_if_there(const std::string& from, const std::string& to) {
   if (std::rename(from.c_str(), to.c_str()) != 0 && errno != ENOENT) os::throw_errno("move", from);
 }
 
-/// Can be done again after a crash at any point, and comes to the same name, which it returns.
+/// Sets the damaged file aside and returns its new path. Repeated after a crash at any point, this gives the same path.
 std::string swap_in(const std::string& salvaged, const std::string& path) {
   const auto made = std::chrono::nanoseconds(os::change_time(salvaged).value_or(0));
   const auto time = format_time(Time(std::chrono::floor<Millis>(made)));

@@ -23,7 +23,7 @@ constexpr std::int64_t furthest_guess = 10'000;
 constexpr JobId largest_id = 1'000'000'000'000;
 constexpr std::int64_t widest_gap = 1'000'000;
 
-/// A database's files, which hold secrets, for the time of the work.
+/// A temporary database's files, which hold secrets and so are removed after the work.
 class Scratch {
  public:
   explicit Scratch(std::string path) : path_(std::move(path)) { clear(); }
@@ -71,7 +71,7 @@ bool has_schema(const std::string& path) {
   }
 }
 
-/// The first page says where each table begins, and those of the first schema begin at the same place in every file.
+/// The first page says where each table begins, and the first schema's tables begin at the same place in every file.
 void replace_first_page(const std::string& path) {
   const Scratch model(path + "-model");
   std::size_t page_size = 0;
@@ -86,7 +86,7 @@ void replace_first_page(const std::string& path) {
   if (os::write_at(file.get(), 0, page) < page.size()) os::throw_errno("write", path);
 }
 
-/// Returns whether it came to the end without meeting damage.
+/// Returns whether the query came to its end without meeting damage.
 bool read_as_far_as_possible(Database& source, const std::string& sql, const std::vector<Value>& parameters,
                              const std::function<void(const Row&)>& each_row) {
   try {
@@ -103,7 +103,7 @@ std::vector<std::string> first_column(Database& database, const std::string& sql
   return found;
 }
 
-/// Not where an entry of the schema is itself damaged.
+/// False where an entry of the schema is itself damaged.
 bool can_prepare(Database& source, const std::string& query) {
   try {
     source.script(query + " LIMIT 0");
@@ -113,7 +113,7 @@ bool can_prepare(Database& source, const std::string& query) {
   }
 }
 
-/// After a damaged page, it tries each later id until it finds one on a sound page.
+/// After a damaged page, each later id is tried until a row is found on a sound page.
 void copy_table(Database& source, Database& target, const std::string& table, JobId highest) {
   const auto columns = first_column(target, strf("SELECT name FROM pragma_table_info('{}')", table));
   const auto select = strf("SELECT rowid, {} FROM {}", join(columns, ", "), table);
@@ -132,7 +132,7 @@ void copy_table(Database& source, Database& target, const std::string& table, Jo
   }
 }
 
-/// The jobs that the indexes know of, with their names where one has them.
+/// The jobs that the indexes know of, with their names where an index has them.
 std::map<JobId, std::string> traces_in(Database& source) {
   std::map<JobId, std::string> names;
   for (const std::string query :
@@ -192,7 +192,7 @@ Salvage rebuild(const std::string& damaged, const std::string& path, JobId highe
     return {};
   }
   auto source = open_leniently(copy.path());
-  // In the schema that they were written in; the later migrations then run as usual.
+  // The rows are copied in the schema that they were written in; the later migrations then run as usual.
   const auto version = check_version(source, migrations());
   migrate(target, {migrations().begin(), migrations().upper_bound(version)});
   Salvage result;

@@ -30,26 +30,13 @@ std::optional<std::string> Store::set_aside() const {
   return found == set_aside_.end() ? std::nullopt : std::optional(*found);
 }
 
-void Store::together(const std::function<void()>& work) {
-  if (std::exchange(in_transaction_, true)) {
-    work();
-    return;
-  }
-  try {
-    database_.transaction(work);
-  } catch (...) {
-    in_transaction_ = false;
-    throw;
-  }
-  in_transaction_ = false;
-}
-
 JobId Store::next_id() { return last_id_given(database_) + 1; }
 
 void Store::insert(Job& job, const std::string& spec, const Submitter& submitter, const std::string& key,
                    std::optional<JobId> same_as) {
   together([&] {
-    const auto holder = same_as ? holder_of(*same_as) : std::nullopt;
+    const auto holder =
+        same_as ? first_of(ids("SELECT holder FROM whole_submissions WHERE job = ?", {*same_as})) : std::nullopt;
     const auto text = holder ? "" : encode(submitter_to_json(submitter));
     database_.run("INSERT INTO jobs (name, record) VALUES (?, ?)", {job.name, encode_job(job)});
     job.id = database_.last_id();
@@ -58,19 +45,15 @@ void Store::insert(Job& job, const std::string& spec, const Submitter& submitter
   });
 }
 
-std::optional<JobId> Store::holder_of(JobId id) {
-  return first_of(ids("SELECT holder FROM whole_submissions WHERE job = ?", {id}));
-}
-
-// To the newest job that shares it, which is likely to be the last to go.
+// The submitter goes to the newest job that shares it, which is likely to be the last to go.
 void Store::pass_on_submitter(JobId holder) {
   const auto sharers =
       ids("SELECT job FROM submissions WHERE typeof(submitter) = 'integer' AND submitter = ?", {holder});
   if (sharers.empty()) return;
   // In a damaged database, the holder's row may be missing.
   database_.run(
-      "UPDATE submissions SET submitter = coalesce((SELECT submitter FROM submissions WHERE job = ?), '') WHERE job = "
-      "?",
+      "UPDATE submissions SET submitter = coalesce((SELECT submitter FROM submissions WHERE job = ?), '') "
+      "WHERE job = ?",
       {holder, sharers.back()});
   database_.run("UPDATE submissions SET submitter = ? WHERE typeof(submitter) = 'integer' AND submitter = ?",
                 {sharers.back(), holder});
@@ -182,7 +165,7 @@ std::vector<Lesson> Store::lessons(const std::string& command) {
                     found.push_back({row.integer(0), row.bytes(1), row.bytes(2), decode_settings(row.bytes(3)),
                                      decode_settings(row.bytes(4))});
                   } catch (const std::exception&) {
-                    return;  // The job then learns it again.
+                    return;  // The next such job learns the lesson again.
                   }
                 });
   return found;

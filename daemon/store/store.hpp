@@ -16,10 +16,10 @@ struct DueNotice {
   std::int64_t id = 0;
   JobId job = 0;
   std::string channel;
-  std::string receiver;  ///< The same for all that go to one command, URL or desktop.
+  std::string receiver;  ///< Equal for all notices that go to one command, URL or desktop.
 };
 
-/// All that sending it takes. It holds secrets.
+/// All that sending a notice takes, secrets included.
 struct NoticeContent {
   std::string event;
   Job job;  ///< As the event left it.
@@ -27,25 +27,25 @@ struct NoticeContent {
   Submitter submitter;
 };
 
-/// Jobs on disk. A change has been synced when its call returns; one that throws Error(store) has changed nothing.
-/// The file is locked for as long as this lives.
+/// Jobs on disk. A change has been synced when its call returns; a call that throws Error(store) changed nothing.
+/// The file is locked for as long as the Store lives.
 class Store {
  public:
-  /// Sets a damaged database aside, and refuses a newer one: see opening.hpp.
+  /// Sets a damaged database aside, and refuses a newer schema: see opening.hpp.
   explicit Store(const std::string& path);
 
   /// The path of the newest damaged database that was set aside, now or earlier, until the user has removed them all.
   [[nodiscard]] std::optional<std::string> set_aside() const;
-  /// For the log: what this opening did about damage. Empty if it met none.
+  /// For the log: what this opening did about damage. Empty if there was no damage.
   [[nodiscard]] const std::string& repair() const { return repair_; }
 
   /// Makes all the changes of `work`, or none, with one sync.
-  void together(const std::function<void()>& work);
+  void together(const std::function<void()>& work) { database_.transaction(work); }
 
   /// Differs after each change.
   [[nodiscard]] std::int64_t changes() const { return database_.changes(); }
 
-  /// The one that `insert` will give.
+  /// The id that `insert` will give next.
   JobId next_id();
   /// Gives the job its id. `key` may be empty. `same_as` is a job that is known to have the same submitter, which is
   /// then not stored again.
@@ -63,7 +63,7 @@ class Store {
 
   std::optional<JobId> job_with_key(const std::string& key);
   std::optional<JobId> newest_named(const std::string& name);
-  /// Oldest first, as are the next five.
+  /// Each list of ids is in ascending order.
   std::vector<JobId> unfinished();
   std::vector<JobId> last_ended(std::int64_t count);
   std::vector<JobId> ended_by(Time time);
@@ -71,11 +71,11 @@ class Store {
   std::vector<JobId> between(JobId first, JobId last);
   std::vector<JobId> named_after(const std::string& name, JobId after);
 
-  /// Only the newest 10,000 are kept.
+  /// Only the newest 10,000 lessons are kept.
   void learn(const std::string& command, const Lesson& lesson);
-  /// Without those that cannot be read.
+  /// Lessons that cannot be read are left out.
   std::vector<Lesson> lessons(const std::string& command);
-  /// Those of one command, or all. Returns how many there were.
+  /// Removes the lessons of one command, or all. Returns how many jobs they came from.
   std::int64_t forget(const std::optional<std::string>& command);
   void unlearn(const std::string& command, const std::string& identity, const std::string& machine);
 
@@ -91,14 +91,11 @@ class Store {
  private:
   std::vector<JobId> ids(const std::string& sql, const std::vector<Value>& parameters);
   std::string submitted(const std::string& column, JobId id);
-  /// The job whose row has this job's submitter.
-  std::optional<JobId> holder_of(JobId id);
   void pass_on_submitter(JobId holder);
 
   std::string repair_;
   Database database_;
   std::vector<std::string> set_aside_;
-  bool in_transaction_ = false;
 };
 
 }  // namespace trainctl::store
