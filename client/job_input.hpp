@@ -1,7 +1,6 @@
 // From the command line to a job.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "base/json.hpp"

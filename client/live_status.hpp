@@ -7,7 +7,6 @@
 #include <string>
 #include <vector>
 
-#include "base/clock.hpp"
 #include "client/line.hpp"
 #include "logs/job_progress.hpp"
 

@@ -6,10 +6,9 @@
 #include "client/commands.hpp"
 #include "client/doctor/checks.hpp"
 #include "client/terminal.hpp"
-#include "os/file.hpp"
 #include "os/lock.hpp"
+#include "os/subprocess.hpp"
 #include "os/system.hpp"
-#include "os/tool.hpp"
 #include "protocol/version.hpp"
 
 namespace trainctl::client {

@@ -14,7 +14,7 @@
 #include "diagnose/rule_table.hpp"
 #include "jobfile/settings_file.hpp"
 #include "os/file.hpp"
-#include "os/tool.hpp"
+#include "os/subprocess.hpp"
 #include "settings/knob_table.hpp"
 
 namespace trainctl::client::checkup {

@@ -10,8 +10,8 @@
 #include "os/gpus.hpp"
 #include "os/lock.hpp"
 #include "os/session.hpp"
+#include "os/subprocess.hpp"
 #include "os/system.hpp"
-#include "os/tool.hpp"
 
 namespace trainctl::client::checkup {
 namespace {

@@ -7,8 +7,8 @@
 #include "base/text.hpp"
 #include "client/daemon_start.hpp"
 #include "os/session.hpp"
+#include "os/subprocess.hpp"
 #include "os/system.hpp"
-#include "os/tool.hpp"
 
 namespace trainctl::client::service {
 namespace {

@@ -9,10 +9,10 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "client/service/definition.hpp"
-#include "os/account.hpp"
 #include "os/file.hpp"
+#include "os/paths.hpp"
 #include "os/session.hpp"
-#include "os/tool.hpp"
+#include "os/subprocess.hpp"
 #include "os/variables.hpp"
 
 namespace trainctl::client::service {

@@ -13,7 +13,6 @@
 #include "client/explanation.hpp"
 #include "client/job_input.hpp"
 #include "client/top/log_tail.hpp"
-#include "os/free_memory.hpp"
 #include "os/system.hpp"
 #include "os/variables.hpp"
 #include "workspace/code.hpp"

@@ -1,7 +1,6 @@
 // The whole terminal, through curses. One per process, used from one thread.
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
 #include "base/units.hpp"

@@ -55,6 +55,10 @@ std::string upper(std::string_view text) { return shift_letters(text, 'a', 'A');
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
+bool is_listed(std::string_view word, std::string_view words) {
+  return !contains(word, " ") && contains(words, strf(" {} ", word));
+}
+
 bool mentions_any(std::string_view text, std::initializer_list<std::string_view> parts) {
   return std::ranges::any_of(parts, [lowered = lower(text)](std::string_view part) { return contains(lowered, part); });
 }

@@ -23,6 +23,8 @@ std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
 std::string upper(std::string_view text);
 bool contains(std::string_view text, std::string_view part);
+/// Whether `word` is among `words`, which have a space before and after each: " yes no ".
+bool is_listed(std::string_view word, std::string_view words);
 /// Whatever its case; `parts` are in lower case.
 bool mentions_any(std::string_view text, std::initializer_list<std::string_view> parts);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);

@@ -1,4 +1,4 @@
-// Sizes, durations and times, to and from text.
+// Sizes, durations and times, and their texts.
 #pragma once
 
 #include <chrono>
@@ -29,5 +29,7 @@ std::string format_duration(Millis duration);
 /// UTC, as "2026-01-02T03:04:05.678Z".
 std::string format_time(Time time);
 std::optional<Time> parse_time(const std::string& text);
+
+inline Time current_time() { return std::chrono::floor<Millis>(std::chrono::system_clock::now()); }
 
 }  // namespace trainctl

@@ -1,7 +1,6 @@
 // The sizes in an out-of-memory message, and what they tell.
 #pragma once
 
-#include <string>
 #include <string_view>
 #include <vector>
 

@@ -21,12 +21,6 @@ std::string unescaped(std::string_view text) {
   return plain.append(text);
 }
 
-std::string_view take_until(char separator, std::string_view& text) {
-  const auto part = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(part.size() + 1, text.size()));
-  return part;
-}
-
 }  // namespace
 
 JobRow job_row_of(const Job& job) {
@@ -52,15 +46,15 @@ std::string row_line(const JobRow& job_row) {
 
 std::vector<JobRow> read_rows(std::string_view lines) {
   std::vector<JobRow> job_rows;
-  job_rows.reserve(static_cast<std::size_t>(std::ranges::count(lines, '\n')));
-  while (!lines.empty()) {
-    auto line = take_until('\n', lines);
-    const auto text = [&] { return unescaped(take_until('\t', line)); };
-    const auto number = [&] { return parse_integer(take_until('\t', line)).value_or(0); };
-    job_rows.push_back({number(), text(), text(), number(), named<State>(text()).value_or(State::held), number(),
-                        Millis(number()), number(), text()});
+  for (const auto& line : split(lines, '\n')) {
+    const auto cells = split(line, '\t');
+    if (cells.size() < 9) continue;
+    const auto number = [&](std::size_t column) { return parse_integer(cells[column]).value_or(0); };
+    job_rows.push_back({number(0), unescaped(cells[1]), unescaped(cells[2]), number(3),
+                        named<State>(cells[4]).value_or(State::held), number(5), Millis(number(6)), number(7),
+                        unescaped(cells[8])});
   }
-  if (!std::ranges::is_sorted(job_rows, {}, &JobRow::id)) std::ranges::sort(job_rows, {}, &JobRow::id);
+  std::ranges::sort(job_rows, {}, &JobRow::id);
   return job_rows;
 }
 

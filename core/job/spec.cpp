@@ -24,8 +24,7 @@ std::string display(const Command& command) {
 
 bool is_script(std::string_view word) {
   const auto dot = word.rfind('.');
-  return dot != std::string::npos && !contains(word, "\n") &&
-         contains(" .py .sh .R .jl .lua ", strf(" {} ", word.substr(dot)));
+  return dot != std::string::npos && !contains(word, "\n") && is_listed(word.substr(dot), " .py .sh .R .jl .lua ");
 }
 
 std::vector<std::string> scripts_in(const Command& command) {

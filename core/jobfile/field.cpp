@@ -38,10 +38,6 @@ void check_not_repeated(std::map<std::string, int>& seen, const std::string& key
 
 }  // namespace
 
-bool is_listed(std::string_view word, std::string_view words) {
-  return !contains(word, " ") && contains(words, strf(" {} ", word));
-}
-
 std::string normalize_key(std::string_view key) {
   return replace_all(replace_all(lower(tidy(key)), "-", "_"), " ", "_");
 }

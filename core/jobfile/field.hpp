@@ -66,9 +66,6 @@ class Field {
   std::string path_;
 };
 
-/// Whether `word` is among `words`, which have a space before and after each: " yes no ".
-bool is_listed(std::string_view word, std::string_view words);
-
 /// `Batch-Size` is `batch_size`.
 std::string normalize_key(std::string_view key);
 

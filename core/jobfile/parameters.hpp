@@ -3,7 +3,6 @@
 
 #include <map>
 #include <string>
-#include <vector>
 
 #include "base/json.hpp"
 #include "jobfile/field.hpp"

@@ -1,5 +1,6 @@
 #include "os/paths.hpp"
 
+#include <pwd.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -11,7 +12,6 @@
 #include <stdexcept>
 
 #include "base/text.hpp"
-#include "os/account.hpp"
 #include "os/allocation.hpp"
 #include "os/file.hpp"
 #include "os/system.hpp"
@@ -80,6 +80,16 @@ std::string fingerprint(std::string_view data) {
   std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a
   for (const char byte : data) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
   return strf("{:016x}", hash);
+}
+
+Account own_account() {
+  const passwd* user = ::getpwuid(::geteuid());
+  return user == nullptr ? Account{} : Account{user->pw_name, user->pw_dir};
+}
+
+std::string home_folder() {
+  const auto home = variable("HOME");
+  return home.starts_with('/') ? home : own_account().home;
 }
 
 }  // namespace trainctl::os

@@ -36,4 +36,15 @@ std::string resolve_path(const std::string& path);
 /// 16 hexadecimal digits that are the same in every version. Not cryptographic.
 std::string fingerprint(std::string_view data);
 
+struct Account {
+  std::string name;
+  std::string home;
+};
+
+/// This user's account; empty if the system knows none.
+Account own_account();
+
+/// HOME, or else the account's home folder; empty if there is neither.
+std::string home_folder();
+
 }  // namespace trainctl::os

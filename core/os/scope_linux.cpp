@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "os/file.hpp"
 #include "os/session.hpp"
-#include "os/tool.hpp"
+#include "os/subprocess.hpp"
 
 namespace trainctl::os {
 

@@ -7,7 +7,6 @@
 #include <cstddef>
 
 #include "base/text.hpp"
-#include "os/account.hpp"
 #include "os/file.hpp"
 #include "os/lock.hpp"
 #include "os/paths.hpp"

@@ -53,4 +53,7 @@ std::string os_version();
 /// Only on macOS: a text value of the kernel, or "".
 std::string sysctl_text(const char* name);
 
+/// The bytes that programs could still be given without swapping, caches that can be dropped included.
+std::optional<std::int64_t> available_memory();
+
 }  // namespace trainctl::os

@@ -10,7 +10,6 @@
 #include <climits>
 
 #include "os/file.hpp"
-#include "os/free_memory.hpp"
 #include "os/system.hpp"
 
 namespace trainctl::os {

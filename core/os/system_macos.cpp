@@ -11,7 +11,6 @@
 #include <mach-o/dyld.h>
 
 #include "os/file.hpp"
-#include "os/free_memory.hpp"
 #include "os/system.hpp"
 
 namespace trainctl::os {

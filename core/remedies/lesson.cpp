@@ -1,7 +1,6 @@
-#include "remedies/lesson.hpp"
-
 #include <algorithm>
 
+#include "remedies/planner.hpp"
 #include "remedies/remedies.hpp"
 
 namespace trainctl::remedies {

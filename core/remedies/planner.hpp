@@ -1,4 +1,4 @@
-// History and diagnosis in, next step out. Nothing here touches a clock, a file or a process.
+// History and diagnosis in, next step or lesson out. Nothing here touches a clock, a file or a process.
 #pragma once
 
 #include <optional>
@@ -22,5 +22,11 @@ struct Decision {
 };
 
 Decision plan(const RetryFacts& facts);
+
+/// The settings that the same job should start with next time, from one that succeeded after a failure.
+///
+/// Only what leaves the results as they were is kept, and CPU mode after a Metal assertion. What was changed for a
+/// cause that passes is not.
+std::optional<Settings> lesson_of(const Job& job);
 
 }  // namespace trainctl::remedies

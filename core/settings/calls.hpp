@@ -15,8 +15,6 @@
 
 namespace trainctl::settings {
 
-using jobfile::is_listed;
-
 /// Whether a variable's name, in a shell or in Python, can have this character.
 inline bool is_in_name(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 

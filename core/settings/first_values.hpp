@@ -6,7 +6,6 @@
 #include <map>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "jobfile/placeholders.hpp"
 #include "jobfile/yaml_values.hpp"

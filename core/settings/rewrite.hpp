@@ -1,7 +1,6 @@
 // Puts an attempt's settings where the survey found them.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>

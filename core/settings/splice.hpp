@@ -1,7 +1,6 @@
 // Putting values in the place of placeholders, and other words in the place of a command's.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>

@@ -3,7 +3,6 @@
 #include "base/text.hpp"
 #include "os/file.hpp"
 #include "os/paths.hpp"
-#include "settings/splice.hpp"
 #include "workspace/notebook.hpp"
 
 namespace trainctl::workspace {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <atomic>
 #include <set>
-#include <utility>
 
 #include <nlohmann/json.hpp>
 

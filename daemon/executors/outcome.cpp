@@ -11,7 +11,6 @@
 #include "attempt/folder.hpp"
 #include "attempt/log.hpp"
 #include "attempt/records.hpp"
-#include "base/clock.hpp"
 #include "base/text.hpp"
 #include "os/cgroup.hpp"
 #include "os/file.hpp"

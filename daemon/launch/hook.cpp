@@ -4,7 +4,6 @@
 #include <tuple>
 
 #include "base/text.hpp"
-#include "launch/devices.hpp"
 #include "os/file.hpp"
 #include "os/paths.hpp"
 #include "remedies/remedies.hpp"

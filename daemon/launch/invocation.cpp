@@ -10,7 +10,6 @@
 #include "launch/hook_reach.hpp"
 #include "launch/notebook_runner.hpp"
 #include "os/file.hpp"
-#include "os/paths.hpp"
 #include "settings/first_values.hpp"
 #include "settings/gpu_need.hpp"
 #include "settings/rewrite.hpp"

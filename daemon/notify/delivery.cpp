@@ -8,7 +8,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/clock.hpp"
 #include "base/quoting.hpp"
 #include "base/text.hpp"
 #include "job/job_json.hpp"

@@ -5,7 +5,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/clock.hpp"
 #include "base/text.hpp"
 
 namespace trainctl::rpc {

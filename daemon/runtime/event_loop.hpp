@@ -3,7 +3,6 @@
 #include <optional>
 #include <vector>
 
-#include "base/clock.hpp"
 #include "os/file.hpp"
 #include "runtime/loop.hpp"
 

@@ -14,10 +14,9 @@
 #include "attempt/folder.hpp"
 #include "attempt/log.hpp"
 #include "attempt/records.hpp"
-#include "base/clock.hpp"
+#include "base/units.hpp"
 #include "os/file.hpp"
 #include "os/signal_pipe.hpp"
-#include "os/system.hpp"
 #include "os/traits.hpp"
 #include "shim/monitor.hpp"
 

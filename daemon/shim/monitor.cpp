@@ -108,7 +108,6 @@ void Monitor::wait_for_events() {
 bool Monitor::copy_output() {
   const auto data = read_ready(job_.output, *buffer_);
   if (!data.empty()) log_.append(data);
-  if (!exited_) pace_.after_reading(job_.output.get(), data.size(), data.size() == buffer_->size());
   return !data.empty();
 }
 

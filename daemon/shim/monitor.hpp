@@ -13,7 +13,6 @@
 #include "os/signal_pipe.hpp"
 #include "shim/job_process.hpp"
 #include "shim/memory_guard.hpp"
-#include "shim/pace.hpp"
 #include "shim/silence_watch.hpp"
 
 namespace trainctl::shim {
@@ -73,7 +72,6 @@ class Monitor {
   attempt::ExitRecord record_;
   std::string report_;
   std::unique_ptr<Buffer> buffer_;  ///< Not cleared, so that a quiet job touches few of its pages.
-  Pace pace_;
 
   Phase phase_ = Phase::running;
   Clock::time_point started_;

@@ -8,8 +8,8 @@
 #include <map>
 #include <utility>
 
-#include "base/clock.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "job/job_json.hpp"
 #include "os/file.hpp"
 #include "store/migrations.hpp"

@@ -1,7 +1,7 @@
 #include "supervisor/learning.hpp"
 
 #include "launch/identity.hpp"
-#include "remedies/lesson.hpp"
+#include "remedies/planner.hpp"
 
 namespace trainctl::supervisor {
 

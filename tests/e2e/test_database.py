@@ -47,11 +47,13 @@ def add_ended_jobs(ctl, count):
 
 
 def wreck_page_of(path, job):
+    """Returns how many such records fit on a page."""
     with contextlib.closing(sqlite3.connect(path)) as connection:
         (record,) = connection.execute("SELECT record FROM jobs WHERE id = ?", [job]).fetchone()
     assert path.read_bytes().count(record) == 1
     page = path.read_bytes().index(record) // PAGE
     overwrite(path, page * PAGE, b"\xff" * PAGE)
+    return PAGE // len(record)
 
 
 @pytest.mark.parametrize("damaged", [b"", b"S", b"no database " * 1000], ids=["empty", "one byte", "garbage"])
@@ -110,14 +112,14 @@ def test_a_truncated_database_gives_what_it_still_has(ctl):
 def test_damage_that_is_met_late_says_what_to_do_and_costs_only_its_page(ctl):
     add_ended_jobs(ctl, 100)
     ctl("daemon", "stop")
-    wreck_page_of(database(ctl), 41)
+    most_on_a_page = wreck_page_of(database(ctl), 41)
     assert ctl.finish("true")["state"] == "succeeded"
     assert not set_aside(ctl)
     assert "run `trainctl daemon stop`" in ctl("status", "--all", "--json", status=3).out
     ctl("daemon", "stop")
     after = states(ctl)
     assert list(after) == list(range(1, 102))
-    assert 1 <= list(after.values()).count("failed") <= 8
+    assert 1 <= list(after.values()).count("failed") <= most_on_a_page
     assert (ctl.job(41)["name"], after[101]) == ("many", "succeeded")
     assert "lost with a damaged database" in ctl.job(41)["reason"]
     assert set_aside(ctl)

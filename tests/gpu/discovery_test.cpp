@@ -41,7 +41,7 @@ GpuReport probe(const std::string& program = TRAINCTL_PROBE, std::chrono::millis
   return report;
 }
 
-/// A stand-in for the shim, in which $here is its folder and `report` prints one with the driver "1.0".
+/// A stand-in for trainctl-gpus, in which $here is its folder and `report` prints one with the driver "1.0".
 std::string script(const test::TempFolder& folder, const std::string& body) {
   folder.write("report", GpuReport{.driver = "1.0"}.serialize());
   folder.write("shim", strf("#!/bin/sh\nhere='{}'\nreport() {{ cat \"$here/report\"; }}\n{}\n", folder.path(), body),

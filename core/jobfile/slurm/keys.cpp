@@ -1,6 +1,5 @@
 #include "jobfile/slurm/keys.hpp"
 
-#include <algorithm>
 #include <array>
 
 #include <nlohmann/json.hpp>

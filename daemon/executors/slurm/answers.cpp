@@ -8,14 +8,10 @@
 namespace trainctl::executors::slurm {
 namespace {
 
-bool is_one_of(std::string_view word, std::string_view words) {
-  return !word.empty() && contains(strf(" {} ", words), strf(" {} ", word));
-}
-
 std::optional<EndedBy> end_meant_by(std::string_view state) {
-  if (is_one_of(state, "TIMEOUT DEADLINE")) return EndedBy::timeout;
+  if (is_listed(state, " TIMEOUT DEADLINE ")) return EndedBy::timeout;
   if (state == "OUT_OF_MEMORY") return EndedBy::memory;
-  if (is_one_of(state, "NODE_FAIL BOOT_FAIL PREEMPTED CANCELLED")) return EndedBy::lost;
+  if (is_listed(state, " NODE_FAIL BOOT_FAIL PREEMPTED CANCELLED ")) return EndedBy::lost;
   return std::nullopt;
 }
 
@@ -56,7 +52,7 @@ std::optional<std::int64_t> read_job_id(std::string_view text) {
   return id;
 }
 
-bool is_final(std::string_view state) { return is_one_of(state, "COMPLETED FAILED") || end_meant_by(state); }
+bool is_final(std::string_view state) { return is_listed(state, " COMPLETED FAILED ") || end_meant_by(state); }
 
 bool may_pass(std::string_view errors) {
   return mentions_any(

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "attempt/folder.hpp"
-#include "base/clock.hpp"
 #include "base/text.hpp"
 #include "executors/outcome.hpp"
 #include "executors/slurm/batch.hpp"
