@@ -49,7 +49,8 @@ def main(tidy: str, build: Path, cache: Path) -> int:
         is_test = any(Path(source).is_relative_to(top / "tests") for top in (ROOT, build))
         settings = ROOT / ("tests/.clang-tidy" if is_test else ".clang-tidy")
         command = [tidy, "--quiet", "-p", str(build), f"--config-file={settings}", source]
-        command.append("--extra-arg=-Wno-unknown-warning-option")
+        # The build's own compiler judges warnings. Clang would fail on some of libstdc++'s headers.
+        command += ["--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Wno-error"]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         if done.returncode == 0:
             stale[source].touch()

@@ -37,5 +37,5 @@ dialects:
 parsers: LightningCLI
 progress:
   # Epoch 2/9 ━━━╸━━ 45/100 0:00:04 • 0:00:05 10.0it/s loss: 0.3
-  - match: '^(?P<label>.*?){drawn}(?P<step>\d+)/(?P<total>\d*)[ -]*{duration} • (?P<left>{duration})?[ :-]*(?P<rate>{rate})?(?P<metrics>.*)'
+  - match: '^(?P<label>(?:[^\xE2]|\xE2[^\x94\x95])*){drawn}(?P<step>\d[\d,]*)/(?P<total>[\d,]*)[ -]*{duration} • (?P<left>{duration})?[ :-]*(?P<rate>{rate})?(?P<metrics>.*)'
     shows_last_epoch: true

@@ -27,6 +27,6 @@ dialects:
     numbered_devices: true
 progress:
   # label: 45% ━━━╸── 45/100 3.2it/s 4.1s<5.0s
-  - match: '^(?P<label>.*?){drawn}(?P<step>\d+)/(?P<total>\d*)[ :-]*(?P<rate>{rate})? *(?:{duration}<(?P<left>{duration})?)?(?P<metrics>.*)'
+  - match: '^(?P<label>(?:[^\xE2]|\xE2[^\x94\x95])*){drawn}(?P<step>\d[\d,]*)/(?P<total>[\d,]*)[ :-]*(?:{duration} +)?(?P<rate>{rate})? *(?:{duration}<(?P<left>{duration})?)?(?P<metrics>.*)'
 # 3/100  2.5G  1.21  1.53  1.10  40  640, which is the epoch, memory, the losses, labels and size.
-progress_labels: '^ *(?P<epoch>\d+)/(?P<epochs>[1-9]\d*) *[\d.]+G(?:(?P<losses>(?: +[-+.\w]+)+) +[\d.]+ +[\d.]+)?'
+progress_labels: '^ *(?P<epoch>\d+)/(?P<epochs>[1-9]\d*) *[\d.]+G(?:(?P<losses>(?: +[-+.\w]+)+) +[-+.\w]+ +[-+.\w]+)?'

@@ -67,7 +67,7 @@ std::optional<Match> choose_evidence(const std::vector<logs::Line>& lines, const
   const auto is_exception = [&](const Match& match) { return lines[match.line].role == Role::exception; };
   if (const auto found = std::find_if(candidates.rbegin(), candidates.rend(), is_exception);
       found != candidates.rend()) {
-    const Match last = *found;
+    const Match& last = *found;
     const auto chain = start_of_chain(lines, last.line);
     const bool alone = std::ranges::none_of(lines, &logs::Line::parallel);
     std::erase_if(candidates,

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <optional>
 #include <set>
+#include <unordered_map>
 
+#include <re2/filtered_re2.h>
 #include <re2/re2.h>
-#include <re2/set.h>
 
-#include "base/error.hpp"
 #include "base/text.hpp"
 #include "diagnose/rule_table.hpp"
 
@@ -16,27 +16,47 @@ namespace {
 
 using Role = logs::Line::Role;
 
-/// The rules' `match` patterns as one automaton, so that a line is read once however many rules there are.
-struct IndexedRules {
+/// Tells which of the rules' `match` patterns a text could match, by the plain strings that RE2 finds each to need. One
+/// automaton for all the patterns would take seconds on varied text.
+class IndexedRules {
+ public:
   explicit IndexedRules(const std::vector<Rule>& rules) {
     for (const auto& rule : rules) {
       for (const auto& pattern : rule.match) {
-        set.Add(pattern, nullptr);
-        patterns.emplace_back(&rule, &pattern);
+        if (int id = 0; filter_.Add(pattern, RE2::Latin1, &id) == RE2::NoError) patterns.emplace_back(&rule, &pattern);
       }
     }
-    if (!set.Compile()) throw Error(Fault::bad_file, "the rules' patterns are too large to compile");
+    filter_.Compile(&strings_);
+    for (int number = 0; const auto& text : strings_) {
+      // RE2 folds the case of bytes beyond ASCII in ways that `lower` does not, so such a string counts as present.
+      const bool is_ascii = std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; });
+      (is_ascii ? by_start_[std::string_view(text).substr(0, shortest)] : always_).push_back(number++);
+    }
   }
 
-  std::vector<std::pair<const Rule*, const Pattern*>> patterns;  ///< In the order of their numbers in `set`.
-  RE2::Set set{RE2::Latin1, RE2::UNANCHORED};
-};
+  /// Places in `patterns`.
+  [[nodiscard]] std::vector<int> candidates_for(const std::string& text) const {
+    const auto lowered = lower(text);
+    auto present = always_;
+    for (std::string_view rest = lowered; rest.size() >= shortest; rest.remove_prefix(1)) {
+      if (const auto found = by_start_.find(rest.substr(0, shortest)); found != by_start_.end())
+        std::ranges::copy_if(found->second, std::back_inserter(present),
+                             [&](int at) { return rest.starts_with(strings_[at]); });
+    }
+    std::vector<int> candidates;
+    filter_.AllPotentials(present, &candidates);
+    return candidates;
+  }
 
-/// Random bytes would have the automaton build a new state for nearly each of them.
-bool is_binary_noise(const std::string& text) {
-  static const RE2 word("[A-Za-z]{5}", RE2::Latin1);
-  return !is_utf8(text) && !RE2::PartialMatch(text, word);
-}
+  std::vector<std::pair<const Rule*, const Pattern*>> patterns;
+
+ private:
+  static constexpr std::size_t shortest = 4;
+  re2::FilteredRE2 filter_{shortest};
+  std::vector<std::string> strings_;  ///< In lower case.
+  std::unordered_map<std::string_view, std::vector<int>> by_start_;
+  std::vector<int> always_;
+};
 
 /// One search of one log. Each pattern is compiled when it is first needed.
 class Search {
@@ -45,13 +65,12 @@ class Search {
 
   std::optional<Match> first_match(std::size_t number) {
     const auto& line = (*lines_)[number];
-    if (line.role == Role::source || is_binary_noise(line.text)) return std::nullopt;
+    if (line.role == Role::source) return std::nullopt;
     std::vector<const std::string*> texts{&line.text};
     for (const auto& reading : line.readings) texts.push_back(&reading);
     std::set<std::size_t> candidates;
-    for (const auto* text : texts) {
-      if (std::vector<int> hits; rules_->set.Match(*text, &hits)) candidates.insert(hits.begin(), hits.end());
-    }
+    for (const auto* text : texts)
+      std::ranges::copy(rules_->candidates_for(*text), std::inserter(candidates, candidates.end()));
 
     for (const auto candidate : candidates) {
       const auto [rule, pattern] = rules_->patterns[candidate];

@@ -20,7 +20,7 @@ void fields(auto& io, Is<Settings> auto& settings) {
   io("memory_growth", settings.memory_growth);
   for (const auto& row : setting_rows) {
     const auto visit = [&](auto value) {
-      io(row.name.data(), value);
+      io(std::string(row.name).c_str(), value);
       if constexpr (requires { settings.values.set(row.setting, value); }) settings.values.set(row.setting, value);
     };
     if (row.type == SettingRow::Type::count) visit(settings.values.count(row.setting));

@@ -45,7 +45,7 @@ class Field {
   [[nodiscard]] Millis period() const;
 
   /// The index of the value in `choices`.
-  [[nodiscard]] std::size_t one_of(const std::vector<std::string>& choices) const;
+  [[nodiscard]] std::size_t one_of(const std::vector<std::string>& words) const;
   template <typename Enum>
   [[nodiscard]] Enum choice() const {
     return static_cast<Enum>(one_of(all_names<Enum>()));

@@ -312,7 +312,7 @@ Spec SpecBuilder::finish() const {
   if (spec_.nodes > 1 && !spec_.executor->is_remote)
     refuse(origin_of("resources"), "`resources.nodes` above 1 needs `executor: slurm`");
   check_sweep();
-  if (spec_.values.batch_size() && spec_.min_batch_size > *spec_.values.batch_size()) {
+  if (spec_.min_batch_size > spec_.values.batch_size().value_or(INT64_MAX)) {
     refuse(origin_of("batch_size"),
            strf("`batch_size` needs a `start` of at least its `min`, {}", spec_.min_batch_size));
   }

@@ -24,9 +24,10 @@ double scale_of(char prefix) {
   return place == npos ? 1 : std::pow(1000.0, static_cast<double>(place + 1));
 }
 
-/// "45" or "1.20k".
+/// "45", "1,200" or "1.20k".
 std::optional<std::int64_t> read_scaled(std::string_view text) {
-  Scanner scanner{text};
+  const auto plain = replace_all(text, ",", "");
+  Scanner scanner{plain};
   if (!is_digit(scanner.peek())) return std::nullopt;
   double value = scanner.number().value_or(0);
   value *= scale_of(scanner.peek());
@@ -143,7 +144,7 @@ std::string_view label_in(std::string_view lead) {
 /// A Keras bar has one `time`: the time left, or once the bar is full, the time taken.
 std::optional<Reading> finish_timed(Reading reading, BarPattern::Groups& groups) {
   const auto time = Scanner{groups["time"]}.duration();
-  if (!time || (groups.contains("total") && !reading.total)) return std::nullopt;
+  if (!time) return std::nullopt;
   const bool is_finished = reading.step == reading.total;
   reading.style = Reading::Style::keras;
   if (reading.total) reading.left = is_finished ? 0 : *time;
@@ -161,7 +162,9 @@ std::optional<Reading> read_bar(const BarPattern& pattern, std::string_view line
   Reading reading{.step = read_scaled(groups["step"])};
   if (!reading.step) return std::nullopt;
   if (groups.contains("total")) reading.total = read_scaled(groups["total"]);
-  if (reading.total < std::max<std::int64_t>(*reading.step, 1)) reading.total.reset();
+  const bool overshoots = reading.total && *reading.total < std::max<std::int64_t>(*reading.step, 1);
+  if (overshoots && !groups.contains("rest")) return std::nullopt;  // Only tqdm goes on past its total.
+  if (overshoots) reading.total.reset();
   if (reading.total) reading.left = Scanner{groups["left"]}.duration();
   const auto unit = read_rate(groups["rate"], reading);
   if (groups.contains("time")) return finish_timed(std::move(reading), groups);

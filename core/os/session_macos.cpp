@@ -1,11 +1,5 @@
-#include <spawn.h>
-#include <unistd.h>
-
-#include <array>
-
-#include "os/process.hpp"
 #include "os/session.hpp"
-#include "os/system.hpp"
+#include "os/spawn.hpp"
 
 namespace trainctl::os {
 
@@ -17,12 +11,10 @@ bool enter_scope(const std::string& /*name*/) { return false; }
 void notify_ready(const std::string& /*address*/) {}
 
 // caffeinate has neither the job's session nor its tag, so it is never taken for one of the job's processes.
-void stay_awake() {
-  std::vector<std::string> words{"/usr/bin/caffeinate", "-i", "-w", std::to_string(::getpid())};
-  const auto arguments = c_strings(words);
-  const std::array<char*, 1> environment{};
-  pid_t child = 0;
-  ::posix_spawn(&child, arguments[0], nullptr, nullptr, arguments.data(), environment.data());
+void stay_awake() try {
+  spawn({"/usr/bin/caffeinate", {"-i", "-w", std::to_string(::getpid())}, {}, {-1, -1, -1}});
+} catch (const std::exception&) {
+  return;  // The job runs all the same.
 }
 
 }  // namespace trainctl::os

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "remedies/retry_facts.hpp"
+#include "remedies/remedies.hpp"
 
 namespace trainctl::remedies {
 

@@ -56,9 +56,9 @@ Millis backoff(const RetryFacts& facts, int done) {
 std::optional<std::string> obstacle(Remedy remedy, const RetryFacts& facts) {
   if (facts.spec.retry.max_attempts == 1) return "`retry.max_attempts` is 1";
   const auto unit = unit_of(remedy);
-  if (facts.spec.retry.keep_results && !unit.alters.value.empty())
-    return strf("it would change the {}, which `retry.keep_results` forbids", unit.alters.value);
-  return unit.obstacle(facts);
+  auto why = unit.obstacle(facts);
+  if (why || !facts.spec.retry.keep_results || unit.alters.value.empty()) return why;
+  return strf("it would change the {}, which `retry.keep_results` forbids", unit.alters.value);
 }
 
 Proposal propose(Remedy remedy, const RetryFacts& facts, const Attempt& failed) {

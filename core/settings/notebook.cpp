@@ -162,7 +162,7 @@ NotebookChanges change_notebook(const Notebook& notebook, const Cells& cells,
     for (auto& [at, text] : in_cell->second) {
       // Only a device's name is the user's own text, and it stands between quotes.
       if (at.first == 0 || !contains("\"'", cell.source.substr(at.first - 1, 1))) continue;
-      for (const std::string special : {"\\", "\"", "'"}) text = replace_all(text, special, "\\" + special);
+      for (const std::string special : {"\\", "\"", "'"}) text = replace_all(text, special, strf("\\{}", special));
       text = replace_all(text, "\n", "\\n");
     }
     result.sources[cell.index] = with_changes(cell.source, in_cell->second);

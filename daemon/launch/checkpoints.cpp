@@ -142,7 +142,7 @@ std::optional<settings::ChangedFile> correction_for(const Checkpoint& checkpoint
   if (!saved) return {};
   // In one process with several GPUs, the saved size counts the batches of all GPUs.
   const auto devices = settings.cpu_mode || *saved % *checkpoint.batch_size != 0 ? 1 : *saved / *checkpoint.batch_size;
-  const auto wanted = *settings.values.batch_size() * std::max<std::int64_t>(devices, 1);
+  const auto wanted = settings.values.batch_size().value_or(1) * std::max<std::int64_t>(devices, 1);
   if (wanted == *saved) return {};
   return settings::ChangedFile{path, state, std::string(state).replace(start, length, std::to_string(wanted))};
 }

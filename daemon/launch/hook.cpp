@@ -61,7 +61,8 @@ void complete_hook_knobs(const Spec& spec, const Settings& first, Knobs& knobs) 
     knobs.absent[Setting::batch_size] = "the start-up hook met no DataLoader and no Keras fit() in it";
   } else if (first.values.grad_accum() && !spec.knobs.contains(Setting::grad_accum) &&
              (!knobs.has(Setting::grad_accum) || knobs.is(Setting::grad_accum, Via::env))) {
-    knobs.found[Setting::grad_accum] = {std::to_string(*first.values.grad_accum()), Via::hook, "the start-up hook"};
+    knobs.found[Setting::grad_accum] = {first.values.text(Setting::grad_accum).value_or(""), Via::hook,
+                                        "the start-up hook"};
   }
 }
 

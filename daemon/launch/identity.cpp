@@ -53,10 +53,10 @@ std::string hashed_keys(Spec spec) {
 
 std::string hashed_settings(const Settings& first) {
   auto text = strf(R"({{"cpu_mode":{},"memory_growth":false)", first.cpu_mode);
-  if (first.values.batch_size()) text += strf(R"(,"batch_size":{})", *first.values.batch_size());
-  if (first.values.grad_accum()) text += strf(R"(,"grad_accum":{})", *first.values.grad_accum());
-  if (first.values.workers()) text += strf(R"(,"workers":{})", *first.values.workers());
-  if (first.values.precision()) text += strf(R"(,"precision":"{}")", name_of(*first.values.precision()));
+  for (const Setting setting : {Setting::batch_size, Setting::grad_accum, Setting::workers, Setting::precision}) {
+    if (const auto value = first.values.text(setting))
+      text += strf(R"(,"{}":{})", name_of(setting), jobfile::value_as_json(setting, *value).dump());
+  }
   return text + "}";
 }
 

@@ -65,11 +65,9 @@ void instruct_hook(const std::vector<std::string>& tasks, const workspace::Attem
   environment["TRAINCTL_HOOK"] = join(tasks, ",");
   if (!knobs.is(Setting::batch_size, Via::hook)) return;
   environment["TRAINCTL_HOOK_NOTES"] = attempt::Folder{plan.attempt_folder}.hook_notes();
-  if (requested.values.batch_size())
-    environment["TRAINCTL_HOOK_BATCH"] = std::to_string(*requested.values.batch_size());
-  if (requested.values.grad_accum() && knobs.is(Setting::grad_accum, Via::hook)) {
-    environment["TRAINCTL_HOOK_ACCUM"] = std::to_string(*requested.values.grad_accum());
-  }
+  if (const auto size = requested.values.text(Setting::batch_size)) environment["TRAINCTL_HOOK_BATCH"] = *size;
+  if (const auto steps = requested.values.text(Setting::grad_accum); steps && knobs.is(Setting::grad_accum, Via::hook))
+    environment["TRAINCTL_HOOK_ACCUM"] = *steps;
 }
 
 /// A config file that holds a knob is watched while it is unchanged too, to learn whether the hook could change it.

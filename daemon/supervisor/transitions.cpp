@@ -96,11 +96,10 @@ void begin_attempt(Job& job, const std::vector<Gpu>& cards, std::string token, s
 
   unwarn(job, "effective_batch");
   unwarn(job, "precision");
-  if (job.first.values.precision() && job.next.values.precision() != job.first.values.precision()) {
+  const auto precision = job.next.values.precision().value_or(Precision::fp32);
+  if (const auto first = job.first.values.precision(); first && precision != first)
     warn(job, "precision",
-         strf("it runs in {}, not {}, which rounds differently",
-              name_of(job.next.values.precision().value_or(Precision::fp32)), name_of(*job.first.values.precision())));
-  }
+         strf("it runs in {}, not {}, which rounds differently", name_of(precision), name_of(*first)));
   if (job.next.under(Remedy::cpu_mode)) {
     warn(job, "cpu_mode", "it fell back to the CPU, which is much slower and may round differently");
   }

@@ -1,9 +1,11 @@
 """The time and memory of `trainctl diagnose` on usual, huge and awkward logs."""
 
+import base64
 import json
 import random
 import statistics
 import subprocess
+from pathlib import Path
 
 from common import KIB, MIB, USUAL_LOG, Row, timed
 
@@ -36,9 +38,17 @@ def diagnose(bench, log):
 def measure(bench):
     echoes = ECHO * (2 * MIB // len(ECHO))
     binary, more_binary = random.Random(1).randbytes(MIB) + b"\n", random.Random(2).randbytes(2 * MIB)
+    root = Path(__file__).resolve().parents[2]
+    prose = b"".join(path.read_bytes() for path in sorted([*root.glob("docs/*.md"), *root.glob("tests/e2e/*.py")]))
+    words = b" ".join(path.read_bytes() for path in sorted(root.glob("config/rules/*.yaml"))).split()
+    chance = random.Random(3)
+    jumble = b"".join(b" ".join(chance.sample(words, 12)) + b"\n" for _ in range(10_000))
     logs = [
         ("a usual log of 1 MiB", USUAL_LOG, 1, b""),
         ("1 MiB of one-character lines", b".\n", MIB, b""),
+        ("1 MiB of prose and source code", prose, MIB, b""),
+        ("1 MiB of base64", base64.encodebytes(binary), MIB, b""),
+        ("1 MiB of the rules' own words, shuffled", jumble, MIB, b""),
         ("a 1 GiB log", USUAL_LOG, 1024 * MIB, b""),
         ("the same, with 2 MiB of other ranks' errors last", USUAL_LOG, 1024 * MIB, echoes),
         ("one line of 100 MiB", b"0.123 ", 100 * MIB, b""),

@@ -5,7 +5,7 @@ import subprocess
 from datetime import datetime
 
 import pytest
-from harness import GATE, METAL_ABORT, PYTHON, column
+from harness import CUDA_OOM, GATE, METAL_ABORT, PYTHON, column
 
 FRAGMENTED = (
     "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 1.00 GiB. GPU 0 has a total capacity of 8.00 GiB of "
@@ -155,3 +155,11 @@ def test_a_users_rule_goes_first_and_a_broken_one_is_reported(ctl):
     job = ctl.finish(fails_unless("{batch_size} == 4", "ValueError: pool exhausted"), batch_size=8)
     assert column(job, "remedy") == ["smaller_batch", None]
     assert "mine.yaml:3" in next(warning["text"] for warning in job["warnings"] if warning["code"] == "broken_rule")
+
+
+def test_many_large_rules_of_the_users_keep_no_other_from_matching(ctl):
+    (ctl.home / "rules.d").mkdir(parents=True)
+    rules = [f"- {{cause: network, match: 'Foo{n}.{{0,1000}}bar'}}" for n in range(60)]
+    (ctl.home / "rules.d/many.yaml").write_text("\n".join(rules))
+    ctl.write({"oom.log": CUDA_OOM, "own.log": "ValueError: Foo59 and bar"})
+    assert [ctl.json("diagnose", log)["cause"] for log in ("oom.log", "own.log")] == ["gpu_oom", "network"]

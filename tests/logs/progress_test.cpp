@@ -161,3 +161,14 @@ TEST_CASE("numbers that no count or time can be are left out") {
          {"1/10 [>...] - ETA: 1e-308s - loss: 1\n", "1/10 -/- 10 0"}});
   CHECK(std::isfinite(track("0/0 2.5G 1.2 40 640: 5it [00:05, 1.0it/s]\n").position().fraction.value_or(0)));
 }
+
+TEST_CASE("bars are read with spaced units and grouped digits, and a table's row is no bar") {
+  check({{"train 45 steps [00:04, 10.0 steps/s, loss=0.3]", "45/- -/- - -"},
+         {"train: 45 batch [00:04,  2.5s/ batch, loss=0.3]", "45/- -/- - -"},
+         {"1,200/5,000 - 5s - loss: 0.3", "1200/5000 -/- 24 5"},
+         {"Training ━━━╸━━ 1,200/5,000 0:00:04 100.0it/s", "1200/5000 -/- 24 38"},
+         {"Training ━━━╸━━ 50/100 0:00:04<0:00:07", "50/100 -/- 50 7"},
+         {"│ epoch │ 3/10 │ loss: 0.3 │", "-/- -/- - -"},
+         {"━━━╸━━ 450/100 loss: 0.3", "-/- -/- - -"}});
+  CHECK(track(bar("   3/10   2.5G   1.5   1.25   1   1.2e+03   640:", 50, 100)).metrics().at("loss") == 3.75);
+}

@@ -278,6 +278,6 @@ TEST_CASE("TOML's values are found behind wide characters, dotted keys and CRLF,
 }
 
 TEST_CASE("every built-in framework file is read without a problem") {
-  CHECK(settings::built_in_knobs().problems == std::vector<std::string>());
+  CHECK(join(settings::built_in_knobs().problems, "; ").empty());
   CHECK(settings::built_in_knobs().dialects.back().name == "any program");
 }
