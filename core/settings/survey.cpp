@@ -341,8 +341,12 @@ std::set<std::string> placeholders_used(const Spec& spec) {
       add(words[i], i > 0 ? words[i - 1] : "");
       continue;
     }
-    const ScriptWords script_words(words[i]);
-    for (const auto& place : jobfile::find_shell_placeholders(words[i])) used.insert(script_words.value_name(place));
+    // Only a setting's placeholder needs the script's words, which can take a hundred times the script's size.
+    const auto places = jobfile::find_shell_placeholders(words[i]);
+    const bool has_setting =
+        std::ranges::any_of(places, [](const auto& at) { return named<Setting>(at.name).has_value(); });
+    const ScriptWords script_words(has_setting ? std::string_view(words[i]) : "");
+    for (const auto& place : places) used.insert(script_words.value_name(place));
   }
   for (const auto& [name, value] : spec.env) add(value, name + ":");
   if (spec.notebook) {

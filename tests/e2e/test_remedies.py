@@ -154,7 +154,7 @@ def test_a_users_rule_goes_first_and_a_broken_one_is_reported(ctl):
     assert "host_oom" in done.out and "mine.yaml:4: the pattern `(late` is not valid" in done.err
     job = ctl.finish(fails_unless("{batch_size} == 4", "ValueError: pool exhausted"), batch_size=8)
     assert column(job, "remedy") == ["smaller_batch", None]
-    assert "mine.yaml:3" in next(warning["text"] for warning in job["warnings"] if warning["code"] == "broken_rule")
+    assert "mine.yaml:4" in next(warning["text"] for warning in job["warnings"] if warning["code"] == "broken_rule")
 
 
 def test_many_large_rules_of_the_users_keep_no_other_from_matching(ctl):

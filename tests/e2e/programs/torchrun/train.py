@@ -33,4 +33,7 @@ for number, (inputs, labels) in enumerate(loader, 1):
 if dist.get_rank() == 0:
     updates = optimizer.state_dict()["state"][0]["step"]
     print(f"{updates:.0f} updates from {len(loader)} batches in each of {dist.get_world_size()} processes")
+# While the model holds the group, its threads outlive the interpreter, and now and then abort the exit.
+del model, optimizer, loss
+dist.barrier()
 dist.destroy_process_group()
