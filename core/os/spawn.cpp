@@ -81,8 +81,10 @@ struct ChildSteps {
 
 template <typename Launcher>
 pid_t launch(Spawn& child) {
-  // The launcher has its context rebuild itself in the child, which is safe only for an empty context.
-  boost::asio::io_context context;
+  // In the child the launcher lists the context's services, which would allocate. So this context begins with none.
+  struct EmptyContext : boost::asio::io_context {
+    EmptyContext() { destroy(); }
+  } context;
   Launcher launcher;
   const auto environment = c_strings(child.environment);
   launcher.env = environment.data();

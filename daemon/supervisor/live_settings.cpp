@@ -11,10 +11,7 @@ namespace trainctl::supervisor {
 
 const jobfile::SettingsFile& LiveSettings::current() {
   try {
-    if (auto text = jobfile::read_document(path_).value_or(""); text != text_) {
-      settings_ = jobfile::parse_settings(path_, text);
-      text_ = std::move(text);
-    }
+    settings_ = jobfile::parse_settings(path_, jobfile::read_document(path_).value_or(""));
     problem_.clear();
   } catch (const Error& error) {
     if (std::exchange(problem_, error.what()) != problem_) log::error(problem_);

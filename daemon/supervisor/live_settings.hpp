@@ -16,7 +16,6 @@ class LiveSettings {
 
  private:
   std::string path_;
-  std::string text_;
   std::string problem_;
   jobfile::SettingsFile settings_;
 };
