@@ -7,6 +7,7 @@
 #include "base/json.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
+#include "client/line.hpp"
 #include "client/terminal.hpp"
 #include "os/file.hpp"
 
@@ -20,6 +21,7 @@ std::string describe(const Attempt& attempt) {
   if (exit.by == EndedBy::start_error) return "could not start";
   const auto after = "after " + format_duration(exit.duration);
   if (attempt.diagnosis && attempt.diagnosis->cause == Cause::none) return "succeeded " + after;
+  if (exit.by == EndedBy::check) return "was ended by its check " + after;
   if (exit.signal) return strf("was ended by {} {}", signal_name(*exit.signal), after);
   return exit.code ? strf("exited with {} {}", *exit.code, after) : "was cut off";
 }
@@ -31,6 +33,21 @@ std::string place_of(const Attempt& attempt) {
               entry.nodes.empty() ? "" : " on " + printable(entry.nodes));
 }
 
+/// Where in its work the process was when it ran out of memory.
+std::string sighting_of(const Observation& seen) {
+  static const std::map<Phase, const char*> doings{{Phase::setup, "setting up"},      {Phase::data, "loading a batch"},
+                                                   {Phase::train, "a training step"}, {Phase::optimizer, "an update"},
+                                                   {Phase::eval, "evaluating"},       {Phase::save, "saving"}};
+  const auto doing = doings.at(seen.phase.value_or(Phase::setup));
+  auto text = strf("{} was {}{}", seen.program, *doing == 'a' ? "in " : "", doing);
+  if (seen.updates > 0) text += ", after " + count_of(seen.updates.value_or(0), "update");
+  if (seen.weights > 0 && seen.memory_before > 0) {
+    text += strf("; it trains {} of weights, and had {} of main memory before its first step", format_size(seen.weights),
+                 format_size(seen.memory_before));
+  }
+  return text + ".";
+}
+
 std::string story_of(const Job& job, const Attempt& attempt) {
   const auto settings = printable(settings_in_words(attempt.settings));
   std::string text = strf("Attempt {}{}{} {}.\n", attempt.number, settings.empty() ? "" : strf(" ({})", settings),
@@ -40,6 +57,8 @@ std::string story_of(const Job& job, const Attempt& attempt) {
   const auto& diagnosis = *attempt.diagnosis;
   add(strf("{} [{}]", diagnosis.summary, name_of(diagnosis.cause)));
   if (!contains(diagnosis.summary, diagnosis.evidence)) add("> " + diagnosis.evidence);
+  const bool ran_out = diagnosis.cause == Cause::gpu_oom || diagnosis.cause == Cause::host_oom;
+  if (ran_out && attempt.observed && attempt.observed->phase) add(sighting_of(*attempt.observed));
   // An earlier attempt has a cause without remedies only if a change backfired. The job's hint omits that cause.
   if (diagnosis.cause >= Cause::disk_full && !diagnosis.hint.empty() && diagnosis.hint != job.hint) add(diagnosis.hint);
   for (const auto& [remedy, why] : attempt.skipped) add(strf("Not {}: {}.", name_of(remedy), why));
@@ -90,6 +109,31 @@ std::string settings_in_words(const Settings& settings) {
   return join(parts, ", ");
 }
 
+std::vector<std::vector<std::string>> receipt_rows(const Receipt& receipt) {
+  std::vector<std::vector<std::string>> rows;
+  const auto add = [&](std::string name, const auto& cell) {
+    const std::string asked = cell(receipt.asked);
+    const std::string ran = cell(receipt.ran);
+    if (asked.empty() && ran.empty()) return;
+    rows.push_back({std::move(name), asked.empty() ? "not known" : asked, ran.empty() ? "not known" : ran});
+  };
+  add("samples for each update", [](const Measures& side) -> std::string {
+    if (!side.samples_per_update) return "";
+    if (side.samples_per_update == side.batch_size || !side.batch_size) return std::to_string(*side.samples_per_update);
+    return strf("{} ({} batches of {})", *side.samples_per_update, *side.samples_per_update / *side.batch_size,
+                *side.batch_size);
+  });
+  add("updates", [](const Measures& side) { return side.updates ? std::to_string(*side.updates) : ""; });
+  add("learning rate as set",
+      [](const Measures& side) { return side.base_learning_rate ? strf("{:g}", *side.base_learning_rate) : ""; });
+  // At the last update that both made.
+  if (const auto common = std::min(receipt.asked.learning_rates.size(), receipt.ran.learning_rates.size()); common > 0) {
+    add(strf("learning rate at update {}", common),
+        [&](const Measures& side) { return strf("{:g}", side.learning_rates[common - 1]); });
+  }
+  return rows;
+}
+
 std::vector<std::string> advice_for(const Job& job) {
   std::vector<std::string> advice;
   if (!job.hint.empty()) advice.push_back(job.hint);
@@ -101,29 +145,19 @@ std::vector<std::string> advice_for(const Job& job) {
   }
   if (!was_rescued(job)) return advice;
   const auto& settings = job.attempts.back().settings;
-  const bool was_split =
-      settings.under(Remedy::smaller_batch) && std::ranges::count(job.altered, "effective_batch") == 0;
-  if (was_split) {
-    advice.emplace_back(
-        "The batch was split and the effective batch kept, so the results are the same, unless the model has layers "
-        "that use a batch's own statistics, such as BatchNorm.");
-  } else if (settings.under(Remedy::smaller_batch) && !settings.values.grad_accum()) {
+  if (settings.under(Remedy::smaller_batch) && !settings.values.grad_accum()) {
     advice.emplace_back(job.output ? "If the notebook can accumulate gradients, give that a line such as `GRAD_ACCUM = "
                                      "1` (or name its variable under `knobs:`), and the effective batch will be kept."
                                    : "If the script can accumulate gradients, put that flag in the command (or name it "
                                      "under `knobs:`), and the "
                                      "effective batch will be kept.");
   }
-  if (settings.under(Remedy::fewer_workers)) {
-    advice.emplace_back("With fewer workers, loading may be slower, and random augmentation draws other numbers.");
-  }
-  if (advice.empty() && job.altered.empty()) advice.emplace_back("Nothing that was changed affects the results.");
   return advice;
 }
 
 std::vector<std::string> lines_for_job_file(const Job& job) {
   std::vector<std::string> lines;
-  if (!was_rescued(job) || job.learned_from) return lines;
+  if (!was_rescued(job) || job.learned_from || (job.receipt && job.receipt->changed_inside)) return lines;
   const auto& first = job.attempts.front().settings;
   const auto& last = job.attempts.back().settings;
   if (last.under(Remedy::cpu_mode)) lines.emplace_back("device: cpu");
@@ -150,6 +184,12 @@ std::vector<std::string> lines_for_job_file(const Job& job) {
 std::string explanation(const Job& job) {
   std::string text = strf("J{}.\n", headline(job).substr(1));
   for (const auto& attempt : job.attempts) text += '\n' + story_of(job, attempt);
+  if (job.receipt && job.fidelity) {
+    auto rows = receipt_rows(*job.receipt);
+    if (!rows.empty()) rows.insert(rows.begin(), {"", "asked for", "ran"});
+    for (auto& row : rows) row[0].insert(0, "  ");
+    text += strf("\n{} [{}]\n{}", printable(job.receipt->verdict), name_of(*job.fidelity), table(rows));
+  }
   const auto advice = advice_for(job);
   if (!job.warnings.empty() || !advice.empty()) text += '\n';
   for (const auto& warning : job.warnings)

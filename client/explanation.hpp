@@ -17,7 +17,10 @@ std::string why_no_retry(JobId id, State unfinished);
 /// "CPU mode, batch size 32". Not safe to print.
 std::string settings_in_words(const Settings& settings);
 
-/// What the changes mean for the results, or what to do about a failure.
+/// The job's receipt as rows of a name, what was asked for, and what ran; none where nothing of that is known.
+std::vector<std::vector<std::string>> receipt_rows(const Receipt& receipt);
+
+/// What to do about a failure, or so that a rescue keeps the result next time.
 std::vector<std::string> advice_for(const Job& job);
 
 /// The lines for a job file that give the settings which rescued `job`; none if `job` was not rescued.

@@ -31,6 +31,7 @@ std::string_view without_a_rule(Cause cause) {
     case Cause::missing_output: return "a file of `expect` that was not written";
     case Cause::unknown: return "any other failure";
     case Cause::none: return "success";
+    case Cause::mismatch: return "a change that [its check](fidelity.md#the-check) took back; never a job's own cause";
     case Cause::cancelled: return "`cancel`";
     default: return "";
   }

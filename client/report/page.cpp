@@ -108,17 +108,26 @@ std::string figures(const Job& job, const std::optional<Progress>& progress, con
   return strf(R"(<dl class="facts">{}</dl>)", html);
 }
 
+std::string receipt_html(const Receipt& receipt, Fidelity fidelity, const Censor& censor) {
+  std::string rows;
+  for (const auto& row : receipt_rows(receipt)) rows += strf("<tr><th>{}</th><td>{}</td><td>{}</td></tr>", row[0], row[1], row[2]);
+  return strf("<h3>Receipt</h3><p>{} {}</p>{}", badge(fidelity == Fidelity::changed ? "failed" : "succeeded", name_of(fidelity)),
+              prose(censor.html(receipt.verdict)),
+              rows.empty() ? "" : strf("<table><tr><th></th><th>asked for</th><th>ran</th></tr>{}</table>", rows));
+}
+
 std::string changes_and_advice(const Job& job, const Censor& censor) {
   std::string changes;
   for (const auto& attempt : job.attempts) {
     if (!attempt.remedy || attempt.remedy == Remedy::stop) continue;
     changes += strf("<li>After attempt {}: {}.</li>", attempt.number, prose(censor.html(attempt.decision)));
   }
-  if (!job.altered.empty()) {
+  if (!job.altered.empty() && !job.receipt) {
     changes += strf("<li><b>The results may differ</b> from those of the job as submitted, by its {}.</li>",
                     escape(replace_all(join(job.altered, " and "), "_", " ")));
   }
   auto html = changes.empty() ? "" : strf("<h3>What was changed</h3><ul>{}</ul>", changes);
+  if (job.receipt && job.fidelity) html += receipt_html(*job.receipt, *job.fidelity, censor);
   std::string advice;
   for (const auto& line : advice_for(job)) advice += strf("<p>{}</p>", prose(censor.html(line)));
   if (const auto lines = lines_for_job_file(job); !lines.empty()) {

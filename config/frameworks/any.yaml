@@ -16,7 +16,8 @@ dialects:
                  device_batch_size, mini_batch_size, minibatch_size, samples_per_gpu, ims_per_batch]
     grad_accum: [gradient_accumulation_steps, gradient_accumulation, grad_accumulation_steps, grad_accumulation,
                  grad_accum_steps, grad_accum, grad_acc, grad_acc_steps, accumulate_grad_batches, accumulation_steps,
-                 accumulate, accum_steps, accum_iter, accum_freq, accum, update_freq, iter_size]
+                 accumulate, accum_steps, accum_iter, accum_freq, accum, accum_grad, accum_grad_iters, accumulative_counts,
+                 update_freq, iter_size]
     workers: [num_workers, workers, n_workers, nworkers, -j, dataloader_num_workers, dataloader_workers, workers_per_gpu]
     device: [device, accelerator]
     gpu_lists: [gpu_id, gpu_ids, device_id, device_ids, cuda_device]
@@ -47,7 +48,6 @@ launchers:
   - name: [mamba run, micromamba run, pixi run, poetry run, pipenv run, pdm run, srun, nohup, nice, ionice, time, timeout,
            stdbuf, taskset, numactl, caffeinate, exec, command, setsid, xvfb-run]
 node_launchers: [srun, mpirun, mpiexec, horovodrun]
-parsers: parse_known_args
 utilities: [echo, printf, tee, cat, cp, mv, rm, ln, mkdir, touch, ls, cd, pushd, popd, export, unset, set, source, ., test,
             '[', '[[', 'true', 'false', ':', exit, sleep, wait, trap, ulimit, umask, date, grep, sed, awk, head, tail, sort,
             split, cut, tr, ts, jq, yq, xargs, find, tar, zip, unzip, gzip, rsync, scp, ssh, curl, wget, git, pip, pip3,

@@ -6,6 +6,8 @@ dialects:
       - {script: hydra.main, key: [trainer._target_, trainer.max_epochs]}
     style: key=value
     grad_accum: {keys: trainer.accumulate_grad_batches, default: 1}
+    steps: &batch-counts [trainer.limit_train_batches, trainer.val_check_interval]
+    eval_steps: &evaluation-counts [trainer.limit_val_batches, trainer.limit_test_batches]
     device: trainer.accelerator
     precision: &lightning-precision
       - {keys: trainer.precision, values: [bf16, 16, 32]}
@@ -21,6 +23,8 @@ dialects:
       - {word: fit, key: 'trainer.*'}
       - {word: fit, key: '*.class_path'}
     grad_accum: {keys: trainer.accumulate_grad_batches, default: 1}
+    steps: *batch-counts
+    eval_steps: *evaluation-counts
     device: trainer.accelerator
     precision: *lightning-precision
     processes: trainer.devices
@@ -34,7 +38,6 @@ dialects:
     resume_needs: fit
     resume:
       set: {ckpt_path: '{checkpoint}'}
-parsers: LightningCLI
 progress:
   # Epoch 2/9 ━━━╸━━ 45/100 0:00:04 • 0:00:05 10.0it/s loss: 0.3
   - match: '^(?P<label>(?:[^\xE2]|\xE2[^\x94\x95])*){drawn}(?P<step>\d[\d,]*)/(?P<total>[\d,]*)[ -]*{duration} • (?P<left>{duration})?[ :-]*(?P<rate>{rate})?(?P<metrics>.*)'

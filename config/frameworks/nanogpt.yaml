@@ -16,3 +16,6 @@ dialects:
     device: {keys: device, default: cuda}
     cpu:
       set: {dtype: float32, compile: False}
+    checkpoints: '{out_dir:out}/ckpt.pt'
+    resume:
+      set: {init_from: resume}

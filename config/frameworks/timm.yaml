@@ -12,3 +12,6 @@ dialects:
     grad_accum: {keys: grad-accum-steps, default: 1}
     workers: [workers, -j]
     device: {keys: device, default: cuda}
+    checkpoints: '{output:output/train}/*/last.pth.tar'
+    resume:
+      set: {resume: '{checkpoint}'}

@@ -17,6 +17,7 @@ class Fields {
 
   void add(std::string_view key, std::string_view value) { entries_.emplace_back(key, value); }
   [[nodiscard]] std::vector<std::string> all(std::string_view key) const;
+  [[nodiscard]] const std::vector<std::pair<std::string, std::string>>& entries() const { return entries_; }
 
  private:
   std::vector<std::pair<std::string, std::string>> entries_;

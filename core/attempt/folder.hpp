@@ -1,6 +1,7 @@
 // The files of one attempt: all that the daemon, the shim and the client know of each other.
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 
@@ -27,8 +28,12 @@ struct Folder {
   [[nodiscard]] std::string samples() const { return path + "/samples"; }
   /// Holds a value from attempt::silence, while the job is silent.
   [[nodiscard]] std::string silence() const { return path + "/silence"; }
-  /// The batch sizes that the start-up hook met.
-  [[nodiscard]] std::string hook_notes() const { return path + "/batches"; }
+  /// The observer's records: see daemon/launch/observed.hpp.
+  [[nodiscard]] std::string observed() const { return path + "/observed"; }
+  /// Links to the files that the job's standard output and error go to, where its command redirects them.
+  [[nodiscard]] std::array<std::string, 2> redirections() const { return {observed() + "/stdout", observed() + "/stderr"}; }
+  /// What the start-up hook is to change: see daemon/launch/hook_change.hpp.
+  [[nodiscard]] std::string change() const { return path + "/change"; }
 
   /// On a cluster: created by the one shim that runs the attempt, with the list of nodes.
   [[nodiscard]] std::string claim() const { return path + "/claim"; }
@@ -40,6 +45,8 @@ inline constexpr char kill_request = 'k';
 inline constexpr char stall_request = 'h';
 /// Kill the job, which has been given up as lost.
 inline constexpr char lost_request = 'l';
+/// Kill the job, whose start-up hook has found that its change is not what was meant.
+inline constexpr char check_request = 'c';
 
 inline constexpr char silence_news = 'q';
 /// The job was not started, for a lack of disk space, memory or processes.

@@ -55,6 +55,7 @@ inline constexpr std::string_view memory = "memory";
 inline constexpr std::string_view lost = "lost";  ///< The shim was told to quit, as at a shutdown.
 inline constexpr std::string_view start_error = "start_error";
 inline constexpr std::string_view stall = "stall";
+inline constexpr std::string_view check = "check";
 }  // namespace ended_by
 
 struct ExitRecord {

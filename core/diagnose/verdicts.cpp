@@ -92,6 +92,7 @@ Diagnosis verdict_of_supervisor(const Exit& exit, const ExecutorKind& executor) 
                           exit.idle ? " and idle" : ", though it kept computing"),
                      "The end of its log shows where each Python process stood. If it was only slow, raise "
                      "`retry.stall_timeout`.");
+    case EndedBy::check: return verdict_of_check("its change was not what was meant");
     case EndedBy::lost:
     case EndedBy::job: break;
   }
@@ -163,6 +164,10 @@ Diagnosis verdict_of_status(const Exit& exit) {
 Diagnosis verdict_of_missing_output(const std::string& problem) {
   return verdict(Cause::missing_output, problem, strf("The job exited with 0, but {}.", problem),
                  "Look in the log for an error that the script hid, and check that `expect` is relative to `workdir`.");
+}
+
+Diagnosis verdict_of_check(const std::string& finding) {
+  return verdict(Cause::mismatch, "", strf("The change did not do what it should: {}.", finding), "");
 }
 
 std::string default_label(Cause cause) {

@@ -24,6 +24,9 @@ Diagnosis verdict_of_status(const Exit& exit);
 /// For an exit with 0 that left a file of `expect` unwritten.
 Diagnosis verdict_of_missing_output(const std::string& problem);
 
+/// For an attempt whose change is taken back for what its check found.
+Diagnosis verdict_of_check(const std::string& finding);
+
 /// Words for a cause that can follow "after".
 std::string default_label(Cause cause);
 

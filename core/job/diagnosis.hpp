@@ -17,20 +17,21 @@ namespace trainctl {
 enum class Cause : std::uint8_t {
   gpu_reservation, gpu_oom, gpu_busy, gpu_fault, gpu_unavailable, gpu_unsupported, precision_unsupported,
   host_oom, shm_exhausted, comm_failure, network, hang, lost, crash,
-  disk_full, environment, build, user_error, killed, timeout, missing_output, unknown, none, cancelled };
+  disk_full, environment, build, user_error, killed, timeout, missing_output, unknown, none, cancelled, mismatch };
 template <>
 inline constexpr auto names<Cause> = spelled(
   "gpu_reservation", "gpu_oom", "gpu_busy", "gpu_fault", "gpu_unavailable", "gpu_unsupported", "precision_unsupported",
   "host_oom", "shm_exhausted", "comm_failure", "network", "hang", "lost", "crash",
-  "disk_full", "environment", "build", "user_error", "killed", "timeout", "missing_output", "unknown", "none", "cancelled");
+  "disk_full", "environment", "build", "user_error", "killed", "timeout", "missing_output", "unknown", "none", "cancelled",
+  "mismatch");
 // clang-format on
 
 constexpr bool is_gpu_cause(Cause cause) { return cause <= Cause::gpu_unsupported; }
 
 /// What brought an attempt to its end: the job itself (or an outside signal), or trainctl for one of these reasons.
-enum class EndedBy : std::uint8_t { job, cancel, timeout, memory, lost, start_error, stall };
+enum class EndedBy : std::uint8_t { job, cancel, timeout, memory, lost, start_error, stall, check };
 template <>
-inline constexpr auto names<EndedBy> = spelled("job", "cancel", "timeout", "memory", "lost", "start_error", "stall");
+inline constexpr auto names<EndedBy> = spelled("job", "cancel", "timeout", "memory", "lost", "start_error", "stall", "check");
 
 /// Why it was an executor's own queue that ended or refused an attempt. The spellings are stored.
 // clang-format off

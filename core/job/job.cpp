@@ -9,11 +9,19 @@ namespace trainctl {
 
 bool Settings::under(Remedy remedy) const { return std::ranges::count(in_force, remedy) > 0; }
 
+bool is_split(const Settings& first, const Settings& settings) {
+  return settings.values.batch_size() < first.values.batch_size() && settings.values.batch_size() &&
+         settings.effective_batch() == first.effective_batch();
+}
+
+Settings for_attempt(Settings first) {
+  first.baseline.reset();
+  return first;
+}
+
 Settings first_settings(const Spec& spec, const Knobs& knobs) {
   Settings settings{.cpu_mode = spec.values.device() == "cpu", .values = spec.values};
   for (const auto& [setting, knob] : knobs.found) {
-    // What the hook will meet is a guess until it has.
-    if (knob.via == Via::hook || spec.values.text(setting)) continue;
     if (row_of(setting).type == SettingRow::Type::count) settings.values.set(setting, parse_integer(knob.value));
     if (row_of(setting).type == SettingRow::Type::precision) settings.values.set(setting, named<Precision>(knob.value));
   }

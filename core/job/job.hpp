@@ -18,6 +18,7 @@
 
 #include "job/diagnosis.hpp"
 #include "job/gpu.hpp"
+#include "job/observation.hpp"
 #include "job/spec.hpp"
 
 namespace trainctl {
@@ -52,6 +53,10 @@ struct Settings {
   std::vector<std::string> library_path;
   Environment variables;  ///< What `allocator` and `op_fallback` set.
   std::vector<Remedy> in_force;
+  bool divides_batch = false;      ///< The program divides its batch size by its accumulation, so only that is changed.
+  bool spares_evaluation = false;  ///< The program refused a smaller batch for its evaluation.
+  /// Only in a job's `first`: what the job was seen to do with these settings. Changed attempts are held against it.
+  std::optional<Observation> baseline;
 
   [[nodiscard]] bool under(Remedy remedy) const;
   [[nodiscard]] std::int64_t effective_batch() const {
@@ -59,6 +64,12 @@ struct Settings {
   }
   bool operator==(const Settings&) const = default;
 };
+
+/// Whether `settings` make smaller batches than `first`, and accumulate them to the same effective batch.
+bool is_split(const Settings& first, const Settings& settings);
+
+/// The settings without their baseline, as an attempt has them.
+Settings for_attempt(Settings first);
 
 /// The values that the job file states, or else those at its knobs.
 Settings first_settings(const Spec& spec, const Knobs& knobs = {});
@@ -148,11 +159,15 @@ struct Attempt {
   Writes writes;
   std::vector<Neighbour> cleaned_neighbours;  ///< Neighbours whose jobs were cleaned while this attempt ran.
   ConfigUse configs;
+  std::optional<Observation> observed;
+  bool changed_inside = false;  ///< A setting reached the program only through the start-up hook.
   std::string earlier_failure;  ///< Checkpoint::failure of the checkpoint that it resumes from.
   bool checkpointed = false;    ///< It left a new, complete checkpoint.
   Bytes unaccounted = 0;        ///< What its cards held for no visible process when it began.
   bool unplaced = false;        ///< No GPU was known when it began, so it may be using any that it can see.
   std::optional<QueueEntry> queue_entry;
+
+  [[nodiscard]] bool has_trained() const { return checkpointed || (diagnosis && diagnosis->trained); }
 };
 
 struct Warning {
@@ -179,6 +194,8 @@ struct Job {
   std::map<std::string, std::string> sweep;  ///< The job's combination of its sweep's values.
   std::optional<std::string> output;         ///< Where the executed copy of its notebook goes.
   std::vector<std::string> altered;
+  std::optional<Fidelity> fidelity;  ///< Once it has succeeded.
+  std::optional<Receipt> receipt;    ///< The same, unless it ran once and just as it was submitted.
   std::vector<Warning> warnings;
   std::vector<Attempt> attempts;
 

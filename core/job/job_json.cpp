@@ -15,6 +15,94 @@ namespace {
 template <typename Record, typename Wanted>
 concept Is = std::is_same_v<std::remove_const_t<Record>, Wanted>;
 
+void fields(auto& io, Is<HeldValue> auto& held) {
+  io("source", held.source);
+  io("key", held.key);
+  io("value", held.value);
+}
+
+void fields(auto& io, Is<Finding> auto& finding) {
+  io("kind", finding.kind);
+  io("ends", finding.ends);
+  io("words", finding.words);
+}
+
+void fields(auto& io, Is<ObservedStart> auto& start) {
+  io("script", start.script);
+  io("is_module", start.is_module);
+  io("folder", start.folder);
+  io("has_arguments", start.has_arguments);
+  io("arguments", start.arguments);
+  io("held", start.held);
+  io("flags", start.flags);
+  io("has_all_flags", start.has_all_flags);
+}
+
+void fields(auto& io, Is<ObservedLoader> auto& loader) {
+  io("batch_size", loader.batch_size);
+  io("samples", loader.samples);
+  io("is_plain", loader.is_plain);
+  io("is_likely", loader.is_likely);
+}
+
+void fields(auto& io, Is<ObservedPlan> auto& plan) {
+  io("batch_size", plan.batch_size);
+  io("grad_accum", plan.grad_accum);
+  io("nominal_batch", plan.nominal_batch);
+  io("updates", plan.updates);
+  io("counts", plan.counts);
+  io("checkpoints", plan.checkpoints);
+  io("checkpoint_marker", plan.checkpoint_marker);
+}
+
+void fields(auto& io, Is<Observation> auto& seen) {
+  io("program", seen.program);
+  io("phase", seen.phase);
+  io("batch_size", seen.batch_size);
+  io("grad_accum", seen.grad_accum);
+  io("updates", seen.updates);
+  io("samples", seen.samples);
+  io("learning_rate", seen.learning_rate);
+  io("weights", seen.weights);
+  io("memory_before", seen.memory_before);
+  io.internal("start", seen.start);
+  io.internal("run", seen.run);
+  io.internal("stage", seen.stage);
+  io.internal("has_other_trainings", seen.has_other_trainings);
+  io.internal("framework", seen.framework);
+  io.internal("plan", seen.plan);
+  io.internal("loader", seen.loader);
+  io.internal("workers", seen.workers);
+  io.internal("processes", seen.processes);
+  io.internal("batches_per_update", seen.batches_per_update);
+  io.internal("base_rate", seen.base_rate);
+  io.internal("rates", seen.rates);
+  io.internal("schedules", seen.schedules);
+  io.internal("coupling", seen.coupling);
+  io.internal("was_resumed", seen.was_resumed);
+  io.internal("reread", seen.reread);
+  io.internal("were_reads_seen", seen.were_reads_seen);
+  io.internal("was_checked", seen.was_checked);
+  io.internal("passed_trial", seen.passed_trial);
+  io.internal("findings", seen.findings);
+}
+
+void fields(auto& io, Is<Measures> auto& measures) {
+  io("batch_size", measures.batch_size);
+  io("grad_accum", measures.grad_accum);
+  io("samples_per_update", measures.samples_per_update);
+  io("updates", measures.updates);
+  io("base_learning_rate", measures.base_learning_rate);
+  io("learning_rates", measures.learning_rates);
+}
+
+void fields(auto& io, Is<Receipt> auto& receipt) {
+  io("verdict", receipt.verdict);
+  io("asked", receipt.asked);
+  io("ran", receipt.ran);
+  io("changed_inside", receipt.changed_inside);
+}
+
 void fields(auto& io, Is<Settings> auto& settings) {
   io("cpu_mode", settings.cpu_mode);
   io("memory_growth", settings.memory_growth);
@@ -32,6 +120,9 @@ void fields(auto& io, Is<Settings> auto& settings) {
   io("checkpoint", settings.checkpoint);
   io("gpus", settings.gpus);
   io.internal("least_gpu_memory", settings.least_gpu_memory);
+  io.internal("divides_batch", settings.divides_batch);
+  io.internal("spares_evaluation", settings.spares_evaluation);
+  io.internal("baseline", settings.baseline);
 }
 
 void fields(auto& io, Is<Exit> auto& exit) {
@@ -114,9 +205,11 @@ void fields(auto& io, Is<Attempt> auto& attempt) {
   io("decision", attempt.decision);
   io("skipped", attempt.skipped);
   io("checkpointed", attempt.checkpointed);
+  io("observed", attempt.observed);
   for (const auto& kind : executor_kinds()) {
     if (kind.has_queue) io.queue_entry(kind, attempt.queue_entry);
   }
+  io.internal("changed_inside", attempt.changed_inside);
   io.internal("added", attempt.added);
   io.internal("writes", attempt.writes);
   io.internal("cleaned_neighbours", attempt.cleaned_neighbours);
@@ -154,6 +247,8 @@ void fields(auto& io, Is<Job> auto& job) {
   io("ended", job.ended);
   io("retry_of", job.retry_of);
   io("altered", job.altered);
+  io("fidelity", job.fidelity);
+  io("receipt", job.receipt);
   io("warnings", job.warnings);
   io("attempts", job.attempts);
   io("priority", job.priority);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "job/setting.hpp"
@@ -24,6 +25,12 @@ struct Knobs {
   std::map<Setting, Knob> found;
   /// Why a setting has no knob, and how to give it one, where there is more to say than that none was found.
   std::map<Setting, std::string> absent;
+  /// The settings without a knob that the observer will look for, once the job runs.
+  std::set<Setting> at_run_time;
+  /// The user wrote the accumulation into the command or the job file, and so vouches for it.
+  bool is_accumulation_asked_for = false;
+  /// A part of the training whose batch size changes with the rest, and that has no accumulation.
+  std::string without_accumulation;
   /// The framework needs the new accumulation to be a multiple of the old.
   bool splits_evenly = false;
   /// The precision is a switch for bf16 alone, beside which none for fp16 can be added.

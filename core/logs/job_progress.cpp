@@ -118,6 +118,20 @@ struct Reader::Seen {
 
 namespace {
 
+/// For output that the command sends to a file. A later run may have written over that file.
+Look look_behind_redirection(const Attempt& attempt, std::optional<std::int64_t> planned_epochs) {
+  const auto seconds = [](Time time) { return std::chrono::duration<double>(time.time_since_epoch()).count(); };
+  for (const auto& link : attempt::Folder{os::parent_of(attempt.log)}.redirections()) {
+    const auto written = written_at(link).value_or(0);
+    if (written < seconds(attempt.started) - 1 || (attempt.ended && written > seconds(*attempt.ended) + 1)) continue;
+    if (!os::try_read_plain_file(link, 1)) continue;
+    const auto tracker = open_tail(link, window_when_ended, planned_epochs).flushed();
+    Look look{tracker.position(), tracker.metrics(), tracker.broken_metric()};
+    if (look.at.step || look.at.epoch) return look;
+  }
+  return {};
+}
+
 Look look_at(Reader::Seen& seen, const Attempt& attempt, std::optional<std::int64_t> planned_epochs) {
   auto& [ended, followed] = seen;
   Look look;
@@ -129,6 +143,8 @@ Look look_at(Reader::Seen& seen, const Attempt& attempt, std::optional<std::int6
                        ? std::move(tail.mapped())
                        : open_tail(attempt.log, attempt.exit ? window_when_ended : window_when_running, planned_epochs);
     look = look_through(attempt, current);
+    if (!look.at.step && !look.at.epoch && !look.broken && (!attempt.diagnosis || attempt.observed))
+      look = look_behind_redirection(attempt, planned_epochs);
     if (!attempt.exit && followed.size() < most_followed) followed.emplace(attempt.log, std::move(current));
   } catch (const std::system_error&) {
     return look;  // A log that cannot be read shows no progress.

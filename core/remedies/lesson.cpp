@@ -17,9 +17,11 @@ std::optional<Settings> lesson_of(const Job& job) {
   if (was_used(Remedy::cpu_mode, [](const Diagnosis& failure) { return !failure.is_metal_fault(); }))
     return std::nullopt;
 
-  Settings lesson = job.first;
+  const auto is_of_the_batch = [](const std::string& what) { return is_listed(what, " effective_batch split schedule "); };
+  Settings lesson = for_attempt(job.first);
   for (const Remedy remedy : last.in_force) {
     if (was_used(remedy, [](const Diagnosis& failure) { return failure.cause == Cause::gpu_busy; })) continue;
+    if (remedy == Remedy::smaller_batch && std::ranges::any_of(job.altered, is_of_the_batch)) continue;
     if (unit_of(remedy).learn(last, lesson)) lesson.in_force.push_back(remedy);
   }
   return lesson.in_force.empty() ? std::nullopt : std::optional(lesson);

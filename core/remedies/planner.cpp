@@ -5,24 +5,10 @@
 #include "base/text.hpp"
 #include "remedies/remedies.hpp"
 #include "remedies/resumption.hpp"
+#include "remedies/setbacks.hpp"
 
 namespace trainctl::remedies {
 namespace {
-
-/// The remedy that brought about the failure of the attempt at `index`: the one just applied, if the failure's rule
-/// blames it, or if a job that had been training now fails before it starts to, for no reason that a rule knows.
-std::optional<Remedy> backfired(const std::vector<Attempt>& history, std::size_t index) {
-  if (index == 0) return std::nullopt;
-  const auto& failure = history[index].diagnosis;
-  const auto& earlier = history[index - 1].diagnosis;
-  const auto applied = history[index - 1].remedy;
-  if (!failure || !earlier || !applied || applied == Remedy::stop || unit_of(*applied).change.value == Change::none)
-    return std::nullopt;
-  if (failure->trained && applied == Remedy::cpu_mode) return std::nullopt;
-  const bool is_unexplained = failure->cause == Cause::unknown || failure->details.contains("exception");
-  const bool got_worse = is_unexplained && earlier->trained && !failure->trained;
-  return got_worse || std::ranges::count(failure->blames, applied) > 0 ? applied : std::nullopt;
-}
 
 std::optional<std::string> out_of_budget(const RetryFacts& facts) {
   const auto& spec = facts.spec;
@@ -33,17 +19,29 @@ std::optional<std::string> out_of_budget(const RetryFacts& facts) {
   return std::nullopt;
 }
 
+std::string taken_back(const Attempt& attempt) {
+  return fatal_finding(attempt) != nullptr ? "that change is taken back; " : "the last change broke the job and is taken back; ";
+}
+
 /// `exhausted` is the reason, if there is one, why no further attempt is allowed.
 Decision choose_remedy(const RetryFacts& facts, const std::optional<std::string>& exhausted) {
   const auto& history = facts.history;
   // A remedy that broke the job is taken back by starting again from the attempt before it.
-  auto base = history.size() - 1;
-  while (backfired(history, base)) --base;
+  const auto sound = last_sound_attempt(history);
+  if (!sound) {
+    return {.remedy = exhausted ? Remedy::stop : Remedy::retry,
+            .next = for_attempt(facts.first),
+            .text = exhausted.value_or("what was learned does not hold, so the job starts again as it was submitted"),
+            .failure = history.back().diagnosis.value_or(Diagnosis{}),
+            .drops_lesson = true};
+  }
+  const auto base = *sound;
   const Attempt& failed = history[base];
   std::vector<Remedy> broken;
   for (std::size_t index = 1; index < history.size(); ++index) {
-    // Another precision may still do, and that remedy never tries one twice.
-    if (const auto remedy = backfired(history, index); remedy && remedy != Remedy::precision) broken.push_back(*remedy);
+    // These two have other ways to go, and never try one twice.
+    const auto remedy = backfired(history, index);
+    if (remedy && remedy != Remedy::precision && remedy != Remedy::smaller_batch) broken.push_back(*remedy);
   }
 
   Decision decision{.next = failed.settings, .failure = failed.diagnosis.value_or(Diagnosis{})};
@@ -71,7 +69,7 @@ Decision choose_remedy(const RetryFacts& facts, const std::optional<std::string>
       decision.next = std::move(*proposal.settings);
       decision.delay = proposal.delay;
       decision.text =
-          (base + 1 < history.size() ? "the last change broke the job and is taken back; " : "") + proposal.text;
+          (base + 1 < history.size() ? taken_back(history.back()) : "") + proposal.text;
       return decision;
     }
     if (!proposal.text.empty()) decision.skipped.push_back({remedy, std::move(proposal.text)});
@@ -83,7 +81,7 @@ Decision choose_remedy(const RetryFacts& facts, const std::optional<std::string>
 /// attempt gets a copy.
 std::optional<std::string> file_in_need_of_copy(const Attempt& attempt) {
   const auto cause = attempt.diagnosis.value_or(Diagnosis{}).cause;
-  if (std::ranges::count(remedies_for(cause), Remedy::smaller_batch) == 0) return std::nullopt;
+  if (cause != Cause::mismatch && std::ranges::count(remedies_for(cause), Remedy::smaller_batch) == 0) return std::nullopt;
   const auto& use = attempt.configs;
   const auto file = std::ranges::find_first_of(use.missed, use.unopened);
   return file == use.missed.end() ? std::nullopt : std::optional(*file);
@@ -149,7 +147,9 @@ Decision plan(const RetryFacts& facts) {
   if (checkpoint) {
     decision.text += "; it resumes from " + base_name(checkpoint->path);
   } else if (facts.history.back().settings.checkpoint || !facts.torn_checkpoint.empty()) {
-    decision.text += "; it starts from the beginning";
+    const auto& seen = facts.history.back().observed;
+    const bool resumes_itself = seen && seen->was_resumed && !facts.history.back().settings.checkpoint;
+    decision.text += resumes_itself ? "; it is left to resume by itself" : "; it starts from the beginning";
   }
   if (!facts.torn_checkpoint.empty()) decision.text += strf(", as {} is incomplete", base_name(facts.torn_checkpoint));
   return decision;

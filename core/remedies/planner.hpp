@@ -19,6 +19,7 @@ struct Decision {
   Diagnosis failure;
   /// After a busy card: how long to wait for a free one, before sharing one with outsiders.
   std::optional<Millis> patience;
+  bool drops_lesson = false;  ///< The lesson that the job began with did not hold, so it begins again as submitted.
 };
 
 Decision plan(const RetryFacts& facts);

@@ -17,7 +17,8 @@ std::optional<std::string> needs_gpu(const RetryFacts& facts) {
 }
 
 std::optional<std::string> missing_knob(const RetryFacts& facts, Setting setting) {
-  if (facts.knobs.has(setting)) return std::nullopt;
+  if (facts.knobs.has(setting) || (facts.history.empty() && facts.knobs.at_run_time.contains(setting)))
+    return std::nullopt;
   if (const auto why = facts.knobs.absent.find(setting); why != facts.knobs.absent.end()) return why->second;
   return strf(
       "its {0} was not found in the command; name its flag or key under `knobs:`, or put {{{1}}} in the "
@@ -79,6 +80,7 @@ std::vector<std::string> alterations(const Settings& first, const Settings& sett
     if (differs && !row.alters.empty() && std::ranges::count(altered, row.alters) == 0)
       altered.emplace_back(row.alters);
   }
+  if (is_split(first, settings) && first.baseline && !first.baseline->coupling.empty()) altered.emplace_back("split");
   return altered;
 }
 

@@ -67,6 +67,10 @@ struct Unit {
   Required<Change> change;
   /// The entry of `altered` that it always brings, so that `retry.keep_results` forbids it; or "".
   Required<std::string_view> alters;
+  /// What must be assumed for the result to be the same under it, to follow "assuming that"; or "".
+  Required<std::string_view> assumes;
+  /// The devices on which it can matter, as " cuda mps ".
+  Required<std::string_view> devices;
   /// For `check`: "when MPS lacks an operator".
   Wording<RetryFacts> purpose;
   /// Why the job itself keeps it from ever being used, whatever the failure.

@@ -44,7 +44,7 @@ std::optional<File> script_of(const Program& program, const FileReader& read) {
 
 /// The survey's programs, with each shell script replaced by the programs in it, whose GPUs can then be counted.
 std::vector<Program> with_scripts_opened(const Survey& survey) {
-  const auto& [table, environment, read, refused, cells] = survey.inputs;
+  const auto& [table, environment, read, refused, cells, baseline] = survey.inputs;
   std::vector<Program> programs;
   for (const auto& program : survey.programs) {
     const bool is_shell = program.name == "bash" || program.name == "sh" || program.name.ends_with(".sh");

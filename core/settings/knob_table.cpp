@@ -61,6 +61,7 @@ Dialect read_dialect(const Field& field) {
                                {"python_config", flag_into(dialect.python_config)},
                                {"eval_batch_size", spelling_into(dialect.eval_batch_size)},
                                {"precision", each_into(dialect.precision, read_precision)},
+                               {"usual_precision", text_into(dialect.usual_precision)},
                                {"nominal_batch", spelling_into(dialect.nominal_batch)},
                                {"steps", spelling_into(dialect.steps)},
                                {"eval_steps", texts_into(dialect.eval_steps)},

@@ -57,8 +57,9 @@ struct Dialect {
   std::array<Spelling, all_settings.size()> spellings;  ///< By Setting; `precision` below has its own.
   Spelling eval_batch_size;
   std::vector<PrecisionSpelling> precision;
+  std::string usual_precision;  ///< A switch that is on where the job turns no other on: `bf16`.
   Spelling nominal_batch;  ///< The effective batch that the framework accumulates to by itself.
-  Spelling steps;          ///< Counts batches, not optimiser steps, and so grows with the accumulation.
+  Spelling steps;          ///< Each counts batches, not updates, and so grows with the accumulation.
   Keys eval_steps;         ///< Counts evaluation batches.
   Keys processes;
   bool splits_evenly = false;

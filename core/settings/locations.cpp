@@ -229,21 +229,17 @@ Lookup Finder::find_device(const Entries& entries, bool numbered) const {
 
 bool Finder::takes(const std::string& key) const {
   if (program_->is_notebook || refused_->contains(normalize(key))) return false;
-  // A script that declares its own batch size declares all its flags, unless a framework's parser is at work too.
-  const bool has_own_flags = std::ranges::any_of(program_->declared, [](const DeclaredFlag& flag) {
-    return std::ranges::any_of(flag.spellings,
-                               [](const auto& name) { return normalize(name).ends_with("batch_size"); });
-  });
   const bool has_more =
       std::ranges::any_of(table_->parsers, [&](const auto& mark) { return contains(program_->source, mark); });
-  return !has_own_flags || has_more || contains(normalize(program_->source), "_" + normalize(key));
+  return !program_->declares_all || has_more || std::ranges::any_of(program_->declared, [&](const Keys& spellings) {
+    return std::ranges::count(spellings, normalize(key), normalize) > 0;
+  });
 }
 
 std::optional<Location> Finder::by_default(const Spelling& spelling) const {
   if (spelling.fallback.empty() || !takes(spelling.keys.at(0))) return std::nullopt;
   auto value = spelling.fallback;
   if (parse_integer(value)) {
-    value = own_default(program_->source, normalize(spelling.keys[0])).value_or(value);
     // DeepSpeed's file must agree with the flag, so a number there is the flag's value too.
     for (const auto& total : program_->totals) {
       const auto given = total.grad_accum ? matching({*total.grad_accum}, spelling.keys) : Entries();
@@ -270,7 +266,15 @@ Lookup Finder::find(Setting setting, const Entries& batch) const {
     for (const auto* dialect : program_->dialects) {
       for (const auto& spelling : dialect->precision) std::ranges::copy(spelling.keys, std::back_inserter(keys));
     }
-    return find_precision(matching(program_->entries, keys));
+    auto lookup = find_precision(matching(program_->entries, keys));
+    // TRL runs in bf16 unless a switch says otherwise.
+    const auto usual = program_->own == nullptr ? "" : program_->own->usual_precision;
+    const bool is_off = !lookup.location || lookup.location->value == name_of(Precision::fp32);
+    if (usual.empty() || !is_off || !matching(program_->entries, {usual}).empty() || !takes(usual)) return lookup;
+    return {Location{.entries = lookup.location.value_or(Location{}).entries,
+                     .to_add = usual,
+                     .value = usual,
+                     .where = strf("{}, which is on unless trainctl turns it off", usual)}};
   }
   Lookup lookup;
   std::string stranger;

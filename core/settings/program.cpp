@@ -102,15 +102,24 @@ void choose_dialects(Program& program, const Entries& flags, const KnobTable& ta
   }
 }
 
-/// A letter means what the script declares it to. Where that is not known, and the program is not Python or a known
-/// framework, a letter means nothing: `make -j 4` has no data-loading workers.
+/// Until a run has shown what a letter means, a line that gives it a long name for something else rules it out.
+bool is_named_otherwise(const std::string& source, const std::string& letter) {
+  return std::ranges::any_of(split(source, '\n'), [&](const std::string& line) {
+    return (contains(line, strf("'{}'", letter)) || contains(line, strf("\"{}\"", letter))) && contains(line, "--") &&
+           !mentions_any(line, {"batch", "worker"});
+  });
+}
+
+/// A letter means what the program's parser was seen to make of it. Where that is not known, and the program is not
+/// Python or a known framework, a letter means nothing: `make -j 4` has no data-loading workers.
 void spell_out_letters(Program& program) {
   for (auto& flag : program.entries) {
     if (!flag.is_flag() || flag.spelling.size() != 2 || !flag.spelling.starts_with('-')) continue;
-    if (!program.is_python && program.own == nullptr) flag.key.insert(0, "?");
-    for (const auto& declared : program.declared) {
-      const auto longest = std::ranges::max(declared.spellings, {}, &std::string::size);
-      if (std::ranges::count(declared.spellings, flag.spelling) > 0) flag.key = normalize(longest);
+    if ((!program.is_python && program.own == nullptr) || is_named_otherwise(program.source, flag.spelling))
+      flag.key.insert(0, "?");
+    for (const auto& spellings : program.declared) {
+      const auto longest = std::ranges::max(spellings, {}, &std::string::size);
+      if (std::ranges::count(spellings, flag.spelling) > 0) flag.key = normalize(longest);
     }
   }
 }
@@ -201,7 +210,6 @@ void read_setup(Program& program, std::size_t start, const KnobTable& table, con
     script = read(path_from(call.folder, is_module ? replace_all(path, ".", "/") + ".py" : path));
   }
   if (script) program.source = script->text;
-  program.declared = declared_flags(program.source);
 
   if (script && program.uses_hydra()) {
     std::ranges::move(hydra_defaults(*script, flags, call.folder, read), std::back_inserter(program.entries));
@@ -260,7 +268,7 @@ std::string Program::describe(const Entry& entry) const {
 }
 
 std::vector<Program> programs_in(const Spec& spec, const Environment& environment, const KnobTable& table,
-                                 const FileReader& read) {
+                                 const FileReader& read, const Observation* seen) {
   std::set<std::string> written;
   const FileReader read_unwritten = [&](const std::string& path) {
     return format_of(path) && written.contains(base_name(path)) ? std::nullopt : read(path);
@@ -271,6 +279,10 @@ std::vector<Program> programs_in(const Spec& spec, const Environment& environmen
     Program program{.call = std::move(call)};
     const auto start = unwrap(program, table);
     const bool is_utility = std::ranges::count(table.utilities, program.name) > 0;
+    if (seen != nullptr && program.name == base_name(seen->start.script)) {
+      for (const auto& flag : seen->start.flags) program.declared.push_back(split(flag, ' '));
+      program.declares_all = seen->start.has_all_flags;
+    }
     if (!is_utility) read_setup(program, start, table, read_unwritten);
     note_written_files(program, table, is_utility, written);
     if (is_utility) continue;
@@ -279,6 +291,12 @@ std::vector<Program> programs_in(const Spec& spec, const Environment& environmen
     if (programs.size() == most_programs) break;
   }
   return programs;
+}
+
+Program program_holding(Entries entries, const KnobTable& table) {
+  Program program{.is_python = true, .entries = std::move(entries)};
+  choose_dialects(program, {}, table);
+  return program;
 }
 
 Program notebook_program(const Spec& spec, const Notebook& notebook, const Cells& cells, const KnobTable& table) {

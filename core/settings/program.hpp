@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "job/observation.hpp"
 #include "settings/document.hpp"
 #include "settings/notebook.hpp"
 #include "settings/python_source.hpp"
@@ -34,7 +35,11 @@ struct Program {
   bool is_python = false;
   bool is_notebook = false;
   std::string source;  ///< Of its Python script, if that could be read.
-  std::vector<DeclaredFlag> declared;
+  /// The spellings of each flag that its parser was seen to take, and whether it takes no others.
+  std::vector<Keys> declared;
+  bool declares_all = false;
+  /// Only for a process that was observed, and is not in the command's text: the word that names its script.
+  std::optional<std::size_t> script_word;
   std::string unread;  ///< A word that may hold flags which trainctl cannot see, such as $ARGS or @file.
 
   Entries entries;  ///< Its flags, and then the keys of its files.
@@ -65,9 +70,12 @@ std::optional<std::int64_t> count_devices(const Entry& entry);
 /// run can tell which they are.
 Entries hydra_defaults(const File& script, const Entries& flags, const std::string& folder, const FileReader& read);
 
-/// The programs of a command that could be training. They point into `table`.
+/// The programs of a command that could be training. They point into `table`. `seen` may be null.
 std::vector<Program> programs_in(const Spec& spec, const Environment& environment, const KnobTable& table,
-                                 const FileReader& read);
+                                 const FileReader& read, const Observation* seen = nullptr);
+
+/// A program of which only these named values are known.
+Program program_holding(Entries entries, const KnobTable& table);
 
 Program notebook_program(const Spec& spec, const Notebook& notebook, const Cells& cells, const KnobTable& table);
 

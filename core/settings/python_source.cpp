@@ -4,8 +4,6 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "settings/assignments.hpp"
-#include "settings/calls.hpp"
 
 namespace trainctl::settings {
 namespace {
@@ -96,70 +94,6 @@ std::vector<Arguments> calls_of(std::string_view source, std::string_view name) 
     calls.push_back(arguments_at(source.substr(at + opening.size(), longest_call)));
   }
   return calls;
-}
-
-std::vector<DeclaredFlag> declared_flags(std::string_view source) {
-  std::vector<DeclaredFlag> flags;
-  for (const auto& call : calls_of(source, "add_argument")) {
-    DeclaredFlag flag{.fallback = unquoted(call.get("default"))};
-    for (const auto& argument : call.positional) {
-      if (auto spelling = unquoted(argument); spelling.starts_with('-')) flag.spellings.push_back(std::move(spelling));
-    }
-    if (!flag.spellings.empty()) flags.push_back(std::move(flag));
-  }
-  return flags;
-}
-
-std::optional<std::string> own_default(std::string_view source, const std::string& name) {
-  std::optional<std::string> of_field;
-  std::size_t seen = 0;
-  for (auto at = source.find(name); at != std::string_view::npos && ++seen < most_calls;
-       at = source.find(name, at + 1)) {
-    const auto line_start = source.rfind('\n', at) + 1;
-    const auto before = source.substr(line_start, at - line_start);
-    const auto rest = source.substr(at + name.size(), longest_call);
-    const auto after = trim(rest.substr(0, rest.find_first_of("#\n")));
-    if (contains(before, "#") ||
-        (!before.empty() && (is_in_name(before.back()) || contains("-\"'", before.substr(before.size() - 1)))))
-      continue;
-    if (const auto equals = after.find('=');
-        after.starts_with(':') && trim(before).empty() && equals != std::string_view::npos) {
-      const auto call = rest.substr(0, rest.find('\n')).find("field(");
-      const auto value = unquoted(call == std::string_view::npos ? trim(after.substr(equals + 1))
-                                                                 : arguments_at(rest.substr(call + 6)).get("default"));
-      of_field = of_field.value_or(value) == value ? value : "";
-    } else if (after.starts_with('=') && !after.starts_with("==")) {
-      // `Accelerator(steps=args.steps)` only passes the flag's value on.
-      const auto value = trim(after.substr(1, after.find_first_of(",)") - 1));
-      if (before.ends_with('.') || !value.ends_with(name)) return "";
-    }
-  }
-  if (of_field) return of_field;
-  for (const auto& flag : declared_flags(source)) {
-    const auto spells_name = [&](const std::string& spelling) {
-      return replace_all(spelling, "-", "_") == "__" + name;
-    };
-    if (std::ranges::any_of(flag.spellings, spells_name) && !flag.fallback.empty() && flag.fallback != "None")
-      return flag.fallback;
-  }
-  return std::nullopt;
-}
-
-std::optional<std::string> hard_coded_batch(std::string_view source) {
-  std::optional<std::string> size;
-  for (const auto& call : calls_of(source, "DataLoader")) {
-    if (!size || call.get("shuffle", 2) == "True") size = call.get("batch_size", 1);
-    if (call.get("shuffle", 2) == "True") break;
-  }
-  if (const auto fits = calls_of(source, ".fit"); !size && !fits.empty() && contains(source, "keras")) {
-    size = fits[0].get("batch_size", 2);
-  }
-  if (!size) return std::nullopt;
-  auto value = *size;
-  for (const auto& assignment : locate_python_assignments(source)) {
-    if (assignment.path[0] == *size) value = assignment.value;
-  }
-  return parse_integer(value) > 0 ? value : "";
 }
 
 }  // namespace trainctl::settings

@@ -34,20 +34,4 @@ struct Arguments {
 /// Each call of a function whose name ends so, outside comments.
 std::vector<Arguments> calls_of(std::string_view source, std::string_view name);
 
-/// A flag that the script declares with argparse.
-struct DeclaredFlag {
-  std::vector<std::string> spellings;
-  std::string fallback;
-};
-
-std::vector<DeclaredFlag> declared_flags(std::string_view source);
-
-/// The value that the script itself gives to a field of its arguments: as the default of a dataclass or of argparse,
-/// or "" by an assignment or a keyword argument, which no flag can beat. Nothing if it gives none.
-std::optional<std::string> own_default(std::string_view source, const std::string& name);
-
-/// The batch size that the script gives to a DataLoader or to Keras's fit(); "" where it is not a plain number or a
-/// name for one, and nothing if it makes no such call.
-std::optional<std::string> hard_coded_batch(std::string_view source);
-
 }  // namespace trainctl::settings

@@ -78,6 +78,7 @@ class Rewriter {
         location && location->entries.empty() && parse_integer(location->value) > limit) {
       put(*location, std::to_string(limit));
     }
+    if (largest == 0) largest = parse_integer(batch.value).value_or(0);  // Its evaluation has the training's batch.
     for (const auto& steps : matching(program_->entries, own->eval_steps)) {
       if (const auto count = steps.number(); count && largest > limit)
         editor_.set(steps, std::to_string(scaled(*count, largest, limit)));
@@ -174,16 +175,29 @@ class Rewriter {
 
   void keep_amount_of_training(std::int64_t accumulation) {
     const auto* location = location_of(Setting::grad_accum);
-    const auto steps = program_->own == nullptr ? std::nullopt : finder_.find_number(program_->own->steps);
-    if (location == nullptr || !steps) return;
-    put(*steps, std::to_string(scaled(parse_integer(steps->value).value_or(1), accumulation,
-                                      parse_integer(location->value).value_or(1))));
+    if (location == nullptr || program_->own == nullptr) return;
+    const auto grown = [&](std::int64_t count) {
+      return std::to_string(scaled(count, accumulation, parse_integer(location->value).value_or(1)));
+    };
+    // A fraction, such as Lightning's `limit_train_batches: 0.5`, holds as it is.
+    const auto& spelling = program_->own->steps;
+    const auto entries = matching(program_->entries, spelling.keys);
+    for (const auto& entry : entries) {
+      if (const auto count = entry.number()) editor_.set(entry, grown(*count));
+    }
+    if (const auto usual = entries.empty() ? finder_.find_number(spelling) : std::nullopt)
+      put(*usual, grown(parse_integer(usual->value).value_or(1)));
   }
 
   void set_precision(const Location& location, Precision wanted) {
-    if (location.entries.empty()) put(location, std::string(name_of(wanted)));
     const auto present = named<Precision>(location.value);
+    // Where no switch is on, a program with a usual precision has that.
+    const auto usual = program_->own == nullptr ? "" : program_->own->usual_precision;
+    const bool is_usual = !usual.empty() && location.to_add == usual;
+    if (location.entries.empty() && !is_usual) put(location, std::string(name_of(wanted)));
     if (present == wanted) return;
+    if (!usual.empty() && usual != name_of(wanted) && matching(program_->entries, {usual}).empty()) editor_.add(usual, "False");
+    if (is_usual && wanted != Precision::fp32 && location.entries.empty()) editor_.add(std::string(name_of(wanted)), "True");
     const auto read = [&](const Entry& entry) { return precision_of(*program_, entry).value_or(PrecisionEntry{}); };
     for (const auto& entry : location.entries) {
       const auto [spelling, precision] = read(entry);
@@ -240,6 +254,9 @@ Rewrite rewrite(const Spec& spec, const Survey& survey, const Requested& request
     const auto twin = survey.twins.find(i);
     const auto& locations = twin == survey.twins.end() ? survey.locations : twin->second;
     Rewriter rewriter(survey, program, locations, requested, values);
+    // The job's own `checkpoint.args` are for the program that it names.
+    const bool resumes = requested.resume && !survey.inside.resumes &&
+                         i == (spec.checkpoint.args.empty() ? survey.trainer : survey.typed_trainer);
     rewriter.change_launchers();
     if (requested.cards > 0 && may_touch_device) rewriter.renumber_cards();
     for (const auto* dialect : program.dialects) {
@@ -249,16 +266,17 @@ Rewrite rewrite(const Spec& spec, const Survey& survey, const Requested& request
       const auto batch = locations.find(Setting::batch_size);
       rewriter.change_settings();
       rewriter.cap_evaluation(batch == locations.end() ? Location{} : batch->second);
-      if (requested.resume && i == survey.trainer) resume(spec, program, values, rewriter);
+      if (resumes) resume(spec, program, values, rewriter);
       // Each file has one changed text, and it is the trainer's.
       rewriter.editor().change_files(place_copy, result.files);
     } else {
+      if (resumes) resume(spec, program, values, rewriter);
       if (may_move) rewriter.follow_device();
       if (has_word(program.name, survey.inputs.table->eval_words)) rewriter.cap_evaluation({});
     }
-    if (spec.notebook)
+    if (spec.notebook && program.is_notebook)
       result.notebook = change_notebook(*spec.notebook, survey.inputs.cells, rewriter.editor().assigned(), values);
-    std::ranges::move(rewriter.editor().take_edits(), std::back_inserter(edits));
+    std::ranges::move(rewriter.editor().take_edits(), std::back_inserter(program.script_word ? result.observed_edits : edits));
     std::ranges::copy(rewriter.editor().added(), std::back_inserter(result.added));
   }
   result.filled = fill_command(spec, edits, values);

@@ -26,6 +26,7 @@ struct Rewrite {
   std::vector<ChangedFile> files;
   std::vector<std::string> added;  ///< The keys that the job had not had.
   NotebookChanges notebook;
+  std::vector<WordEdit> observed_edits;  ///< To the arguments of a trainer that is not in the command's text.
 };
 
 Rewrite rewrite(const Spec& spec, const Survey& survey, const Requested& requested, const Values& values,

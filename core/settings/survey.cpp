@@ -6,6 +6,7 @@
 #include "jobfile/placeholders.hpp"
 #include "jobfile/shell_commands.hpp"
 #include "settings/first_values.hpp"
+#include "settings/observed.hpp"
 #include "settings/splice.hpp"
 
 namespace trainctl::settings {
@@ -31,34 +32,57 @@ std::optional<std::string> glob_for(const Program& program, std::string pattern)
   return path_from(escape_glob(program.call.folder), pattern);
 }
 
-/// A flag that the script declares, and the command leaves at its default, may not mean what its name suggests. So it
-/// is for the user to write it out.
-std::string advice_from_argparse(const Program& program, Setting setting) {
-  for (const auto& flag : program.declared) {
-    const auto spelling = std::ranges::max(flag.spellings, {}, &std::string::size);
-    const auto is_spelled_so = [&](const auto* dialect) {
-      return !matching({{.key = normalize(spelling), .spelling = spelling}}, dialect->spelling(setting).keys).empty();
-    };
-    if (parse_integer(flag.fallback) > 0 && std::ranges::any_of(program.dialects, is_spelled_so)) {
-      return strf("the command gives no {}; add `{} {}`, which is {}'s default, and trainctl can change it",
-                  setting == Setting::batch_size ? "batch size" : "accumulation", spelling, flag.fallback,
-                  program.name);
-    }
-  }
-  return "";
+std::string section_with(const Entry& entry) { return entry.key.substr(0, entry.key.rfind('.') + 1); }
+
+/// A section with a batch size and no accumulation, beside one that has both. One for the data is no stage of its own.
+std::string stage_without_accumulation(const Entries& batches, const Entries& accumulations) {
+  const auto accumulates = [&](const Entry& batch) {
+    return std::ranges::any_of(accumulations,
+                               [&](const Entry& entry) { return batch.key.starts_with(section_with(entry)); });
+  };
+  const auto other = std::ranges::find_if(batches, [&](const Entry& batch) {
+    return !accumulates(batch) && !section_with(batch).empty() &&
+           !has_word(batch.key, {"data", "dataset", "datasets", "loader", "dataloader", "datamodule", "model"});
+  });
+  return other != batches.end() && std::ranges::any_of(batches, accumulates) ? other->spelling : "";
 }
 
 class Surveyor {
  public:
   Surveyor(const Spec& spec, Survey& survey) : spec_(&spec), survey_(&survey), placeholders_(placeholders_used(spec)) {}
 
-  void run() {
-    choose_trainer();
+  /// Reads the text alone: the command's, or else the arguments of the process that was observed.
+  void read_text() {
+    const auto& programs = survey_->programs;
+    if (programs.empty() || !programs.back().script_word) {
+      choose_trainer();
+      survey_->typed_trainer = survey_->trainer;
+    } else {
+      survey_->trainer = programs.size() - 1;
+    }
     for (const Setting setting : all_settings) add_knob(setting);
+  }
+
+  /// The settings of which the job says where they are, or that they must not be touched.
+  [[nodiscard]] std::set<Setting> pinned() const {
+    std::set<Setting> settings;
+    for (const Setting setting : all_settings) {
+      const auto& knobs = survey_->knobs;
+      if (spec_->knobs.contains(setting) || knobs.is(setting, Via::placeholder) ||
+          (knobs.is(setting, Via::env) && reads_variable(name_of(setting))))
+        settings.insert(setting);
+    }
+    return settings;
+  }
+
+  void finish() {
+    if (const auto* program = trainer()) read_accumulation(*program);
+    if (const auto& seen = survey_->inputs.baseline) add_observed_knobs(*seen, pinned(), *survey_);
+    note_what_a_run_may_show();
     if (!survey_->knobs.has(Setting::batch_size)) advise_on_batch();
     if (const auto* program = trainer()) {
-      read_accumulation(*program);
       read_resumption(*program);
+      read_observed_resumption();
     } else if (!spec_->checkpoint.args.empty()) {
       survey_->doubts.push_back({"checkpoint_args",
                                  "the command has no program that could take `checkpoint.args`; "
@@ -153,10 +177,7 @@ class Surveyor {
       return {.problem = strf("`knobs.{}` names {}, which is not in the command or in a config file that it names",
                               name_of(setting), place)};
     }
-    std::string fallback(row_of(setting).usual);
-    for (const auto& flag : program->declared) {
-      if (std::ranges::count(flag.spellings, place) > 0 && parse_integer(flag.fallback) > 0) fallback = flag.fallback;
-    }
+    const std::string fallback(row_of(setting).usual);
     if (!survey_->inputs.refused.contains(normalize(place)) && (value || !fallback.empty())) {
       return {Location{.to_add = place, .value = value ? "" : fallback, .where = place + ", which trainctl would add"}};
     }
@@ -213,14 +234,17 @@ class Surveyor {
     if (is_named && !lookup.location) survey_->doubts.push_back({"knob_missing", lookup.problem});
 
     if (lookup.location) {
-      knobs.found[setting] = {value.value_or(lookup.location->value), lookup.location->via, lookup.location->where};
+      // A value that the job file states has not reached a process that was only observed.
+      const auto& location = *lookup.location;
+      const bool is_observed = trainer() != nullptr && trainer()->script_word;
+      knobs.found[setting] = {is_observed ? location.value : value.value_or(location.value), location.via, location.where};
       if (setting == Setting::precision) knobs.lacks_half = lacks_half(*lookup.location);
       survey_->locations[setting] = std::move(*lookup.location);
     } else if (has_placeholder) {
       knobs.found[setting] = {value.value_or("auto"), Via::placeholder, strf("{{{}}}", name)};
-    } else if (setting == Setting::batch_size && spec_->hook == Hook::scale && lookup.is_empty()) {
-      const auto in_script = trainer() == nullptr ? std::nullopt : hard_coded_batch(trainer()->source);
-      knobs.found[setting] = {value.value_or(in_script.value_or("")), Via::hook, "the start-up hook"};
+    } else if (setting == Setting::batch_size && spec_->hook == Hook::scale && lookup.is_empty() &&
+               (value || !survey_->inputs.baseline)) {
+      knobs.found[setting] = {value.value_or(""), Via::hook, "the start-up hook"};
     } else if (value && placeholders_.contains(first_value_of(name)) && !reads_variable(name)) {
       knobs.absent[setting] = strf(
           "{{{0}}} stands only inside a path or a name, where it keeps its first value; give it to a flag too", name);
@@ -231,52 +255,57 @@ class Surveyor {
     }
   }
 
+  void note_what_a_run_may_show() {
+    auto& knobs = survey_->knobs;
+    const auto accumulation = survey_->locations.find(Setting::grad_accum);
+    const auto entries = accumulation == survey_->locations.end() ? Entries() : accumulation->second.entries;
+    knobs.is_accumulation_asked_for =
+        knobs.has(Setting::grad_accum) &&
+        (spec_->values.grad_accum() || spec_->knobs.contains(Setting::grad_accum) ||
+         knobs.is(Setting::grad_accum, Via::parameter) ||
+         (std::ranges::any_of(entries, &Entry::is_flag) && !trainer()->script_word));
+    if (const auto batch = survey_->locations.find(Setting::batch_size); batch != survey_->locations.end())
+      knobs.without_accumulation = stage_without_accumulation(batch->second.entries, entries);
+    const auto* own = trainer() == nullptr ? nullptr : trainer()->own;
+    const bool is_native = own != nullptr && own->style == Style::single_dash && !trainer()->is_python;
+    if (spec_->hook == Hook::off || is_native || survey_->inputs.baseline) return;
+    for (const Setting setting : {Setting::batch_size, Setting::grad_accum, Setting::workers}) {
+      const bool is_known = knobs.has(setting) || (setting == Setting::grad_accum && knobs.nominal_batch);
+      if (!is_known && !spec_->knobs.contains(setting)) knobs.at_run_time.insert(setting);
+    }
+  }
+
   void advise_on_batch() {
     const auto* program = trainer();
     if (program == nullptr || survey_->knobs.absent.contains(Setting::batch_size)) return;
     auto& advice = survey_->knobs.absent[Setting::batch_size];
-    if (!program->unread.empty()) {
-      advice = strf("trainctl cannot see the flags in {}; write the batch size and the accumulation out in the command",
-                    program->unread);
-      return;
-    }
     const auto unsettled = std::ranges::find_if(program->entries, [&](const Entry& entry) {
       return entry.is_flag() && format_of(entry.value) && (!entry.literal || program->call.folder.empty());
     });
-    if (unsettled != program->entries.end()) {
+    if (!program->unread.empty()) {
+      advice = strf("trainctl cannot see the flags in {}; write the batch size and the accumulation out in the command",
+                    program->unread);
+    } else if (unsettled != program->entries.end()) {
       advice = strf(
           "only the run can tell which file {} is, since a variable is in its path or its folder's; write "
           "the path out",
           base_name(unsettled->value));
-      return;
-    }
-    advice = advice_from_argparse(*program, Setting::batch_size);
-    if (!advice.empty()) return;
-    if (hard_coded_batch(program->source)) {
-      advice =
-          strf("the batch size is hard-coded in {}; `hook: scale` (--set hook=scale) lets trainctl shrink it there",
-               program->name);
     } else if (program->is_notebook) {
       advice =
           "no batch size was found in the notebook; give it a line such as `BATCH_SIZE = 64`, or name its variable "
           "under `knobs:`";
     } else {
+      const auto& seen = survey_->inputs.baseline;
       advice = strf(
-          "no batch size was found in the command; name its flag or key under `knobs:`, or put {{batch_size}} in "
-          "the command and give the job a `batch_size`{}",
-          program->is_python || program->name.ends_with(".sh")
-              ? "; `hook: scale` reaches one that is hard-coded in a DataLoader or in Keras's fit()"
-              : "");
+          "no batch size was found in the command{}; name its flag or key under `knobs:`, or put {{batch_size}} in "
+          "the command and give the job a `batch_size`",
+          seen ? " or inside " + seen->program : "");
     }
   }
 
   void read_accumulation(const Program& program) {
     auto& knobs = survey_->knobs;
     knobs.splits_evenly = !program.totals.empty() || (program.own != nullptr && program.own->splits_evenly);
-    if (auto advice = advice_from_argparse(program, Setting::grad_accum);
-        !advice.empty() && !knobs.has(Setting::grad_accum)) {
-      knobs.absent.emplace(Setting::grad_accum, std::move(advice));
-    }
     if (program.own == nullptr || !knobs.has(Setting::batch_size)) return;
     if (knobs.has(Setting::grad_accum) && !knobs.is(Setting::grad_accum, Via::env)) return;
     const auto& spelling = program.own->nominal_batch;
@@ -299,7 +328,7 @@ class Surveyor {
         (program.own != nullptr && !program.own->checkpoints.empty() && !placeholders_.contains("checkpoint"));
     const auto needs = program.own == nullptr ? "" : program.own->resume_needs;
     const auto is_run = [&](const Program& other) {
-      return other.name == program.name &&
+      return other.name == program.name && other.script_word.has_value() == program.script_word.has_value() &&
              (needs.empty() || std::ranges::count(other.call.words, needs, &Word::text) > 0);
     };
     const auto runs = std::ranges::count_if(survey_->programs, is_run);
@@ -321,11 +350,40 @@ class Surveyor {
     }
   }
 
+  /// A framework that was seen at work can be resumed with no flag.
+  void read_observed_resumption() {
+    const auto& seen = survey_->inputs.baseline;
+    if (!seen || !spec_->checkpoint.globs.empty() || !spec_->checkpoint.args.empty() ||
+        placeholders_.contains("checkpoint"))
+      return;
+    const auto plan = seen->plan.value_or(ObservedPlan{});
+    if (survey_->checkpoints.empty() && !plan.checkpoints.empty()) {
+      survey_->checkpoints = plan.checkpoints;
+      survey_->checkpoint_marker = plan.checkpoint_marker;
+      survey_->inside.resumes = true;
+    }
+    if ((seen->run > 0 || seen->has_other_trainings) && (survey_->inside.resumes || trainer()->script_word))
+      survey_->no_resume = "the command trains more than once, and a checkpoint does not tell whose it is";
+  }
+
   const Spec* spec_;
   Survey* survey_;
   std::set<std::string> placeholders_;
   std::string rivals_;  ///< The problem to report where several programs have a batch size.
 };
+
+/// Whether the arguments that a process was seen to get tell more than the command's text, or something else.
+bool outranks(const Survey& observed, const Survey& typed, const Observation& seen) {
+  const auto value_of = [](const Survey& survey, Setting setting) {
+    return survey.locations.contains(setting) ? survey.knobs.found.at(setting).value : "";
+  };
+  const auto differs = [&](Setting setting) {
+    return observed.locations.contains(setting) && value_of(observed, setting) != value_of(typed, setting);
+  };
+  const auto is_it = [&](const Program& program) { return is_observed_as(program, seen); };
+  return differs(Setting::batch_size) || (observed.locations.contains(Setting::batch_size) && differs(Setting::grad_accum)) ||
+         (!typed.knobs.has(Setting::batch_size) && std::ranges::none_of(typed.programs, is_it));
+}
 
 }  // namespace
 
@@ -357,14 +415,28 @@ std::set<std::string> placeholders_used(const Spec& spec) {
 
 Survey survey(const Spec& spec, SurveyInputs inputs) {
   Survey result{.inputs = std::move(inputs)};
-  const auto& [table, environment, read, refused, cells] = result.inputs;
+  const auto& [table, environment, read, refused, cells, seen] = result.inputs;
   result.programs = spec.notebook ? std::vector{notebook_program(spec, *spec.notebook, cells, *table)}
-                                  : programs_in(spec, environment, *table, read);
+                                  : programs_in(spec, environment, *table, read, seen ? &*seen : nullptr);
   for (const auto& program : result.programs) {
     const auto count = program.processes();
     result.processes = count == 0 || result.processes == 0 ? 0 : std::max(result.processes, count);
   }
-  Surveyor(spec, result).run();
+  auto program = seen ? program_of(*seen, result.inputs) : std::nullopt;
+  auto observed = program ? result : Survey{};
+  Surveyor typed(spec, result);
+  typed.read_text();
+  if (program && !typed.pinned().contains(Setting::batch_size)) {
+    observed.programs.push_back(std::move(*program));
+    observed.typed_trainer = result.trainer;
+    Surveyor inner(spec, observed);
+    inner.read_text();
+    if (seen && outranks(observed, result, *seen)) {
+      inner.finish();
+      return observed;
+    }
+  }
+  typed.finish();
   return result;
 }
 

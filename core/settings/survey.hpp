@@ -19,9 +19,18 @@ struct SurveyInputs {
   FileReader read;
   std::set<std::string> refused;  ///< Keys that trainctl added, and the program did not take.
   Cells cells;                    ///< Of the job's notebook.
+  std::optional<Observation> baseline;  ///< What the job was seen to do with its first settings.
 };
 
 using Locations = std::map<Setting, Location>;
+
+/// What the start-up hook can change in the process that was observed.
+struct Inside {
+  std::map<Setting, std::vector<std::string>> keys;  ///< The names under which the program holds each setting.
+  std::vector<std::string> evaluation_keys;
+  bool is_batch_pinned = false;  ///< The job says where its batch size is, so no other is touched.
+  bool resumes = false;          ///< It is the hook that hands a checkpoint to the framework.
+};
 
 struct Survey {
   Knobs knobs;
@@ -36,7 +45,9 @@ struct Survey {
   SurveyInputs inputs;
   std::vector<Program> programs;
   std::optional<std::size_t> trainer;  ///< The program that `locations` belong to, and that added flags go to.
+  std::optional<std::size_t> typed_trainer;  ///< The same, unless the trainer was only observed: then what starts it.
   Locations locations;
+  Inside inside;
   std::map<std::size_t, Locations>
       twins;  ///< The trainer's other calls, which have the same values and change with it.
 

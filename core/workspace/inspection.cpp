@@ -20,13 +20,16 @@ std::optional<settings::File> read_small_file(const std::string& path) {
 
 }  // namespace
 
+std::shared_ptr<const settings::KnobTable> knob_table(const std::string& user_table) {
+  if (os::exists(user_table)) return std::make_shared<const settings::KnobTable>(settings::load_knobs(user_table));
+  return {std::shared_ptr<void>(), &settings::built_in_knobs()};
+}
+
 settings::Survey inspect(const Spec& spec, const Submitter& submitter, const std::string& user_table,
-                         std::set<std::string> refused) {
-  static const auto built_in = std::make_shared<const settings::KnobTable>(settings::built_in_knobs());
-  const auto table =
-      os::exists(user_table) ? std::make_shared<const settings::KnobTable>(settings::load_knobs(user_table)) : built_in;
+                         std::set<std::string> refused, std::optional<Observation> baseline) {
+  const auto table = knob_table(user_table);
   auto survey = settings::survey(spec, {table, base_environment(spec, submitter), read_small_file, std::move(refused),
-                                        spec.notebook ? cells_of(spec) : settings::Cells()});
+                                        spec.notebook ? cells_of(spec) : settings::Cells(), std::move(baseline)});
   if (!table->problems.empty()) survey.doubts.push_back({"broken_knob", join(table->problems, "; ")});
   return survey;
 }

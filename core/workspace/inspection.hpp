@@ -10,6 +10,9 @@ namespace trainctl::workspace {
 /// Finds the job's knobs in its command and its files as they are now, by the built-in table and the files in the
 /// folder `user_table`. `refused` are the keys that the program is known not to take. May block on a slow disk.
 settings::Survey inspect(const Spec& spec, const Submitter& submitter, const std::string& user_table,
-                         std::set<std::string> refused = {});
+                         std::set<std::string> refused = {}, std::optional<Observation> baseline = {});
+
+/// The built-in table, after the files in the folder `user_table`.
+std::shared_ptr<const settings::KnobTable> knob_table(const std::string& user_table);
 
 }  // namespace trainctl::workspace

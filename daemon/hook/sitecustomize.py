@@ -1,7 +1,7 @@
 """The entry of trainctl's start-up hook, which is the package beside this file.
 
-Python imports this file at start because the file's folder leads PYTHONPATH. The daemon arranges that only for attempts
-that need the hook, and lists the hook's tasks in TRAINCTL_HOOK.
+Python imports this file at start because the file's folder leads PYTHONPATH. The daemon arranges that, and lists the
+hook's tasks in TRAINCTL_HOOK.
 """
 
 import os

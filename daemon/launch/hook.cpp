@@ -1,7 +1,6 @@
 #include "launch/hook.hpp"
 
 #include <algorithm>
-#include <tuple>
 
 #include "base/text.hpp"
 #include "os/file.hpp"
@@ -34,6 +33,8 @@ std::vector<std::string> hook_tasks(const Spec& spec, const settings::Survey& su
   const auto& settings = plan.settings;
   std::vector<std::string> tasks;
   if (spec.hook == Hook::off) return tasks;
+  tasks.emplace_back("observe");
+  if (plan.record != nullptr && std::ranges::any_of(plan.record->attempts, &Attempt::has_trained)) tasks.emplace_back("rereads");
   const bool hides = workspace::hides_gpus(spec, plan);
   const auto chooses_cards = [](const settings::Program& program) {
     return contains(program.source, "_VISIBLE_DEVICES") || (program.own != nullptr && program.own->numbered_devices);
@@ -49,33 +50,9 @@ std::vector<std::string> hook_tasks(const Spec& spec, const settings::Survey& su
     if (const auto task = remedies::unit_of(remedy).hook_task; !task.empty()) tasks.emplace_back(task);
   }
   if (spec.retry.stall_timeout) tasks.emplace_back("stacks");
-  if (survey.knobs.is(Setting::batch_size, Via::hook)) tasks.emplace_back("scale");
+  if (spec.hook == Hook::scale) tasks.emplace_back("scale");
   if (settings.checkpoint && !survey.checkpoints.empty()) tasks.emplace_back("resume");
   return tasks;
-}
-
-void complete_hook_knobs(const Spec& spec, const Settings& first, Knobs& knobs) {
-  if (!knobs.is(Setting::batch_size, Via::hook)) return;
-  if (!first.values.batch_size()) {
-    knobs.found.erase(Setting::batch_size);
-    knobs.absent[Setting::batch_size] = "the start-up hook met no DataLoader and no Keras fit() in it";
-  } else if (first.values.grad_accum() && !spec.knobs.contains(Setting::grad_accum) &&
-             (!knobs.has(Setting::grad_accum) || knobs.is(Setting::grad_accum, Via::env))) {
-    knobs.found[Setting::grad_accum] = {first.values.text(Setting::grad_accum).value_or(""), Via::hook,
-                                        "the start-up hook"};
-  }
-}
-
-SettingValues read_hook_notes(const std::string& path) {
-  std::tuple<bool, std::optional<std::int64_t>, std::optional<std::int64_t>> best;
-  for (const auto& line : split(os::try_read_plain_file(path, mib).value_or(""), '\n')) {
-    const auto words = split(line, ' ');
-    if (words.size() != 3 || parse_integer(words[1]) < 1) continue;
-    const auto accumulation = parse_integer(words[2]);
-    best =
-        std::max(best, {words[0] == "train", parse_integer(words[1]), accumulation > 0 ? accumulation : std::nullopt});
-  }
-  return {{Setting::batch_size, std::get<1>(best)}, {Setting::grad_accum, std::get<2>(best)}};
 }
 
 }  // namespace trainctl::launch

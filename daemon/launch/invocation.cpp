@@ -7,6 +7,7 @@
 #include "launch/checkpoints.hpp"
 #include "launch/devices.hpp"
 #include "launch/hook.hpp"
+#include "launch/hook_change.hpp"
 #include "launch/hook_reach.hpp"
 #include "launch/notebook_runner.hpp"
 #include "os/file.hpp"
@@ -31,13 +32,14 @@ settings::Requested requested_for(const Spec& spec, const settings::Survey& surv
     if (knobs.has(setting) && !knobs.is(setting, Via::env) && (insists || text != plan.first.values.text(setting)))
       requested.values.set(setting, text);
   }
+  if (settings.divides_batch) requested.values.set(Setting::batch_size, std::optional<std::string>());
   if (settings.cpu_mode || spec.values.device().value_or("auto") != "auto")
     requested.values.set(Setting::device, workspace::device_for(spec, {}, plan));
   if (!plan.cards.empty() && plan.vendor != "apple" && settings::devices_in_command(survey).empty())
     requested.cards = std::ssize(plan.cards);
   const auto location = survey.locations.find(Setting::batch_size);
   const auto in_job = location == survey.locations.end() ? std::nullopt : parse_integer(location->second.value);
-  if (requested.values.batch_size() && requested.values.batch_size() < std::max(in_job, plan.first.values.batch_size()))
+  if (!settings.spares_evaluation && requested.values.batch_size() && requested.values.batch_size() < std::max(in_job, plan.first.values.batch_size()))
     requested.eval_limit = requested.values.batch_size();
   return requested;
 }
@@ -60,14 +62,14 @@ void apply_remedies(const Settings& settings, Environment& environment) {
   }
 }
 
-void instruct_hook(const std::vector<std::string>& tasks, const workspace::AttemptPlan& plan,
-                   const settings::Requested& requested, const Knobs& knobs, Environment& environment) {
+void instruct_hook(const std::vector<std::string>& tasks, const workspace::AttemptPlan& plan, Environment& environment) {
   environment["TRAINCTL_HOOK"] = join(tasks, ",");
-  if (!knobs.is(Setting::batch_size, Via::hook)) return;
-  environment["TRAINCTL_HOOK_NOTES"] = attempt::Folder{plan.attempt_folder}.hook_notes();
-  if (const auto size = requested.values.text(Setting::batch_size)) environment["TRAINCTL_HOOK_BATCH"] = *size;
-  if (const auto steps = requested.values.text(Setting::grad_accum); steps && knobs.is(Setting::grad_accum, Via::hook))
-    environment["TRAINCTL_HOOK_ACCUM"] = *steps;
+  if (plan.attempt_folder.empty()) return;
+  environment["TRAINCTL_HOOK_RECORDS"] = attempt::Folder{plan.attempt_folder}.observed();
+  if (std::ranges::count(tasks, "rereads") > 0) {
+    const std::chrono::duration<double> since = plan.record->attempts.front().started.time_since_epoch();
+    environment["TRAINCTL_HOOK_SINCE"] = strf("{}", since.count());
+  }
 }
 
 /// A config file that holds a knob is watched while it is unchanged too, to learn whether the hook could change it.
@@ -98,7 +100,7 @@ std::vector<WatchedFile> files_to_watch(const Spec& spec, const settings::Survey
 /// A job that was submitted by another job must not see the submitting job's settings.
 Environment without_our_variables(Environment environment) {
   for (const Setting setting : all_settings) environment.erase(settings::variable_for(name_of(setting)));
-  for (const char* name : {"checkpoint", "hook", "hook_notes", "hook_batch", "hook_accum", "hook_cards", "hook_files",
+  for (const char* name : {"checkpoint", "hook", "hook_records", "hook_parent", "hook_since", "hook_cards", "hook_files",
                            "gpu_memory", "gpu_fraction"})
     environment.erase(settings::variable_for(name));
   return environment;
@@ -151,7 +153,7 @@ Invocation compose(const Spec& spec, const Submitter& submitter, const settings:
   set_device_variables(spec, survey, plan, environment);
 
   const auto requested = requested_for(spec, survey, plan);
-  auto [filled, changed, added, notebook] = settings::rewrite(
+  auto [filled, changed, added, notebook, observed_edits] = settings::rewrite(
       spec, survey, requested, values, [&](const settings::Program& program, const settings::Document& document) {
         return place_for_copy(spec, survey, plan, program, document);
       });
@@ -161,6 +163,8 @@ Invocation compose(const Spec& spec, const Submitter& submitter, const settings:
       filled.command = settings::without_value_for(name, std::move(filled.command));
   }
   auto tasks = hook_tasks(spec, survey, plan);
+  auto change = hook_change(spec, survey, plan, observed_edits);
+  if (!change.empty()) tasks.emplace_back("change");
   if (std::ranges::any_of(files, &WatchedFile::needs_hook)) {
     tasks.emplace_back("files");
     environment["TRAINCTL_HOOK_FILES"] = watched_folder(plan.attempt_folder);
@@ -169,7 +173,7 @@ Invocation compose(const Spec& spec, const Submitter& submitter, const settings:
     const auto folder = install_hook(plan.hook_root);
     environment["PYTHONPATH"] = join_paths(folder, environment["PYTHONPATH"]);
     settings::lead_search_path("PYTHONPATH", folder, filled);
-    instruct_hook(tasks, plan, requested, survey.knobs, environment);
+    instruct_hook(tasks, plan, environment);
   }
   for (auto& [name, value] : filled.variables) environment[name] = std::move(value);
   if (spec.notebook) filled.command = prepare_notebook(spec, notebook, plan, environment);
@@ -184,7 +188,14 @@ Invocation compose(const Spec& spec, const Submitter& submitter, const settings:
                                .checkpoints = plan.checkpoint_globs,
                                .dumps_stacks = std::ranges::count(tasks, "stacks") > 0};
   if (spec.retry.stall_timeout) launch.stall_ms = spec.retry.stall_timeout->count();
-  return {std::move(launch), std::move(files), std::move(added)};
+  // Output that goes to a file of the job's own breaks a silence too.
+  for (const auto& link : attempt::Folder{plan.attempt_folder}.redirections()) {
+    if (!tasks.empty()) launch.checkpoints.push_back(escape_glob(link));
+  }
+  const bool changes_inside = !observed_edits.empty() || std::ranges::any_of(requested.values, [&](const auto& value) {
+    return survey.knobs.is(value.first, Via::hook) && spec.hook != Hook::scale;
+  });
+  return {std::move(launch), std::move(files), std::move(added), std::move(change), changes_inside};
 }
 
 std::vector<Expected> expected_files(const Spec& spec, const Submitter& submitter, const workspace::AttemptPlan& plan) {

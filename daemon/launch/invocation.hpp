@@ -15,6 +15,8 @@ struct Invocation {
   attempt::LaunchRecord launch;    ///< With the fields that follow from the job itself.
   std::vector<WatchedFile> files;  ///< For stage_files.
   std::vector<std::string> added;  ///< The flags and keys that trainctl added to the job's own.
+  std::string change;              ///< For attempt::Folder::change; empty if the hook has none to make.
+  bool changes_inside = false;     ///< A setting reaches the program only through the hook.
 };
 
 /// For a notebook, this also writes its runner into the attempt's folder.

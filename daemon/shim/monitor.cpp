@@ -145,6 +145,10 @@ void Monitor::read_requests() {
   for (const char request : take_requests()) {
     if (request == attempt::lost_request) {
       end(ended_by::lost, Phase::killing);
+    } else if (request == attempt::check_request) {
+      // The hook's process ends itself at once, and may be the job's first.
+      if (record_.ended_by == ended_by::job) record_.ended_by = ended_by::check;
+      end(ended_by::check, Phase::killing);
     } else if (request == attempt::stop_request || request == attempt::kill_request) {
       end(ended_by::cancel, request == attempt::kill_request ? Phase::killing : Phase::stopping);
     } else if (request == attempt::stall_request && phase_ == Phase::running) {

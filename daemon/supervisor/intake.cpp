@@ -143,6 +143,7 @@ void Intake::retry(JobId old, const std::optional<Json>& document, Start start, 
   Job model{.retry_of = old, .sweep = before.sweep};
   const auto change = change_of_training(jobfile::spec_from_json(old_spec, {}), spec);
   if (start == Start::checkpoint || (start == Start::as_fits && !change)) model.inherited = writes_of(before);
+  if (!model.inherited.empty() && !change) model.first.baseline = before.first.baseline;
   std::vector<Warning> notes;
   if (start == Start::as_fits && change && !writes_of(before).empty()) {
     notes.push_back({"starts_over",
@@ -151,7 +152,7 @@ void Intake::retry(JobId old, const std::optional<Json>& document, Start start, 
                           old, *change)});
   } else if (start == Start::checkpoint && model.inherited.empty()) {
     notes.push_back({"starts_over",
-                     strf("trainctl knows of no checkpoint of job {}, so its retry starts from the beginning", old)});
+                     strf("trainctl knows of no checkpoint of job {}, so its retry is given none", old)});
   }
   if (before.sweep_size > 0 && spec.name == before.name) {
     model.sweep_first = sweep_of(before).first;

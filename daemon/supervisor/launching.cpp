@@ -10,6 +10,7 @@
 #include "launch/hook.hpp"
 #include "launch/identity.hpp"
 #include "launch/invocation.hpp"
+#include "os/file.hpp"
 #include "os/system.hpp"
 #include "remedies/resumption.hpp"
 #include "settings/gpu_need.hpp"
@@ -49,11 +50,16 @@ Preparation prepare_attempt(const os::Paths& paths, const DaemonFacts& daemon_fa
   const auto& attempt = job.attempts.back();
   const attempt::Folder folder{handle_of(paths, job.id, attempt).folder};
   launch::withdraw_files(folder.path);  // Those of an earlier preparation of this attempt.
-  auto survey = workspace::inspect(spec, submitter, paths.knobs(), remedies::refused_keys(job.attempts));
+  auto survey = workspace::inspect(spec, submitter, paths.knobs(), remedies::refused_keys(job.attempts), job.first.baseline);
   const auto& [settings, inventory, default_device, lessons, running] = daemon_facts;
   auto cards = inventory.with_ids(attempt.settings.gpus);
   const auto machine = launch::machine_key(cards, inventory.driver);
-  const auto identity = lessons.empty() && attempt.number == 1 && !job.fresh ? "" : launch::identity_of(spec, survey);
+  // Of the job's text alone, as the next job like it will have it before it has run.
+  std::string identity;
+  if (!lessons.empty() || attempt.number > 1 || job.fresh) {
+    identity = job.first.baseline ? launch::identity_of(spec, workspace::inspect(spec, submitter, paths.knobs()))
+                                  : launch::identity_of(spec, survey);
+  }
   for (const auto& lesson : lessons) {
     if (lesson.identity == identity && lesson.machine == machine) return {lesson};
   }
@@ -69,9 +75,9 @@ Preparation prepare_attempt(const os::Paths& paths, const DaemonFacts& daemon_fa
                               .job_folder = folder_of(paths, job.id),
                               .attempt_folder = folder.path,
                               .record = &job};
-  plan.settings = is_as_submitted ? plan.first : attempt.settings;
+  plan.first.baseline = job.first.baseline;
+  plan.settings = is_as_submitted ? for_attempt(plan.first) : attempt.settings;
   plan.settings.gpus = attempt.settings.gpus;
-  if (plan.first.values.batch_size()) launch::complete_hook_knobs(spec, plan.first, survey.knobs);
 
   const auto& globs = plan.checkpoint_globs = workspace::checkpoint_globs(spec, submitter, survey, plan);
   if (!globs.empty()) {
@@ -87,6 +93,10 @@ Preparation prepare_attempt(const os::Paths& paths, const DaemonFacts& daemon_fa
 
   auto invocation = launch::compose(spec, submitter, survey, plan);
   launch::stage_files(folder.path, invocation.files, running);
+  if (!invocation.change.empty()) {
+    os::make_folders(folder.path);
+    os::replace_file(folder.change(), invocation.change);
+  }
 
   executors::Launch launch{std::move(invocation.launch), spec, attempt.settings.cpu_mode,
                            spec.nodes > 1 && settings::spreads_itself(survey)};
@@ -101,6 +111,7 @@ Preparation prepare_attempt(const os::Paths& paths, const DaemonFacts& daemon_fa
   }
   const bool lost_processes = plan.settings.under(Remedy::cpu_mode) &&
                               std::ranges::any_of(survey.programs, &settings::Program::loses_processes_on_cpu);
+  const bool was_split = is_split(plan.first, plan.settings);
   const bool checks_code = !job.code.empty() && std::ranges::count(job.altered, "code") == 0;
   return {.setup = {.first = std::move(plan.first),
                     .settings = std::move(plan.settings),
@@ -109,6 +120,8 @@ Preparation prepare_attempt(const os::Paths& paths, const DaemonFacts& daemon_fa
                     .earlier_failure = plan.checkpoint.value_or(Checkpoint{}).failure,
                     .code_changed = checks_code && workspace::fingerprint_code(spec, submitter.environment) != job.code,
                     .lost_processes = lost_processes,
+                    .changes_inside = invocation.changes_inside,
+                    .without_accumulation = was_split ? survey.knobs.without_accumulation : "",
                     .identity = identity,
                     .machine = machine,
                     .notebook_output = plan.notebook_output,

@@ -2,6 +2,7 @@
 
 #include "launch/identity.hpp"
 #include "remedies/planner.hpp"
+#include "remedies/setbacks.hpp"
 
 namespace trainctl::supervisor {
 
@@ -11,7 +12,7 @@ void learn_from(const Job& job, store::Store& store) {
   if (const auto settings = remedies::lesson_of(job); settings && !job.identity.empty()) {
     for (const auto& machine : job.machines)
       store.learn(command, {job.id, job.identity, machine, job.first, *settings});
-  } else if (job.fresh && job.attempts.size() == 1) {
+  } else if ((job.fresh && job.attempts.size() == 1) || remedies::fatal_finding(job.attempts.front()) != nullptr) {
     for (const auto& machine : job.machines) store.unlearn(command, job.identity, machine);
   }
 }

@@ -10,15 +10,18 @@
 #include "diagnose/verdicts.hpp"
 #include "launch/checkpoints.hpp"
 #include "launch/executed_copy.hpp"
-#include "launch/hook.hpp"
 #include "launch/invocation.hpp"
 #include "launch/job_folder.hpp"
 #include "launch/library_search.hpp"
+#include "launch/observed.hpp"
 #include "launch/outputs.hpp"
 #include "launch/ownership.hpp"
 #include "os/glob.hpp"
 #include "os/system.hpp"
 #include "remedies/resumption.hpp"
+#include "remedies/setbacks.hpp"
+#include "settings/observed.hpp"
+#include "supervisor/failure.hpp"
 #include "supervisor/launching.hpp"
 #include "workspace/inspection.hpp"
 
@@ -60,14 +63,26 @@ class Examiner {
       return std::ranges::any_of(
           job_.attempts, [&](const Attempt& earlier) { return std::ranges::count(earlier.configs.opened, path) > 0; });
     });
+    auto& last = job_.attempts.back();
+    auto observed = launch::read_observed(folder_.path, spec_->workdir, last.exit.value_or(Exit{}).succeeded());
+    if (observed.process) settings::settle_values(*observed.process, *workspace::knob_table(paths_->knobs()));
+    last.observed = result_.observed = observed.process;
+    diagnose(observed);
+    last.diagnosis = result_.diagnosis;  // It may name a flag that the survey must leave out.
+
+    const auto cause = result_.diagnosis.cause;
+    std::optional<settings::Survey> survey;
+    if (cause != Cause::none && (cause != Cause::cancelled || last.observed)) survey = survey_again();
+    if (survey && add_observed_checkpoints(*survey)) {
+      notes.saves.stamps.merge(observed.saves.stamps);
+      notes.saves.names.merge(observed.saves.names);
+    }
+    // Nothing resumes from what an attempt wrote whose change is taken back.
+    if (cause == Cause::mismatch) last.writes.globs.clear();
     result_.writes = span_of_writes();
     std::ranges::move(launch::foreign_checkpoints(result_.writes, neighbours, notes.saves),
                       std::back_inserter(result_.writes.shared));
-    result_.seen = launch::read_hook_notes(folder_.hook_notes());
-    diagnose();
-    if (result_.diagnosis.cause != Cause::none && result_.diagnosis.cause != Cause::cancelled) {
-      result_.decision = remedies::plan(facts());
-    }
+    if (survey && cause != Cause::cancelled) result_.decision = remedies::plan(facts(std::move(*survey)));
     return std::move(result_);
   }
 
@@ -104,10 +119,11 @@ class Examiner {
     return writes;
   }
 
-  void diagnose() {
-    const auto exit = job_.attempts.back().exit.value_or(Exit{});
-    auto output = end_of_log(folder_.log(),
-                             exit.succeeded() || exit.by == EndedBy::cancel ? diagnose::last_words : diagnose::window);
+  void diagnose(const launch::Observed& observed) {
+    const auto& last = job_.attempts.back();
+    const auto exit = last.exit.value_or(Exit{});
+    const bool is_sound = (exit.succeeded() && !observed.failure) || exit.by == EndedBy::cancel;
+    auto output = end_of_log(folder_.log(), is_sound ? diagnose::last_words : diagnose::window);
     // What follows is stacks, and the noise of being stopped.
     if (exit.by == EndedBy::stall) output.resize(std::min(output.rfind(attempt::stall_notice), output.size()));
     const diagnose::DiagnosisContext context{
@@ -116,12 +132,17 @@ class Examiner {
         .gpu_memory = spec_->gpu_memory,
         .executor = spec_->executor,
         .cards = cards_->own};
-    result_.diagnosis = diagnose::diagnose(output, exit, context);
+    const auto* finding = exit.by == EndedBy::cancel ? nullptr : remedies::fatal_finding(last);
+    result_.diagnosis = finding != nullptr ? diagnose::verdict_of_check(finding->words)
+                                           : find_cause(folder_.path, output, exit, observed, context);
+    if (last.observed && last.observed->updates > 0) result_.diagnosis.trained = true;
     if (const auto& problems = context.user_rules.problems; !problems.empty())
       warn("broken_rule", join(problems, "; "));
     if (result_.diagnosis.cause != Cause::none) return;
     if (const auto line = diagnose::find_fatal_line(output, context)) {
       warn("looks_failed", "it exited with 0, but printed: " + *line);
+    } else if (!observed.survived.empty()) {
+      warn("looks_failed", "it exited with 0, but " + observed.survived);
     }
     if (const auto missing = missing_output()) result_.diagnosis = diagnose::verdict_of_missing_output(*missing);
   }
@@ -142,14 +163,69 @@ class Examiner {
         {start_of(job_.attempts.front()), start_of(last), last.settings.checkpoint.has_value()});
   }
 
-  /// Also adds to the findings what only a failure needs to know.
-  remedies::RetryFacts facts() {
+  /// What the job is to be held against from now on. It is renewed only while the job still has its first settings.
+  [[nodiscard]] std::optional<Observation> next_baseline() const {
+    const auto& last = job_.attempts.back();
+    auto baseline = job_.first.baseline;
+    const auto is_unchanged = [&](Setting setting) {
+      return last.settings.values.text(setting) == job_.first.values.text(setting);
+    };
+    if (job_.learned_from && !remedies::last_sound_attempt(job_.attempts)) return std::nullopt;
+    if (!last.observed) return baseline;
+    const bool is_as_at_first =
+        std::ranges::all_of(std::array{Setting::batch_size, Setting::grad_accum, Setting::workers}, is_unchanged);
+    const bool is_same = baseline && baseline->start.script == last.observed->start.script;
+    if (is_as_at_first && (!baseline || last.number == 1 || (!baseline->loader && !baseline->plan))) {
+      auto renewed = *last.observed;
+      // This attempt's arguments have trainctl's own changes in them.
+      if (is_same) renewed.start.arguments = baseline->start.arguments;
+      if (renewed.was_resumed || last.settings.checkpoint) renewed.rates.clear();
+      return renewed;
+    }
+    if (is_same && (last.observed->has_other_trainings || last.observed->run != baseline->run))
+      baseline->has_other_trainings = true;
+    return baseline;
+  }
+
+  /// Surveys the job with what this attempt has shown, and corrects its first settings by that.
+  settings::Survey survey_again() {
+    auto baseline = next_baseline();
+    auto survey = workspace::inspect(*spec_, *submitter_, paths_->knobs(), remedies::refused_keys(job_.attempts), baseline);
+    auto first = job_.first;
+    const auto found = first_settings(*spec_, survey.knobs).values;
+    const auto& old = first.baseline;
+    const bool is_renewed = old.has_value() != baseline.has_value() || (old && old->start != baseline->start) ||
+                            (old && old->loader != baseline->loader) || (old && old->plan != baseline->plan);
+    if (is_renewed) {
+      first.values = found;
+    } else {
+      first.values.fill_in(found);
+    }
+    first.baseline = std::move(baseline);
+    result_.first = std::move(first);
+    return survey;
+  }
+
+  /// Where the attempt wrote checkpoints that only its run has shown. Returns whether there is any such place.
+  bool add_observed_checkpoints(const settings::Survey& survey) {
     auto& last = job_.attempts.back();
-    last.diagnosis = result_.diagnosis;  // It may name a flag that the survey must leave out.
-    auto survey = workspace::inspect(*spec_, *submitter_, paths_->knobs(), remedies::refused_keys(job_.attempts));
-    result_.seen.fill_in(first_settings(*spec_, survey.knobs).values);
+    if (!spec_->checkpoint.globs.empty() || !survey.inputs.baseline) return false;
+    auto globs = workspace::checkpoint_globs(*spec_, *submitter_, survey, {});
+    // Lightning makes a new folder for each run.
+    if (!globs.empty() && survey.inside.resumes && last.observed && last.observed->plan)
+      globs = last.observed->plan->checkpoints;
+    const auto known = last.writes.globs.size();
+    for (const auto& glob : globs) {
+      if (std::ranges::count(last.writes.globs, glob) == 0) last.writes.globs.push_back(glob);
+    }
+    return last.writes.globs.size() > known;
+  }
+
+  /// Also adds to the findings what only a failure needs to know.
+  remedies::RetryFacts facts(settings::Survey survey) {
+    auto& last = job_.attempts.back();
+    const bool may_have_written = !last.writes.globs.empty() || result_.diagnosis.cause == Cause::mismatch;
     note_post_mortem(job_, result_);
-    launch::complete_hook_knobs(*spec_, job_.first, survey.knobs);
 
     auto checkpoints = launch::find_checkpoints(writes_of(job_), survey.checkpoint_marker);
     result_.checkpointed = !checkpoints.complete.empty() && checkpoints.complete[0].written >= result_.writes.from &&
@@ -160,7 +236,7 @@ class Examiner {
                                      "it; give each run a folder of its own",
                                      checkpoints.shared));
     }
-    if (!survey.no_resume.empty() || last.writes.globs.empty() ||
+    if (!survey.no_resume.empty() || !may_have_written ||
         (spec_->checkpoint.globs.empty() && survey.checkpoints.empty())) {
       checkpoints = {};
     }

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "remedies/fidelity.hpp"
 #include "remedies/remedies.hpp"
+#include "remedies/setbacks.hpp"
 
 namespace trainctl::supervisor {
 namespace {
@@ -33,7 +35,9 @@ std::string context(const Job& job) {
     return strf(" {}, as learned from job {}", join(changes, " and "), job.learned_from.value_or(0));
   std::vector<std::string> labels;
   for (std::size_t i = 0; i + 1 < job.attempts.size(); ++i) {
-    const auto label = job.attempts[i].diagnosis.value_or(Diagnosis{}).label;
+    const auto label = remedies::backfired(job.attempts, i) == Remedy::smaller_batch
+                           ? "a change that was taken back"
+                           : job.attempts[i].diagnosis.value_or(Diagnosis{}).label;
     if (std::ranges::count(labels, label) == 0) labels.push_back(label);
   }
   return strf("{}{} after {}", changes.empty() ? "" : " ", join(changes, " and "), join(labels, " and "));
@@ -73,7 +77,10 @@ void describe_job(Job& job, const Spec& spec) {
   job.workdir = spec.workdir;
   job.command = display(spec.command);
   job.priority = spec.priority;
-  job.first = job.next = first_settings(spec);
+  job.next = first_settings(spec);
+  auto baseline = std::move(job.first.baseline);  // A retry has that of the job whose checkpoints it may use.
+  job.first = job.next;
+  job.first.baseline = std::move(baseline);
   enqueue(job);
 }
 
@@ -96,6 +103,11 @@ void begin_attempt(Job& job, const std::vector<Gpu>& cards, std::string token, s
 
   unwarn(job, "effective_batch");
   unwarn(job, "precision");
+  unwarn(job, "split");
+  if (std::ranges::count(job.altered, "split") > 0) {
+    warn(job, "split", strf("{} takes its statistics from batches of {}, not {}", job.first.baseline.value_or(Observation{}).coupling,
+                            job.next.values.batch_size().value_or(1), job.first.values.batch_size().value_or(1)));
+  }
   const auto precision = job.next.values.precision().value_or(Precision::fp32);
   if (const auto first = job.first.values.precision(); first && precision != first)
     warn(job, "precision",
@@ -121,12 +133,15 @@ void set_up(Job& job, const Setup& setup) {
       job.machines.empty() || (!attempt.settings.gpus.empty() && std::ranges::count(job.machines, setup.machine) == 0);
   if (is_new_machine) job.machines.push_back(setup.machine);
   attempt.added = setup.added;
+  attempt.changed_inside = setup.changes_inside;
   attempt.earlier_failure = setup.earlier_failure;
   attempt.writes.globs = setup.checkpoint_globs;
   for (const auto& warning : setup.warnings) warn(job, warning.code, warning.text);
   if (setup.lost_processes)
     alter(job, "effective_batch",
           "on the CPU it has one process, not one for each GPU, and so a smaller effective batch");
+  if (!setup.without_accumulation.empty())
+    alter(job, "effective_batch", strf("{} became smaller too, with no accumulation beside it", setup.without_accumulation));
   if (setup.code_changed)
     alter(job, "code", strf("its script or git commit changed between submission and attempt {}", job.attempts.size()));
 }
@@ -190,8 +205,15 @@ void record_exit(Job& job, const executors::Outcome& outcome) {
 void note_post_mortem(Job& job, const PostMortem& post_mortem) {
   auto& attempt = job.attempts.back();
   attempt.diagnosis = post_mortem.diagnosis;
-  job.first.values.fill_in(post_mortem.seen);
-  attempt.settings.values.fill_in(post_mortem.seen);
+  attempt.observed = post_mortem.observed;
+  if (attempt.observed) attempt.observed->start = {.script = attempt.observed->start.script};
+  if (const auto& first = post_mortem.first) {
+    for (const Setting setting : all_settings) {
+      if (attempt.settings.values.text(setting) == job.first.values.text(setting))
+        attempt.settings.values.set(setting, first->values.text(setting));
+    }
+    job.first = *first;
+  }
   attempt.configs = post_mortem.configs;
   attempt.cleaned_neighbours.clear();
   attempt.writes = post_mortem.writes;
@@ -214,6 +236,12 @@ void conclude_attempt(Job& job, const PostMortem& post_mortem, Time now) {
                  "file's own values; with `hook: false` it gets a copy of the file instead",
                  missed[0]));
     }
+    for (const auto& [what, words] : remedies::found_alterations(job)) {
+      if (std::ranges::count(job.altered, what) == 0) alter(job, what, words);
+    }
+    auto [fidelity, receipt] = remedies::assess(job);
+    job.fidelity = fidelity;
+    if (fidelity != Fidelity::exact || job.attempts.size() > 1 || job.learned_from) job.receipt = std::move(receipt);
     end(job, State::succeeded, Cause::none, "finished" + context(job), ended);
     return;
   }
@@ -243,6 +271,7 @@ void conclude_attempt(Job& job, const PostMortem& post_mortem, Time now) {
   if (!lacked_room) job.crowds_from.reset();
   if (decision.patience) job.crowds_from = now + *decision.patience;
   job.next = decision.next;
+  if (decision.drops_lesson) job.learned_from.reset();
   if (decision.delay > Millis(0)) job.not_before = now + decision.delay;
 }
 

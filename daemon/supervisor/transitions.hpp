@@ -19,6 +19,8 @@ struct Setup {
   std::string earlier_failure;
   bool code_changed = false;
   bool lost_processes = false;  ///< Its launcher starts one, where it had started one for each GPU.
+  bool changes_inside = false;
+  std::string without_accumulation;  ///< A batch size that its split changes, and makes up for nowhere.
   std::string identity;
   std::string machine;
   std::string notebook_output;
@@ -30,7 +32,8 @@ struct PostMortem {
   Diagnosis diagnosis;
   std::optional<remedies::Decision> decision;  ///< For a failure.
   std::vector<Warning> warnings;
-  SettingValues seen;  ///< Values that the job turned out to have.
+  std::optional<Observation> observed;
+  std::optional<Settings> first;  ///< The job's first settings, where the attempt has shown more of them.
   Writes writes;
   ConfigUse configs;
   bool checkpointed = false;

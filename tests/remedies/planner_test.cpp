@@ -268,7 +268,7 @@ TEST_CASE("whatever the failures, the planner keeps its promises") {
     const auto& history = job.facts.history;
     do {
       job.fail(any_failure());
-      const auto& [remedy, next, delay, text, skipped, failure, patience] = job.last;
+      const auto& [remedy, next, delay, text, skipped, failure, patience, drops_lesson] = job.last;
       seen.insert(remedy);
       INFO("round " << round << ", after " << name_of(failure.cause) << ": " << text);
       REQUIRE(history.size() < 70);

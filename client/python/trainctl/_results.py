@@ -91,6 +91,8 @@ class Job(Record):
     sweep: dict[str, str]
     output: str | None
     altered: list[str]
+    fidelity: str | None
+    receipt: Record | None
     learned_from: int | None
     retry_of: int | None
     warnings: list[JobWarning]

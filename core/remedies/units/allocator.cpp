@@ -80,6 +80,8 @@ Unit allocator_unit() {
   return {.causes = Turns{{20, {Cause::gpu_reservation, Cause::gpu_oom}}, {50, {Cause::gpu_busy}}},
           .change = Change::for_gpu,
           .alters = "",
+          .assumes = "",
+          .devices = " cuda mps ",
           .purpose = "when GPU memory is fragmented, or capped low",
           .obstacle = needs_gpu,
           .propose = propose_allocator,

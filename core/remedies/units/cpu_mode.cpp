@@ -23,7 +23,7 @@ Proposal propose_cpu_mode(const RetryFacts& facts, const Diagnosis& failure, Set
     text += ", in fp32";
   }
   next.cpu_mode = true;
-  next.memory_growth = false;
+  next.memory_growth = next.divides_batch = next.spares_evaluation = false;
   next.values.set(Setting::batch_size, first.values.batch_size());
   next.values.set(Setting::grad_accum, first.values.grad_accum());
   next.variables.clear();
@@ -52,6 +52,8 @@ Unit cpu_mode_unit() {
                             Cause::gpu_unavailable, Cause::gpu_unsupported, Cause::precision_unsupported}}},
           .change = Change::for_any_device,
           .alters = "device",
+          .assumes = "",
+          .devices = " cuda mps cpu ",
           .purpose = "when the GPU faults, is missing, or is too small",
           .obstacle = cpu_obstacle,
           .propose = propose_cpu_mode,

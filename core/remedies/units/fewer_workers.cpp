@@ -21,6 +21,8 @@ Unit fewer_workers_unit() {
   return {.causes = Turns{{10, {Cause::host_oom, Cause::shm_exhausted}}},
           .change = Change::for_any_device,
           .alters = "",
+          .assumes = "fewer workers give the same samples, though random augmentation draws other numbers",
+          .devices = " cuda mps cpu ",
           .purpose = "when data-loading workers run out of memory",
           .obstacle = workers_obstacle,
           .propose = propose_fewer_workers,

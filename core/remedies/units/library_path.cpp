@@ -27,6 +27,8 @@ Unit library_path_unit() {
   return {.causes = Turns{{10, {Cause::gpu_unavailable}}},
           .change = Change::for_any_device,
           .alters = "",
+          .assumes = "",
+          .devices = " cuda ",
           .purpose = "when a CUDA library is installed but not found",
           .obstacle = needs_gpu,
           .propose = propose_library_path,

@@ -23,6 +23,8 @@ Unit memory_growth_unit() {
   return {.causes = Turns{{10, {Cause::gpu_reservation}}},
           .change = Change::for_gpu,
           .alters = "",
+          .assumes = "",
+          .devices = " cuda ",
           .purpose = "when TensorFlow or JAX reserves the whole GPU",
           .obstacle = needs_gpu,
           .propose = propose_memory_growth,

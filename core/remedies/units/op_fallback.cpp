@@ -17,6 +17,8 @@ Unit op_fallback_unit() {
   return {.causes = Turns{{10, {Cause::gpu_unsupported}}},
           .change = Change::for_gpu,
           .alters = "",
+          .assumes = "the CPU computes the missing operators as the GPU would have",
+          .devices = " mps ",
           .purpose = "when MPS lacks an operator",
           .obstacle = needs_gpu,
           .propose = propose_op_fallback,

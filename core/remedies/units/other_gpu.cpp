@@ -50,6 +50,8 @@ Unit other_gpu_unit() {
   return {.causes = Turns{{30, {Cause::gpu_reservation, Cause::gpu_oom, Cause::gpu_busy, Cause::gpu_fault}}},
           .change = Change::none,
           .alters = "",
+          .assumes = "another model of GPU computes the same, up to rounding",
+          .devices = " cuda ",
           .purpose = "when its GPU is busy, faulty or too small, and another is free",
           .obstacle = placement_obstacle,
           .propose = propose_other_gpu,

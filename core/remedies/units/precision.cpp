@@ -30,6 +30,8 @@ Unit precision_unit() {
   return {.causes = Turns{{10, {Cause::precision_unsupported}}},
           .change = Change::for_gpu,
           .alters = "precision",
+          .assumes = "",
+          .devices = " cuda mps cpu ",
           .purpose = "when the device lacks bf16 or fp16",
           .obstacle = precision_obstacle,
           .propose = propose_precision,

@@ -22,6 +22,8 @@ Unit retry_unit() {
                           {10, {Cause::comm_failure, Cause::network, Cause::hang, Cause::lost, Cause::crash}}},
           .change = Change::none,
           .alters = "",
+          .assumes = "",
+          .devices = " cuda mps cpu ",
           .purpose = "after a crash, a hang, a network error or a reboot",
           .obstacle = [](const RetryFacts& /*facts*/) { return std::nullopt; },
           .propose = propose_retry,

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "remedies/remedies.hpp"
+#include "remedies/setbacks.hpp"
 
 namespace trainctl::remedies {
 namespace {
@@ -41,9 +42,73 @@ bool batch_plays_no_part(const RetryFacts& facts, const Diagnosis& failure, cons
   });
 }
 
+/// What the changes of the batch that were taken back have left open.
+struct Ways {
+  bool may_shrink = true;
+  bool may_split = true;
+  bool divides_batch = false;
+  bool spares_evaluation = false;
+  std::string finding;  ///< What closed the last of them, if a check did.
+};
+
+Ways ways_left(const RetryFacts& facts) {
+  Ways ways;
+  for (std::size_t index = 1; index < facts.history.size(); ++index) {
+    if (backfired(facts.history, index) != Remedy::smaller_batch) continue;
+    const auto& attempt = facts.history[index];
+    const auto failure = attempt.diagnosis.value_or(Diagnosis{});
+    const auto* finding = fatal_finding(attempt);
+    const auto is = [&](Finding::Kind kind) { return finding != nullptr && finding->kind == kind; };
+    const bool accumulated = !facts.knobs.nominal_batch && attempt.settings.values.grad_accum() > facts.first.values.grad_accum();
+    ways.finding = finding == nullptr ? "" : finding->words;
+    if (is(Finding::Kind::divided) && !ways.divides_batch) {
+      ways.divides_batch = true;
+    } else if (finding == nullptr && mentions_any(failure.evidence, {"eval"}) && !ways.spares_evaluation) {
+      ways.spares_evaluation = true;
+    } else if (accumulated && !is(Finding::Kind::not_arrived) && failure.rule != "batch-too-small") {
+      ways.may_split = ways.divides_batch = false;
+    } else {
+      ways.may_shrink = false;
+    }
+  }
+  return ways;
+}
+
+/// Memory that goes before the model is first called goes to the weights or the data.
+bool failed_in_setup(const RetryFacts& facts, const Diagnosis& failure) {
+  const auto& knobs = facts.knobs;
+  const bool was_asked_for = facts.spec.knobs.contains(Setting::batch_size) || facts.spec.hook == Hook::scale ||
+                             knobs.is(Setting::batch_size, Via::placeholder) || knobs.is(Setting::batch_size, Via::env);
+  const auto& seen = facts.history.at(last_sound_attempt(facts.history).value_or(0)).observed;
+  return seen && seen->phase == Phase::setup && !was_asked_for &&
+         (failure.cause == Cause::host_oom || knobs.is(Setting::batch_size, Via::hook));
+}
+
+/// Why a split would change the result, or cannot be shown not to, where `retry.keep_results` forbids that.
+std::optional<std::string> objection_to_split(const RetryFacts& facts) {
+  if (!facts.spec.retry.keep_results) return std::nullopt;
+  const auto baseline = facts.first.baseline.value_or(Observation{});
+  const auto& knobs = facts.knobs;
+  if (!baseline.coupling.empty())
+    return strf("its {} would see smaller batches, which `retry.keep_results` forbids", baseline.coupling);
+  if (!knobs.without_accumulation.empty())
+    return strf("{} has no accumulation beside it, so `retry.keep_results` forbids a change", knobs.without_accumulation);
+  const bool can_be_shown = facts.history.empty() || (baseline.plan && baseline.plan->grad_accum);
+  if (can_be_shown || knobs.is_accumulation_asked_for) return std::nullopt;
+  return "its split could only be assumed to keep the result; `retry.keep_results` allows that only if the "
+         "accumulation is written in the command or the job file";
+}
+
 Proposal propose_smaller_batch(const RetryFacts& facts, const Diagnosis& failure, Settings next) {
   const auto& spec = facts.spec;
   const auto batch = next.values.batch_size().value_or(1);
+  const auto ways = ways_left(facts);
+  if (!ways.may_shrink || (!ways.may_split && spec.retry.keep_results))
+    return refuse(strf("{}, and was taken back", ways.finding.empty() ? "it broke the job" : "it showed that " + ways.finding));
+  if (failed_in_setup(facts, failure))
+    return refuse("the memory ran out before the model was given a batch, so it is the weights or the data that do not fit");
+  next.divides_batch = ways.divides_batch;
+  next.spares_evaluation = ways.spares_evaluation;
   if (batch / 2 < spec.min_batch_size) {
     return refuse(
         strf("the batch size is {}, and cannot be halved without going below {}", batch, spec.min_batch_size));
@@ -64,7 +129,9 @@ Proposal propose_smaller_batch(const RetryFacts& facts, const Diagnosis& failure
     return knobs.nominal_batch ? automatic_accumulation(*knobs.nominal_batch, size) : (effective + (size / 2)) / size;
   };
   const auto divisor = largest_divisor(knobs.splits_evenly ? batch : effective, spec.min_batch_size, most);
-  if (knobs.accumulates() && divisor && *divisor * accumulation_at(*divisor) == effective) {
+  const bool accumulates = knobs.accumulates() && ways.may_split;
+  if (accumulates && divisor && *divisor * accumulation_at(*divisor) == effective) {
+    if (auto objection = objection_to_split(facts)) return refuse(std::move(*objection));
     const auto accumulation = next.values.grad_accum().value_or(1);
     next.values.set(Setting::batch_size, divisor);
     next.values.set(Setting::grad_accum, effective / *divisor);
@@ -76,8 +143,8 @@ Proposal propose_smaller_batch(const RetryFacts& facts, const Diagnosis& failure
         strf("no allowed size divides the effective batch of {}, which `retry.keep_results` keeps", effective));
   }
   next.values.set(Setting::batch_size, most);
-  if (knobs.accumulates()) next.values.set(Setting::grad_accum, accumulation_at(most));
-  if (knobs.splits_evenly && knobs.has(Setting::grad_accum))
+  next.values.set(Setting::grad_accum, accumulates ? accumulation_at(most) : facts.first.values.grad_accum());
+  if (accumulates && knobs.splits_evenly && knobs.has(Setting::grad_accum))
     next.values.set(Setting::grad_accum, effective / batch * (batch / most));
   const auto advice = knobs.absent.find(Setting::grad_accum);
   return {next, strf("batch size {} → {}, which changes the effective batch from {} to {}{}", batch, most, effective,
@@ -87,8 +154,8 @@ Proposal propose_smaller_batch(const RetryFacts& facts, const Diagnosis& failure
 std::optional<std::string> batch_obstacle(const RetryFacts& facts) {
   if (auto why = missing_knob(facts, Setting::batch_size)) return why;
   const auto& spec = facts.spec;
-  if (spec.retry.keep_results && !facts.knobs.accumulates() &&
-      !(facts.history.empty() && facts.knobs.is(Setting::batch_size, Via::hook))) {
+  const bool may_find_one = facts.history.empty() && facts.knobs.at_run_time.contains(Setting::grad_accum);
+  if (spec.retry.keep_results && !facts.knobs.accumulates() && !may_find_one) {
     return "it would change the effective batch, which `retry.keep_results` forbids; give the job a `grad_accum`";
   }
   if (const auto batch = facts.first.values.batch_size(); batch && *batch / 2 < spec.min_batch_size) {
@@ -103,11 +170,18 @@ Unit smaller_batch_unit() {
   return {.causes = Turns{{70, {Cause::gpu_reservation, Cause::gpu_oom, Cause::gpu_busy, Cause::host_oom}}},
           .change = Change::for_gpu,
           .alters = "",
+          .assumes = "",
+          .devices = " cuda mps cpu ",
           .purpose =
               [](const RetryFacts& facts) {
-                return facts.knobs.accumulates()
-                           ? "when memory runs out; keeps the effective batch"
-                           : "when memory runs out; with no accumulation in sight it changes the effective batch";
+                const auto& knobs = facts.knobs;
+                const auto batch = facts.first.values.batch_size();
+                if (knobs.nominal_batch && batch > knobs.nominal_batch)
+                  return strf("when memory runs out; the effective batch falls as far as {}", *knobs.nominal_batch);
+                return std::string(knobs.accumulates() ? "when memory runs out; keeps the effective batch"
+                                   : knobs.at_run_time.contains(Setting::grad_accum)
+                                       ? "when memory runs out; keeps the effective batch if the program can accumulate"
+                                       : "when memory runs out; with no accumulation in sight it changes the effective batch");
               },
           .obstacle = batch_obstacle,
           .propose = propose_smaller_batch,
@@ -117,6 +191,8 @@ Unit smaller_batch_unit() {
                 if (last.effective_batch() != lesson.effective_batch()) return false;
                 lesson.values.set(Setting::batch_size, last.values.batch_size());
                 lesson.values.set(Setting::grad_accum, last.values.grad_accum());
+                lesson.divides_batch = last.divides_batch;
+                lesson.spares_evaluation = last.spares_evaluation;
                 return true;
               }};
 }

@@ -21,6 +21,8 @@ Unit wait_unit() {
   return {.causes = Turns{{40, {Cause::gpu_busy}}},
           .change = Change::none,
           .alters = "",
+          .assumes = "",
+          .devices = " cuda mps ",
           .purpose = "when other processes hold its GPU",
           .obstacle = needs_gpu,
           .propose = propose_wait,

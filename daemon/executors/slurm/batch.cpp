@@ -42,8 +42,10 @@ constexpr std::string_view rendezvous = R"(export MASTER_ADDR=${MASTER_ADDR:-$(u
 export MASTER_PORT=${MASTER_PORT:-$((20000 + SLURM_JOB_ID % 10000))}
 export PET_NNODES=$SLURM_JOB_NUM_NODES PET_MASTER_ADDR=$MASTER_ADDR PET_MASTER_PORT=$MASTER_PORT
 )";
+// Lightning would take SLURM_NTASKS to mean that srun has started a process for each GPU.
 // A node that fails lingers, so that the one with the real cause can tell it before srun ends them all.
 constexpr std::string_view on_each_node = R"(export NODE_RANK=$SLURM_NODEID PET_NODE_RANK=$SLURM_NODEID
+unset SLURM_NTASKS
 trap : TERM INT HUP USR1 USR2
 "$@" || { status=$?; sleep 3; exit $status; })";
 

@@ -1,4 +1,4 @@
-"""trainctl's start-up hook: the settings that no environment variable can make.
+"""trainctl's start-up hook: it observes the job, and makes the changes that no flag or variable can make.
 
 The hook imports no framework. It patches each framework just after the job has imported that framework.
 The hook runs on every Python from 2.7 on, so types are comments. A fault in a patch is reported and passed over.
@@ -15,9 +15,18 @@ else:
     Any = Callable = None  # The package's type comments use these. Importing typing would slow every start.
 
 TASKS = os.environ.get("TRAINCTL_HOOK", "").split(",")
+if sys.version_info < (3, 8) and "scale" not in TASKS:  # Older Pythons are observed only if the job asks for it.
+    TASKS = [task for task in TASKS if task not in ("observe", "change")]
+if sys.version_info < (3, 8) and "rereads" in TASKS:
+    TASKS.remove("rereads")
+
+encode = getattr(os, "fsencode", str)  # type: Any
 
 # For each task that has work to do before any framework is imported, a module of this package and a function there.
 AT_START = {
+    "observe": ("observer.process", "start"),
+    "change": ("change", "start"),
+    "rereads": ("observer.rereads", "watch"),
     "cpu_mode": ("visible_gpus", "keep_gpus_hidden"),
     "files": ("files", "watch"),
     "pin": ("visible_gpus", "keep_own_gpus"),
@@ -57,7 +66,7 @@ def attempt(what, step, *args):
 def append(path, record):
     # type: (Any, bytes) -> None
     """Add to a file that the daemon reads. A single write keeps the records of several processes apart."""
-    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NONBLOCK, 0o600)
     try:
         os.write(descriptor, record)
     finally:
@@ -76,4 +85,4 @@ def start():
     for task in TASKS:
         if task in AT_START:
             attempt(task, lambda module, function: getattr(load(module), function)(), *AT_START[task])
-    sys.meta_path.insert(0, load("imports").ImportWatcher())
+    load("imports").watch()

@@ -83,3 +83,11 @@ class ImportWatcher(object):
         self._delegate(name, __import__)
         apply_patches(name, sys.modules[name])
         return sys.modules[name]
+
+
+def watch():
+    # type: () -> None
+    sys.meta_path.insert(0, ImportWatcher())
+    for name in unseen & set(sys.modules):  # A .pth file may have imported argparse or dataclasses already.
+        load_patches_for(name)
+        apply_patches(name, sys.modules[name])

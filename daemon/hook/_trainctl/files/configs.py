@@ -3,8 +3,8 @@
 import os
 import sys
 
-from _trainctl import Any
-from _trainctl.files.folder import FOLDER, encode, note, plain_open, read, safely
+from _trainctl import Any, encode
+from _trainctl.files.folder import FOLDER, note, plain_open, read, safely
 
 HOOK_FOLDER = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
 

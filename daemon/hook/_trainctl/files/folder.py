@@ -6,9 +6,8 @@ The folder's `list` says what to watch, and events go to its `notes`. daemon/lau
 import io
 import os
 
-from _trainctl import Any, Callable, append, attempt
+from _trainctl import Any, Callable, append, attempt, encode
 
-encode = getattr(os, "fsencode", str)  # type: Any
 plain_open = io.open  # type: Any
 FOLDER = encode(os.environ.get("TRAINCTL_HOOK_FILES", ""))
 

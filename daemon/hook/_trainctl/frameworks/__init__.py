@@ -2,6 +2,8 @@
 
 # For each module here, the top-level packages that it patches. The module is loaded when the job imports any of those.
 PACKAGES = {
+    "accelerate": "accelerate",
+    "arguments": "argparse dataclasses click",
     "caffe": "caffe",
     "h5py": "h5py",
     "keras": "keras tf_keras tensorflow",
@@ -12,4 +14,5 @@ PACKAGES = {
     "safetensors": "safetensors",
     "tensorflow": "tensorflow",
     "transformers": "transformers",
+    "ultralytics": "ultralytics",
 }

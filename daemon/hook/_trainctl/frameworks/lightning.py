@@ -1,7 +1,20 @@
 """The tasks for Lightning, under either of its package names."""
 
-from _trainctl import Any, attempt, batch, on_import
-from _trainctl.patching import Call, named_after, on_call
+import os
+import weakref
+
+from _trainctl import Any, attempt, change, check, load, on_import
+from _trainctl.observer import record, training
+from _trainctl.patching import Call, after, named_after, on_call
+
+unused_checkpoint = [os.environ.get("TRAINCTL_CHECKPOINT")]
+limits = weakref.WeakKeyDictionary()  # type: Any  # For each Trainer, the values that the script gave it.
+
+
+def in_both(module):
+    # type: (str) -> str
+    return "lightning.pytorch.{0} pytorch_lightning.{0}".format(module)
+
 
 CONNECTORS = """
     lightning.pytorch.trainer.connectors.accelerator_connector lightning.fabric.connector
@@ -40,25 +53,136 @@ def can_accumulate(trainer):
     return bool(trainer.lightning_module.automatic_optimization) and not set_elsewhere
 
 
-@on_call("scale", "lightning.pytorch.loops.fit_loop pytorch_lightning.loops.fit_loop", "_process_dataloader")
-def scale(call):
+@on_call("observe", in_both("trainer.trainer"), "Trainer.fit")
+def begin(call):
     # type: (Call) -> None
-    """The DataLoader caps itself. Here Trainer meets the loader, before working out the length of an epoch."""
-    trainer, size = call.get("trainer"), batch.asked_of(call.get("dataloader"))
-    if size is None or not getattr(call.get("stage"), "value", "train").startswith("train"):
+    trainer = call.args[0]
+    training.begin_stage("Lightning")
+    is_automatic = getattr(call.get("model"), "automatic_optimization", True)
+    training.plan(None, trainer.accumulate_grad_batches if is_automatic else None, trainer.world_size)
+    checkpoint = unused_checkpoint.pop() if unused_checkpoint else None  # A later call is a new stage, not resumed.
+    if checkpoint and change.is_to_resume():
+        call.set("ckpt_path", checkpoint)
+    if call.get("ckpt_path") is not None:
+        record.note("resumes", 1)
+
+
+def scale_limit(trainer, name, factor):
+    # type: (Any, str, int) -> None
+    """Loaders can be set up many times, and a limit that is a fraction needs no change."""
+    own = limits.setdefault(trainer, {}).setdefault(name, getattr(trainer, name))
+    setattr(trainer, name, change.count_of_batches(name, own, factor))
+
+
+@on_call("observe", in_both("loops.fit_loop"), "_process_dataloader", after)
+def meet_training_loader(call):
+    # type: (Call) -> None
+    """Here Trainer has the loader that it will use, and has yet to work out the length of an epoch."""
+    loaders, trainer = load("frameworks.pytorch.loader"), call.args[0]
+    size = loaders.plain_size(call.result)
+    own = limits.setdefault(trainer, {}).setdefault("accumulation", trainer.accumulate_grad_batches)
+    if size and change.text("inside") and change.new_size(size) != size:
+        call.result = loaders.resized(call.result, change.new_size(size))
+    feed = loaders.Feed(loaders.batches_of(call.result))
+    if feed.size and change.text("inside") and can_accumulate(trainer):
+        trainer.accumulate_grad_batches = change.new_accumulation(size or feed.size, own)
+    factor = trainer.accumulate_grad_batches // own if change.text("caps_all") else change.pieces()
+    for name in ("limit_train_batches", "val_check_interval"):
+        scale_limit(trainer, name, factor)
+    fraction = limits[trainer]["limit_train_batches"]
+    if feed.is_cut and isinstance(fraction, float) and fraction < 1:
+        trainer.limit_train_batches = int(change.divide_up(feed.length, factor) * fraction) * factor
+    feed.introduce(loaders.TRAINED_ON)
+    if feed.size:
+        training.tell("on_loader", feed.size, feed.samples)
+    accumulation = trainer.accumulate_grad_batches if can_accumulate(trainer) else None
+    training.plan(size, accumulation, trainer.world_size)
+    if not feed.is_cut:
+        check.doubt("its loader could not be made to cut the same batches into pieces")
+
+
+@on_call("observe", in_both("loops.evaluation_loop"), "_process_dataloader", after)
+def meet_evaluation_loader(call):
+    # type: (Call) -> None
+    loaders, trainer, stage = load("frameworks.pytorch.loader"), call.args[0], call.args[2]
+    size, name = loaders.plain_size(call.result), "limit_%s_batches" % stage.dataloader_prefix
+    if not size:
         return
-    # Loaders can be set up many times, so each time starts from the script's own figures.
-    names = ("accumulate_grad_batches", "limit_train_batches", "val_check_interval")
-    own = vars(trainer).get("_trainctl_own") or {name: getattr(trainer, name) for name in names}
-    able = can_accumulate(trainer)
-    batch.note("train", size, own[names[0]] if able else None)
-    wanted = {name: own[name] * batch.pieces(size) for name in names[1:] if batch.is_size(own[name])}
-    if able:
-        wanted[names[0]] = batch.accumulation(size, own[names[0]])
-    for name, value in wanted.items():
-        if value != own[name]:
-            trainer._trainctl_own = own
-            setattr(trainer, name, value)
+    if change.text("inside") and change.new_size_for_evaluation(size) != size:
+        call.result = loaders.resized(call.result, change.new_size_for_evaluation(size))
+    record.note("count:size for " + name, size)
+    scale_limit(trainer, name, change.divide_up(change.number("count:size for " + name) or size, loaders.plain_size(call.result)))
+
+
+@on_call("observe", in_both("loops.fit_loop"), "_FitLoop.on_run_start")
+def note_plan(call):
+    # type: (Call) -> None
+    trainer = call.args[0].trainer
+    folders = [each.dirpath for each in trainer.checkpoint_callbacks if saves_whole_state(each)]
+    record.note("checkpoints", folders and [""] + [os.path.join(training.as_glob(each), "*.ckpt") for each in folders])
+    budgets = [trainer.max_steps]
+    if trainer.num_training_batches != float("inf") and trainer.max_epochs is not None:
+        budgets.append(change.divide_up(trainer.num_training_batches, trainer.accumulate_grad_batches) * trainer.max_epochs)
+    training.plan_updates(min([each for each in budgets if each > 0] or [0]) or None)
+
+
+@on_call("observe", in_both("trainer.trainer"), "Trainer.save_checkpoint", after)
+def note_checkpoint(call):
+    # type: (Call) -> None
+    training.note_saved(call.args[1] if len(call.args) > 1 else call.kwargs["filepath"])
+
+
+def saves_whole_state(callback):
+    # type: (Any) -> bool
+    folder = getattr(callback, "dirpath", None)
+    return bool(folder) and "://" not in str(folder) and not getattr(callback, "save_weights_only", True)
+
+
+@on_call("change", in_both("loops.optimization.automatic"), "_AutomaticOptimization.run")
+def try_first_step(call):
+    # type: (Call) -> None
+    trainer = call.args[0].trainer
+    if not change.text("split") or limits.setdefault(trainer, {}).get("tried"):
+        return
+    limits[trainer]["tried"] = True
+    module, pieces = trainer.lightning_module, load("frameworks.pytorch.pieces")
+    pieces.weight_of[0] = pieces.unweighted
+    hooks = [name for name in ("on_train_batch_start", "on_train_batch_end") if is_overridden(module, name)]
+    hooks += [type(each).__name__ for each in trainer.callbacks if averages_weights(each)]
+    if hooks:
+        check.doubt("its %s runs for each batch, of which there are now more" % hooks[0])
+    if any(word in type(trainer.strategy).__name__ for word in ("FSDP", "DeepSpeed", "ModelParallel")):
+        check.doubt("its loss could not be tried on a part of a batch")
+        return
+    given = call.get("kwargs")
+
+    def loss_of(batch, number):
+        # type: (Any, int) -> Any
+        arguments = [batch] + [each + number for each in list(given.values())[1:]]
+        with trainer.precision_plugin.train_step_context():
+            result = module.training_step(*arguments)
+        return result["loss"] if isinstance(result, dict) else result
+
+    load("frameworks.pytorch.coupling").note_layers()
+    vars(module).update(log=lambda *_, **__: None, log_dict=lambda *_, **__: None)
+    try:
+        size, is_rough = (training.now.loader or [0])[0], "16" in str(trainer.precision)
+        kind = load("frameworks.pytorch.trial").run(module, [], given.get("batch"), size, loss_of, is_rough)
+    finally:
+        del module.log, module.log_dict
+    if kind == "sum":  # Lightning divides it by the accumulation all the same.
+        pieces.weight_of[0] = lambda share: change.pieces()
+
+
+def is_overridden(module, name):
+    # type: (Any, str) -> bool
+    return not getattr(module, name).__module__.startswith(("lightning.", "pytorch_lightning."))
+
+
+def averages_weights(callback):
+    # type: (Any) -> bool
+    is_named_so = any(word in type(callback).__name__ for word in ("EMA", "Ema", "Averag", "Momentum"))
+    return is_named_so and is_overridden(callback, "on_train_batch_end")
 
 
 def members(value):
@@ -81,7 +205,7 @@ def keep_sizes(given, merged):
             merged[key] = given[key]
 
 
-@on_import("resume", "lightning.pytorch.cli pytorch_lightning.cli")
+@on_import("resume", in_both("cli"))
 def resume(module):
     # type: (Any) -> None
     """LightningCLI lets a checkpoint's hyper-parameters beat the command line, and so would undo a remedy."""

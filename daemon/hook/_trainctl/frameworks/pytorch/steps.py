@@ -1,0 +1,232 @@
+"""Observes PyTorch's backward passes, optimisers and schedules. Nothing is put on their objects, or waits for a device."""
+
+import functools
+import os
+import sys
+import weakref
+
+from _trainctl import Any, attempt, change, on_import
+from _trainctl.frameworks.pytorch import coupling, loader, pieces
+from _trainctl.observer import held, record, training
+from _trainctl.patching import Call, after, before, find, named_after, on_call
+
+is_compiling = held.is_compiling
+first_made = [lambda: None]  # type: list[Any]  # Weak references to the stage's first optimiser,
+first_stepped = [lambda: None]  # type: list[Any]  # and to the one whose steps count as updates.
+forward_hook = []  # type: list[Any]
+in_backward = [False]
+weight = [1.0]  # Of the loss of the batch that is being trained on.
+
+
+def rate_of(optimizer):
+    # type: (Any) -> float | None
+    """A rate that is a tensor may be on a device."""
+    rate = optimizer.param_groups[0].get("lr") if optimizer is not None and optimizer.param_groups else None
+    return float(rate) if isinstance(rate, (int, float)) else None
+
+
+def stop_waiting_for_forward(*_):
+    # type: (*Any) -> None
+    """A global module hook slows every module and disturbs torch.compile, so it stays only until the first call."""
+    while forward_hook:
+        forward_hook.pop().remove()
+
+
+def on_first_forward(module, _):
+    # type: (Any, Any) -> None
+    if is_compiling[0]():
+        return
+    stop_waiting_for_forward()
+    attempt("the first forward pass", note_model, module)
+
+
+def note_model(module):
+    # type: (Any) -> None
+    training.note_memory()
+    if training.phase == "setup":
+        training.enter("train" if sys.modules["torch"].is_grad_enabled() else "eval")
+    coupling.note_layers()
+
+
+def before_compiling(call):
+    # type: (Call) -> None
+    if forward_hook and training.phase == "setup":
+        training.enter("")
+    stop_waiting_for_forward()
+
+
+def count_batch(loss):
+    # type: (Any) -> None
+    feed, now = loader.latest[0], training.now
+    if feed is not None and not feed.waiting and now.certainty == loader.TRAINED_ON:
+        return  # Another loss of the same batch.
+    size, share, ends_epoch = 0, 1.0 / change.pieces(), False
+    if feed is not None and feed.waiting:
+        size, share, ends_epoch = feed.take()
+        if now.certainty < loader.TRAINED_ON:
+            feed.introduce(loader.TRAINED_ON)
+    if change.pieces() > 1:
+        weight[0] = pieces.weight_of[0](share)
+    if not now.batches:
+        coupling.note_layers()
+        distributed = sys.modules["torch"].distributed
+        if distributed.is_available() and distributed.is_initialized():
+            record.note("processes", distributed.get_world_size())
+    training.count_batch(size, ends_epoch, rate_of(first_stepped[0]() or first_made[0]()))
+    if now.batches <= 2 and change.text("split"):
+        coupling.check(loss, size or change.number("batch_size"))
+    training.enter("train")
+
+
+@on_import("observe", "torch")
+def follow_backward(torch):
+    # type: (Any) -> None
+    original = find(torch, "autograd.backward")
+    if original is None:
+        return
+    is_compiling[0] = find(torch, "compiler.is_compiling") or bool
+    training.enter("setup")
+    forward_hook.append(torch.nn.modules.module.register_module_forward_pre_hook(on_first_forward))
+    before(torch, "compile", before_compiling, [])
+
+    def backward(tensors, *args, **kwargs):
+        # type: (Any, *Any, **Any) -> Any
+        if in_backward[0] or training.now.framework == "Keras":  # Checkpointing starts a pass within the pass.
+            return original(tensors, *args, **kwargs)
+        attempt("backward", count_batch, tensors)
+        if abs(weight[0] - 1) > 1e-9 and isinstance(tensors, torch.Tensor):
+            with torch.enable_grad():
+                tensors = tensors * weight[0]
+        in_backward[0] = True
+        try:
+            return original(tensors, *args, **kwargs)
+        finally:
+            in_backward[0] = False
+
+    torch.autograd.backward = named_after(original, backward)
+    uncompiled.extend([backward.__code__, count_batch.__code__, before_step.__code__, after_step.__code__])
+
+
+uncompiled = [attempt.__code__]
+
+
+@on_import("observe", "torch._dynamo.eval_frame")
+def keep_from_compiler(eval_frame):
+    # type: (Any) -> None
+    """torch.compile would take up these frames after the graph break that any backward pass makes."""
+    for code in uncompiled if hasattr(eval_frame, "skip_code") else []:
+        eval_frame.skip_code(code)
+
+
+def before_step(optimizer, args, kwargs):
+    # type: (Any, Any, Any) -> None
+    if is_compiling[0]():
+        return
+    if not any(map(callable, list(args[1:]) + list(kwargs.values()))):  # A closure makes the whole step in there.
+        attempt("the optimiser", training.enter, "optimizer")
+
+
+def after_step(optimizer, args, kwargs):
+    # type: (Any, Any, Any) -> None
+    if is_compiling[0]():
+        return
+    attempt("the optimiser", count_update, optimizer)
+
+
+def count_update(optimizer):
+    # type: (Any) -> None
+    now = training.now
+    if first_stepped[0]() is None or not now.updates:
+        first_stepped[0] = weakref.ref(optimizer)
+    # An optimiser that extends another steps twice for one update.
+    if optimizer is first_stepped[0]() and (now.pending or not now.batches):
+        training.count_update(rate_of(optimizer))
+    training.enter("train")
+
+
+@on_import("observe", "torch.optim.optimizer")
+def follow_optimizers(module):
+    # type: (Any) -> None
+    def made(call):
+        # type: (Call) -> None
+        optimizer, now = call.args[0], training.now
+        if now.updates and not now.framework and now.number < 100:
+            training.begin_stage()
+        if not training.now.batches and not record.facts.get("base_rate"):
+            first_made[0] = weakref.ref(optimizer)
+            record.note("base_rate", None if rate_of(optimizer) is None else repr(rate_of(optimizer)))
+            tensors = [each for group in optimizer.param_groups for each in group["params"] if is_made(each)]
+            record.note("weights", sum(each.numel() * each.element_size() for each in tensors))
+            held.scan_callers()
+
+    after(module.Optimizer, "__init__", made)
+    if hasattr(module, "register_optimizer_step_post_hook"):  # From PyTorch 2 on.
+        module.register_optimizer_step_pre_hook(before_step)
+        module.register_optimizer_step_post_hook(after_step)
+
+
+def is_made(parameter):
+    # type: (Any) -> bool
+    return "Uninitialized" not in type(parameter).__name__
+
+
+def numbers_in(name, value, depth=0):
+    # type: (str, Any, int) -> list[str]
+    """The numbers that a schedule was built with. A schedule's function is looked into, and never called."""
+    if isinstance(value, (int, float)):
+        return ["%s=%r" % (name, value)]
+    inner = []  # type: list[tuple[str, Any]]
+    if isinstance(value, (list, tuple)):
+        inner = [(name, each) for each in value[:4]]
+    elif isinstance(value, dict) and depth < 2:
+        inner = [(name, key) for key in list(value)[:8] if isinstance(key, int)]  # The milestones of MultiStepLR.
+    elif isinstance(value, functools.partial):
+        inner = [(name, value.args)] + sorted(value.keywords.items())
+    elif isinstance(value, type(numbers_in)):
+        code = value.__code__
+        cells = zip(code.co_freevars, value.__closure__ or ())
+        inner = [(key, cell.cell_contents) for key, cell in cells if "empty" not in repr(cell)[-8:]]
+        inner += [(key, value.__globals__.get(key)) for key in code.co_names]
+    elif loader.plain_size(value) if "DataLoader" in type(value).__name__ else False:
+        inner = [("len(%s)" % name, loader.Feed(loader.batches_of(value)).length)]
+    return [text for key, each in inner if depth < 4 for text in numbers_in(key, each, depth + 1)]
+
+
+@on_import("observe", "torch.optim.lr_scheduler")
+def follow_schedules(module):
+    # type: (Any) -> None
+    def made(call):
+        # type: (Call) -> None
+        now = training.now
+        if not now.batches and len(now.schedules) < 8:
+            # The subclass has stored its arguments by now, and nothing of its state.
+            found = [text for name, value in sorted(vars(call.args[0]).items()) for text in numbers_in(name, value)]
+            now.schedules.append(" ".join(found[:40]) or "-")
+            record.note("schedule", now.schedules)
+
+    before(getattr(module, "LRScheduler", None) or module._LRScheduler, "__init__", made, [])
+
+
+@on_call("observe", "torch.amp.grad_scaler torch.cuda.amp.grad_scaler", "GradScaler.__init__", after)
+def note_scaler(call):
+    # type: (Call) -> None
+    training.may_skip = training.may_skip or call.args[0].is_enabled()
+
+
+@on_import("observe", "torch.serialization")
+def follow_saves(serialization):
+    # type: (Any) -> None
+    original = serialization.save
+
+    def save(*args, **kwargs):
+        # type: (*Any, **Any) -> Any
+        phase = training.phase
+        training.enter("save")
+        result = original(*args, **kwargs)
+        training.enter(phase)
+        path = args[1] if len(args) > 1 else kwargs.get("f")
+        if training.now.updates and not training.now.framework and isinstance(path, (str, getattr(os, "PathLike", str))):
+            attempt("torch.save", training.note_saved, path)
+        return result
+
+    serialization.save = named_after(original, save)

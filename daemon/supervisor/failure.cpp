@@ -1,0 +1,56 @@
+#include "supervisor/failure.hpp"
+
+#include <csignal>
+
+#include "base/text.hpp"
+
+namespace trainctl::supervisor {
+namespace {
+
+std::string_view last_line_of(std::string_view text) { return trim(text).substr(trim(text).rfind('\n') + 1); }
+
+/// What the process printed up to its end. Of one that was killed, it is the shell that tells, in the log.
+std::string last_words_of(const launch::ObservedFailure& failure, const std::string& log) {
+  if (failure.exception.empty()) return failure.redirected + "\n" + log;
+  const auto line = last_line_of(failure.exception);
+  for (const auto* text : {&failure.redirected, &log}) {
+    if (const auto at = text->rfind(line); at != std::string::npos) return text->substr(0, at + line.size()) + "\n";
+  }
+  return strf("{}\n{}", failure.redirected, failure.exception);
+}
+
+/// For a command that exited with 0. A training that left no word of its end may have been stopped on purpose.
+std::optional<Diagnosis> swallowed(const launch::ObservedFailure& failure, const std::string& log, Exit exit,
+                                   const diagnose::DiagnosisContext& context) {
+  exit.code = failure.status.value_or(exit.oom_kills > 0 ? 128 + SIGKILL : 1);
+  auto result = diagnose::diagnose(last_words_of(failure, log), exit, context);
+  const auto cause = result.cause;
+  const bool shows_kill =
+      cause == Cause::host_oom || cause == Cause::killed || cause == Cause::crash || cause == Cause::gpu_fault;
+  return failure.status || shows_kill ? std::optional(std::move(result)) : std::nullopt;
+}
+
+}  // namespace
+
+Diagnosis find_cause(const std::string& attempt_folder, const std::string& log, const Exit& exit,
+                     const launch::Observed& observed, const diagnose::DiagnosisContext& context) {
+  auto by_log = diagnose::diagnose(log, exit, context);
+  const auto& failure = observed.failure;
+  if (exit.by != EndedBy::job) return by_log;
+  if (exit.succeeded()) return failure ? swallowed(*failure, log, exit, context).value_or(by_log) : by_log;
+
+  const bool is_in_log = failure && failure->redirected.empty() &&
+                         (failure->exception.empty() || contains(log, last_line_of(failure->exception)));
+  if (failure && !is_in_log && (failure->is_training || by_log.rule.empty())) {
+    // A launcher's file has the other ranks' words and its own after the exception.
+    const bool has_all = !failure->exception.empty() && contains(failure->redirected, last_line_of(failure->exception));
+    auto own = diagnose::diagnose(has_all ? failure->redirected : last_words_of(*failure, log), exit, context);
+    if (own.cause != Cause::unknown || by_log.cause == Cause::unknown) return own;
+  }
+  if (failure || by_log.cause != Cause::unknown) return by_log;
+  // `raise SystemExit(1)` leaves no trace in a record.
+  auto by_file = diagnose::diagnose(launch::last_redirected_output(attempt_folder), exit, context);
+  return by_file.cause == Cause::unknown ? by_log : by_file;
+}
+
+}  // namespace trainctl::supervisor
