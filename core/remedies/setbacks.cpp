@@ -10,7 +10,8 @@ namespace {
 
 /// A mistake of these kinds is in the script whatever its settings, and the earlier failure had only hidden it.
 bool is_scripts_own(const Diagnosis& failure) {
-  return mentions_any(failure.evidence, {"nameerror", "syntaxerror", "indentationerror", "attributeerror"});
+  return failure.rule == "file-missing" ||
+         mentions_any(failure.evidence, {"nameerror", "syntaxerror", "indentationerror", "attributeerror"});
 }
 
 }  // namespace

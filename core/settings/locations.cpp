@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "base/text.hpp"
+#include "settings/python_source.hpp"
 
 namespace trainctl::settings {
 namespace {
@@ -245,7 +246,10 @@ std::optional<Location> Finder::by_default(const Spelling& spelling) const {
       const auto given = total.grad_accum ? matching({*total.grad_accum}, spelling.keys) : Entries();
       if (!given.empty() && given[0].number()) value = given[0].value;
     }
-    if (parse_integer(value) < 1 || !program_->unread.empty()) return std::nullopt;
+    const auto name = spelling.keys[0].substr(spelling.keys[0].rfind('.') + 1);
+    // The script's own value is unknown until it is observed.
+    if (parse_integer(value) < 1 || !program_->unread.empty() || gives_value_to(program_->source, name))
+      return std::nullopt;
   }
   const auto neighbours = program_->own == nullptr ? Entries() : matching(program_->entries, program_->own->beside);
   const bool in_file = !neighbours.empty() && !neighbours[0].is_flag();

@@ -78,6 +78,18 @@ std::string unquoted(std::string_view text) {
   return std::string(is_string ? text.substr(1, text.size() - 2) : text);
 }
 
+bool gives_value_to(std::string_view source, std::string_view name) {
+  for (auto at = source.find(name); at != std::string_view::npos; at = source.find(name, at + 1)) {
+    const auto before = source.substr(0, at).substr(source.substr(0, at).rfind('\n') + 1);
+    auto after = source.substr(at + name.size(), longest_call);
+    after = trim(after.substr(0, end_of_code(after.substr(0, after.find('\n')), 1, ",)#")));
+    if (contains(before, "#") || after.ends_with(strf(".{}", name))) continue;
+    const bool is_entry = after.starts_with("\":") || after.starts_with("':") || after.starts_with(": ");
+    if (before.ends_with("--") || is_entry || (after.starts_with('=') && !after.starts_with("=="))) return true;
+  }
+  return false;
+}
+
 std::string Arguments::get(const std::string& name, std::size_t place) const {
   if (const auto found = named.find(name); found != named.end()) return found->second;
   return place < positional.size() ? positional[place] : "";

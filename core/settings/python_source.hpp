@@ -22,6 +22,10 @@ std::optional<std::int64_t> product_of(std::string_view expression);
 /// What is inside the quotes, if all of `text` is one string; else `text`.
 std::string unquoted(std::string_view text);
 
+/// Whether a line outside comments gives this name a value of its own: by an assignment, an argument, a field, an entry
+/// or a flag's declaration. Handing on `args.NAME` is none.
+bool gives_value_to(std::string_view source, std::string_view name);
+
 /// The arguments of one call, as written.
 struct Arguments {
   std::vector<std::string> positional;

@@ -1,10 +1,8 @@
 """The Python start-up hook, as jobs meet it."""
 
-import os
-from pathlib import Path
-
 import pytest
 from harness import METAL_ABORT, PYTHON, column
+from rescues import full_python
 
 # As in PyTorch, the answer comes from torch._C, and is cached while torch is still being imported.
 MAC_TORCH = {
@@ -18,16 +16,11 @@ MAC_TORCH = {
 }
 
 
-def old_python(name):
-    assert "TRAINCTL_FULL_PYTHONS" in os.environ, "run these through ./dev test-full"
-    return Path(os.environ["TRAINCTL_FULL_PYTHONS"]) / name / "bin" / "python"
-
-
 @pytest.fixture(
     params=["current", *(pytest.param(name, marks=pytest.mark.full) for name in ("python2.7", "tensorflow1.6"))]
 )
 def python(request):
-    return PYTHON if request.param == "current" else old_python(request.param)
+    return PYTHON if request.param == "current" else full_python(request.param)
 
 
 def test_it_hides_mps(ctl, python):
@@ -42,8 +35,9 @@ def test_hook_false_keeps_it_away(ctl):
     assert column(ctl.finish([PYTHON, "train.py"], hook=False), "remedy") == ["cpu_mode", "stop"]
 
 
-def test_a_healthy_job_does_not_get_it(ctl):
-    assert ctl.log(ctl.finish('echo "[${PYTHONPATH-}]"', submitter={"PYTHONPATH": "/mine"})) == "[/mine]\n"
+def test_a_healthy_job_keeps_its_own_path(ctl):
+    job = ctl.finish([PYTHON, "-c", "import sys; print(sys.path[1])"], submitter={"PYTHONPATH": "/mine"})
+    assert ctl.log(job) == "/mine\n"
 
 
 def test_it_chains_to_the_users_own_sitecustomize_and_imports_no_framework(ctl, python):
@@ -81,7 +75,7 @@ if not all(session._config and session._config.gpu_options.allow_growth for sess
     sys.exit("failed to allocate 7.41G (7960118784 bytes) from device: CUDA_ERROR_OUT_OF_MEMORY")
 assert sessions[1]._config.allow_soft_placement and sessions[2]._config.graph_options.place_pruned_graph
 """
-    job = ctl.finish([old_python("tensorflow1.6"), "-c", script])
+    job = ctl.finish([full_python("tensorflow1.6"), "-c", script])
     assert column(job, "cause") == ["gpu_reservation", "none"], ctl.log(job)
 
 

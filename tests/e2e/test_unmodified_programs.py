@@ -6,7 +6,6 @@ halvings lie between.
 
 import csv
 import json
-import os
 import re
 import shlex
 import shutil
@@ -15,6 +14,7 @@ from pathlib import Path
 
 import pytest
 from harness import Trainctl, column
+from rescues import full_python
 
 PROGRAMS = Path(__file__).parent / "programs"
 
@@ -24,11 +24,6 @@ FINETUNE = (
 )
 SHORT_LINE = "The fox jumps.\n"
 LONG_LINE = "The quick brown fox jumps over the dog. " * 16 + "\n"
-
-
-def full_python(name):
-    assert "TRAINCTL_FULL_PYTHONS" in os.environ, "run these through ./dev test-full"
-    return Path(os.environ["TRAINCTL_FULL_PYTHONS"]) / name / "bin" / "python"
 
 
 def set_up(ctl, project, python):
@@ -99,7 +94,7 @@ def test_a_job_that_dies_inside_torch_save_ends_with_the_weights_of_an_uninterru
 @pytest.mark.torch
 def test_a_batch_size_hard_coded_in_a_dataloader(ctl, torch_python):
     set_up(ctl, "pytorch", torch_python)
-    job = run(ctl, "python fixed_batch.py", "--memory", "950MiB", "--set", "hook=scale")
+    job = run(ctl, "python fixed_batch.py", "--memory", "950MiB")
     size = column(job, "batch_size")[-1]
     assert column(job, "cause")[0] == "host_oom" and size < 512
     assert re.findall(r"on (\d+) samples", ctl.log(job)) == [str(size)] * (512 // size)
@@ -222,14 +217,10 @@ class TestKeras:
         set_up(ctl, "keras", full_python("frameworks"))
         return ctl
 
-    def test_a_batch_size_hard_coded_in_fit(self, ctl):
-        job = run(ctl, "python train.py", *self.LIMIT, "--set", "hook=scale")
+    @pytest.mark.parametrize("options", [[], ["--set", "hook=scale"]], ids=["by_default", "hook_scale"])
+    def test_a_batch_size_hard_coded_in_fit(self, ctl, options):
+        job = run(ctl, "python train.py", *self.LIMIT, *options)
         assert f"2 updates from {1024 // batch_after_rescue(job, 512)} batches" in ctl.log(job).splitlines()
-
-    def test_without_hook_scale_explain_names_it(self, ctl):
-        job = run(ctl, "python train.py", *self.LIMIT, ends="failed")
-        assert (column(job, "cause"), column(job, "remedy")) == (["host_oom"], ["stop"])
-        assert "hook: scale" in ctl("explain", job["id"]).out
 
 
 @pytest.mark.full

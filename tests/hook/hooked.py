@@ -37,6 +37,19 @@ def environment(tasks, **extra):
     return {**env, **{name: str(value) for name, value in extra.items()}}
 
 
+def observing(folder, **change):
+    """The variable for an attempt that is observed, and that is to make this change."""
+    lines = "".join(f"{key}={value}\n" for key, value in change.items())
+    write(Path(folder), {"attempt/change": f"version=1\n{lines}.\n"})
+    return {"TRAINCTL_HOOK_RECORDS": Path(folder) / "attempt" / "observed"}
+
+
+def records_in(folder):
+    """The last value of each key, for each process."""
+    texts = [path.read_text() for path in sorted((folder / "attempt" / "observed").glob("*.record"))]
+    return [dict(line.split("=", 1) for line in text.split("\n") if line) for text in texts]
+
+
 def run(name, arguments, tasks, folder, warns=False, **extra):
     done = subprocess.run(
         [python(name), *map(str, arguments)],
@@ -67,6 +80,7 @@ def outcomes(name, script, tasks):
     with tempfile.TemporaryDirectory() as folder:
         results = Path(folder) / "results.json"
         extra = {"RESULTS": results, "KERAS_BACKEND": "torch" if name == "trainers" else "tensorflow"}
+        extra.update(observing(folder))
         try:
             run(name, [SCRIPTS / script], tasks, folder, TRAINCTL_CHECKPOINT="first/checkpoint-2", **extra)
         except AssertionError as error:

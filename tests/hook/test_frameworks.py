@@ -3,6 +3,8 @@
 import pytest
 from hooked import checks_in, expect, run
 
+SCALE = "observe,change,scale"
+
 
 @pytest.mark.torch
 @pytest.mark.parametrize("check", checks_in("torch_idioms.py"))
@@ -13,20 +15,20 @@ def test_pytorch_in_cpu_mode(check):
 @pytest.mark.torch
 @pytest.mark.parametrize("check", checks_in("torch_loaders.py"))
 def test_scaling_a_data_loader(check):
-    expect(check, "torch", "torch_loaders.py", "scale")
+    expect(check, "torch", "torch_loaders.py", SCALE)
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("check", checks_in("keras_fits.py"))
 @pytest.mark.parametrize("python", ["trainers", "frameworks"], ids=["on_pytorch", "on_tensorflow"])
 def test_scaling_keras(python, check):
-    expect(check, python, "keras_fits.py", "scale")
+    expect(check, python, "keras_fits.py", SCALE)
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("check", checks_in("trainers.py"))
 def test_trainers(check):
-    expect(check, "trainers", "trainers.py", "cpu_mode,scale,resume")
+    expect(check, "trainers", "trainers.py", SCALE + ",cpu_mode,resume")
 
 
 @pytest.mark.full

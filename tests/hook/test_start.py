@@ -1,11 +1,11 @@
 """What the hook does with no real framework, on old and new Pythons."""
 
 import pytest
-from hooked import DEVICE_VARIABLES, HOOK, OLD_AND_NEW, WARNING, run, write
+from hooked import DEVICE_VARIABLES, HOOK, OLD_AND_NEW, WARNING, observing, run, write
 
 pytestmark = pytest.mark.parametrize("python", OLD_AND_NEW)
 
-ALL_TASKS = "cpu_mode,memory_growth,stacks,scale,resume,cap,pin"
+ALL_TASKS = "cpu_mode,memory_growth,stacks,resume,cap,pin"
 LOADED = "[name for name, module in sys.modules.items() if module]"  # Python 2 also keeps its misses there, as None.
 
 
@@ -22,12 +22,14 @@ for module, function in hook.AT_START.values():
     assert callable(getattr(hook.load(module), function))
 for framework in PACKAGES:
     hook.load("frameworks." + framework)
+hook.load("frameworks.pytorch.trial")
 for name, patches in hook.patches.items():
     for owner in [patch.__module__.split(".") for patch in patches]:
         assert owner[1] == "files" or name.split(".")[0] in PACKAGES[owner[2]].split(), (name, owner)
 print(" ".join(module.__file__ for name, module in sys.modules.items() if module and name.startswith("_trainctl")))
 """
-    done = run(python, ["-c", script], ALL_TASKS + ",files", tmp_path, **nothing_to_watch(tmp_path))
+    tasks = ALL_TASKS + ",files,observe,change,scale"
+    done = run(python, ["-c", script], tasks, tmp_path, **nothing_to_watch(tmp_path), **observing(tmp_path))
     assert set(done.stdout.split()) == {str(file) for file in HOOK.rglob("*.py")}
 
 
@@ -151,13 +153,13 @@ ARGUMENTS = {
 def test_a_fault_during_a_call_is_reported_once_and_the_call_is_made(python, tmp_path):
     write(tmp_path, ARGUMENTS)
     script = "from transformers.training_args import *\nfor _ in 'ab': TrainingArguments().__post_init__()"
-    done = run(python, ["-c", script], "scale", tmp_path, warns=True)
+    done = run(python, ["-c", script], "observe,change,scale", tmp_path, warns=True, **observing(tmp_path))
     assert (done.stdout, done.stderr.count(WARNING)) == ("8\n8\n", 1)
 
 
-def test_the_batch_is_capped_even_if_the_notes_cannot_be_written(python, tmp_path):
-    write(tmp_path, ARGUMENTS)
+def test_the_batch_is_capped_even_if_no_record_can_be_written(python, tmp_path):
+    write(tmp_path, {**ARGUMENTS, "attempt/observed": "in the folder's way"})
     script = "from transformers.training_args import TrainingArguments as A\n"
-    script += "A.gradient_accumulation_steps = 1\nA().__post_init__()"
-    settings = {"TRAINCTL_HOOK_BATCH": 2, "TRAINCTL_HOOK_NOTES": tmp_path / "missing" / "notes"}
-    assert run(python, ["-c", script], "scale", tmp_path, warns=True, **settings).stdout == "2\n"
+    script += "A.gradient_accumulation_steps = A.dataloader_num_workers = 1\nA().__post_init__()"
+    settings = observing(tmp_path, old_batch_size=8, batch_size=2, caps_all=1, inside="anywhere")
+    assert run(python, ["-c", script], "observe,change,scale", tmp_path, **settings).stdout == "2\n"

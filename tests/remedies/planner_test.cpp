@@ -6,6 +6,7 @@
 
 #include "remedies/remedies.hpp"
 #include "remedies/resumption.hpp"
+#include "remedies/setbacks.hpp"
 #include "settings/job.hpp"
 #include "support/test.hpp"
 
@@ -266,6 +267,7 @@ TEST_CASE("whatever the failures, the planner keeps its promises") {
     job.facts.library_folder = "/cuda";
     if (pick(1) == 0) job.facts.cards = job.facts.free_cards = {{.total = 8 * gib}};
     const auto& history = job.facts.history;
+    bool was_refused = false;
     do {
       job.fail(any_failure());
       const auto& [remedy, next, delay, text, skipped, failure, patience, drops_lesson] = job.last;
@@ -275,7 +277,9 @@ TEST_CASE("whatever the failures, the planner keeps its promises") {
       if (remedy <= Remedy::cpu_mode) REQUIRE(std::ranges::count(history, next, &Attempt::settings) == 0);
       if (failure.cause >= Cause::disk_full) REQUIRE(remedy == Remedy::stop);
       if (failure.cause == Cause::host_oom) REQUIRE(remedy != Remedy::cpu_mode);
-      if (spec.values.grad_accum()) REQUIRE(next.effective_batch() == first_settings(spec).effective_batch());
+      // Only a program that has refused a split gets the smaller batch alone.
+      was_refused = was_refused || remedies::backfired(history, history.size() - 1) == Remedy::smaller_batch;
+      if (spec.values.grad_accum() && !was_refused) REQUIRE(next.effective_batch() == first_settings(spec).effective_batch());
       if (spec.retry.keep_results) REQUIRE(job.altered().empty());
     } while (job.last.remedy != Remedy::stop);
   }

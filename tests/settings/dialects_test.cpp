@@ -30,11 +30,11 @@ TEST_CASE("Trainer") {
 
 TEST_CASE("a flag is not added to a script that is known not to take it") {
   const std::string command = "python t.py --per_device_train_batch_size 8";
-  const std::string own = "p.add_argument('--per_device_train_batch_size', type=int)\n";
-  CHECK(Surveyed(command, {{"t.py", own}}).knobs() == "batch_size=8/flag");
-  CHECK(Surveyed(command, {{"t.py", own}}).on_cpu() == command);
-  CHECK(Surveyed(command, {{"t.py", own + "p.add_argument('--gradient-accumulation-steps')"}})
-            .survey.knobs.accumulates());
+  auto seen = test::run_with("--per_device_train_batch_size 8", {"--per_device_train_batch_size"});
+  CHECK(Surveyed::after(command, seen).knobs() == "batch_size=8/flag");
+  CHECK(Surveyed::after(command, seen).on_cpu() == command);
+  seen.start.flags.emplace_back("--gradient-accumulation-steps");
+  CHECK(Surveyed::after(command, seen).survey.knobs.accumulates());
   CHECK(Surveyed({.command = {{command}, true}}, {}, {"gradient_accumulation_steps"}).knobs() == "batch_size=8/flag");
 }
 
@@ -197,9 +197,9 @@ TEST_CASE("plain argparse") {
   CHECK(Surveyed("python main.py --batchSize 8 --precision 3 --device 0").knobs() == "batch_size=8/flag");
 }
 
-TEST_CASE("a letter means what the script says") {
-  const std::string script = "p.add_argument('-b', '--beams')\np.add_argument('-n', '--batch-size')";
-  CHECK(Surveyed("python t.py -b 3 -n 64", {{"t.py", script}}).split_into(8) == "python t.py -b 3 -n 8");
+TEST_CASE("a letter means what the script's parser was seen to take it for") {
+  const auto seen = test::run_with("-b 3 -n 64", {"-b --beams", "-n --batch-size"});
+  CHECK(Surveyed::after("python t.py -b 3 -n 64", seen).split_into(8) == "python t.py -b 3 -n 8");
   CHECK(Surveyed("./render -b 3 -j 4").knobs().empty());
 }
 

@@ -11,11 +11,28 @@ namespace trainctl::test {
 
 using Files = std::map<std::string, std::string>;  ///< By their paths from the work folder, /w.
 
+/// A run of /w/t.py with these arguments, whose parser has these flags and no others.
+inline Observation run_with(const std::string& arguments, std::vector<std::string> flags = {}) {
+  return {.program = "t.py",
+          .start = {.script = "/w/t.py",
+                    .folder = "/w",
+                    .has_arguments = true,
+                    .arguments = arguments.empty() ? std::vector<std::string>() : split(arguments, ' '),
+                    .flags = flags,
+                    .has_all_flags = !flags.empty()}};
+}
+
 struct Surveyed {
   explicit Surveyed(const std::string& script, const Files& files = {})
       : Surveyed(Spec{.command = {{script}, true}}, files) {}
 
-  Surveyed(Spec job, const Files& files, std::set<std::string> refused = {}) : spec(std::move(job)) {
+  /// After an attempt that was observed.
+  static Surveyed after(const std::string& script, const Observation& seen) {
+    return {Spec{.command = {{script}, true}}, {}, {}, seen};
+  }
+
+  Surveyed(Spec job, const Files& files, std::set<std::string> refused = {}, std::optional<Observation> seen = {})
+      : spec(std::move(job)) {
     spec.workdir = "/w";
     const auto read = [files](const std::string& path) -> std::optional<settings::File> {
       const auto plain = std::filesystem::path(path).lexically_normal().string();
@@ -23,7 +40,7 @@ struct Surveyed {
       return found == files.end() ? std::nullopt : std::optional(settings::File{plain, found->second});
     };
     survey = settings::survey(
-        spec, {std::make_shared<settings::KnobTable>(settings::built_in_knobs()), spec.env, read, std::move(refused)});
+        spec, {std::make_shared<settings::KnobTable>(settings::built_in_knobs()), spec.env, read, std::move(refused), {}, std::move(seen)});
   }
 
   /// As "batch_size=64/flag workers=4/config".

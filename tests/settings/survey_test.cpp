@@ -87,7 +87,7 @@ TEST_CASE("a framework's default is not assumed where the job may have another v
   const std::string own =
       "class A(TrainingArguments):\n    per_device_train_batch_size: int = 2\n    gradient_accumulation_steps: int = "
       "field(\n        default=16)\n";
-  CHECK(Surveyed(trainer, {{"t.py", own}}).knobs() == "batch_size=2/flag grad_accum=16/flag");
+  CHECK(Surveyed(trainer, {{"t.py", own}}).knobs().empty());
   CHECK(Surveyed(trainer, {{"t.py", "args.gradient_accumulation_steps = 4"}}).knobs() == "batch_size=8/flag");
   CHECK(Surveyed(trainer + "--deepspeed d.json",
                  {{"d.json", R"({"train_micro_batch_size_per_gpu": "auto", "gradient_accumulation_steps": 4})"}})
@@ -97,14 +97,6 @@ TEST_CASE("a framework's default is not assumed where the job may have another v
 TEST_CASE("a later evaluation is capped with the training") {
   CHECK(Surveyed("python main.py --bs 64 && python eval.py --bs 128").split_into(8) ==
         "python main.py --bs 8 && python eval.py --bs 8");
-}
-
-TEST_CASE("a job without a knob is told how to get one") {
-  const test::Files files{{"a.py", "p.add_argument('--batch-size', type=int, default=64)"},
-                          {"b.py", "N = 256\nDataLoader(test, 1000)\nDataLoader(train, batch_size=N, shuffle=True)"}};
-  CHECK_CONTAINS(Surveyed("python a.py", files).why_no_batch(), "add `--batch-size 64`");
-  CHECK_CONTAINS(Surveyed("python b.py", files).why_no_batch(), "hard-coded in b.py; `hook: scale`");
-  CHECK(Surveyed({.command = {{"python b.py"}, true}, .hook = Hook::scale}, files).knobs() == "batch_size=256/hook");
 }
 
 TEST_CASE("any text at all can be surveyed, and is left as it is where nothing is wished") {
@@ -253,9 +245,10 @@ TEST_CASE("a framework's default is unknown where the script sets the value in a
     return Surveyed("python t.py --model_name_or_path g --do_train --output_dir o", {{"t.py", line}}).knobs();
   };
   for (const char* line :
-       {"args.gradient_accumulation_steps=4", "TrainingArguments(o, gradient_accumulation_steps=16)"})
+       {"args.gradient_accumulation_steps=4", "TrainingArguments(o, gradient_accumulation_steps=16)",
+ "class A:\n\tgradient_accumulation_steps: int = 2", "p.add_argument('--gradient_accumulation_steps', default=2)",
+ "defaults = {'gradient_accumulation_steps': 2}"})
     CHECK(knobs_with(line) == "batch_size=8/flag");
-  CHECK(knobs_with("class A:\n\tgradient_accumulation_steps: int = 2") == "batch_size=8/flag grad_accum=2/flag");
   for (const char* line : {"# args.gradient_accumulation_steps = 4", "if args.gradient_accumulation_steps == 4: pass",
                            "Accelerator(gradient_accumulation_steps=args.gradient_accumulation_steps)"}) {
     CHECK(knobs_with(line) == "batch_size=8/flag grad_accum=1/flag");

@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import sys
-import tempfile
 import traceback
 from pathlib import Path
 
@@ -24,18 +23,22 @@ def main():
 
 @contextlib.contextmanager
 def scaled(batch="", accumulation=""):
-    """Acts as a new attempt with these settings. Yields a list that holds its notes afterwards."""
-    notes = []
-    sys.modules["_trainctl.batch"].written.clear()
-    with tempfile.NamedTemporaryFile("r") as file:
-        settings = {"TRAINCTL_HOOK_NOTES": file.name, "TRAINCTL_HOOK_BATCH": batch, "TRAINCTL_HOOK_ACCUM": accumulation}
-        os.environ.update({name: str(value) for name, value in settings.items()})
-        try:
-            yield notes
-        finally:
-            for name in settings:
-                del os.environ[name]
-        notes.extend(file.read().splitlines())
+    """Acts as a new attempt under `hook: scale`, with these settings. Yields what it has noted, afterwards."""
+    from _trainctl import change
+    from _trainctl.observer import record, training
+
+    noted = {}
+    training.now = training.Stage()
+    for key in ("plan", "loader"):
+        record.note(key, None)
+    settings = {"batch_size": batch, "evaluation": batch, "grad_accum": accumulation, "caps_all": batch}
+    change.fields.update({key: [str(value)] for key, value in settings.items() if value}, inside=["anywhere"])
+    try:
+        yield noted
+    finally:
+        change.fields.clear()
+    for key in ("plan", "loader"):
+        noted[key] = tuple(map(int, filter(None, record.facts.get(key, b"").split(b"\0"))))[:2]
 
 
 def same(actual, expected):

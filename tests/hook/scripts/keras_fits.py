@@ -1,4 +1,4 @@
-"""The scale task and Keras, on any backend."""
+"""`hook: scale` and Keras, on any backend."""
 
 import checks
 import keras
@@ -36,13 +36,13 @@ def fit(model, *args, **options):
     return seen
 
 
-def same_training(make_optimizer, data, settings, expected_notes, batches, **options):
+def same_training(make_optimizer, data, settings, plan, batches, **options):
     whole, cut = new_model(make_optimizer()), new_model(make_optimizer())
     with scaled() as observed:
         seen_whole = fit(whole, *data(), epochs=2, **options)
     with scaled(*settings) as notes:
         seen_cut = fit(cut, *data(), epochs=2, **options)
-    same((observed, notes, (seen_whole.train, seen_cut.train)), (expected_notes, expected_notes, batches))
+    same((observed["plan"], notes["plan"], (seen_whole.train, seen_cut.train)), (plan, settings, batches))
     assert not np.allclose(whole.get_weights()[1], 0, atol=1e-3)
     for ours, theirs in zip(cut.get_weights(), whole.get_weights()):
         np.testing.assert_allclose(ours, theirs, atol=1e-4)
@@ -57,29 +57,29 @@ def adam():
 
 
 def check_the_effective_batch_is_kept():
-    same_training(adam, shifted, (4, 4), ["train 16 1"], (8, 32), batch_size=16)
+    same_training(adam, shifted, (4, 4), (16, 1), (8, 32), batch_size=16)
 
 
 def check_the_default_size():
-    same_training(adam, shifted, (16, 2), ["train 32 1"], (4, 8))
+    same_training(adam, shifted, (16, 2), (32, 1), (4, 8))
 
 
 def check_steps_per_epoch():
-    same_training(adam, shifted, (8, 2), ["train 16 1"], (4, 8), batch_size=16, steps_per_epoch=2)
+    same_training(adam, shifted, (8, 2), (16, 1), (4, 8), batch_size=16, steps_per_epoch=2)
 
 
 def check_a_schedule_keeps_its_pace():
     def optimizer(**options):
         return keras.optimizers.SGD(keras.optimizers.schedules.ExponentialDecay(0.1, 1, 0.7), **options)
 
-    same_training(optimizer, shifted, (8, 2), ["train 16 1"], (8, 16), batch_size=16)
+    same_training(optimizer, shifted, (8, 2), (16, 1), (8, 16), batch_size=16)
     same_training(
-        lambda: optimizer(gradient_accumulation_steps=2), shifted, (8, 4), ["train 16 2"], (8, 16), batch_size=16
+        lambda: optimizer(gradient_accumulation_steps=2), shifted, (8, 4), (16, 2), (8, 16), batch_size=16
     )
 
 
 def check_loss_scaling():
-    same_training(lambda: keras.optimizers.LossScaleOptimizer(adam()), shifted, (16, 2), ["train 32 1"], (4, 8))
+    same_training(lambda: keras.optimizers.LossScaleOptimizer(adam()), shifted, (16, 2), (32, 1), (4, 8))
 
 
 def check_batches_made_outside_keras():
@@ -92,9 +92,8 @@ def check_batches_made_outside_keras():
 
         return [tf.data.Dataset.from_tensor_slices(shifted()).batch(16).map(lambda x, y: (x, y)).prefetch(1)]
 
-    notes = ["other 16 -", "train 16 1"] if keras.backend.backend() == "torch" else ["train 16 1"]
-    same_training(adam, data, (8, 2), notes, (8, 16))
-    same_training(adam, data, (8, 2), notes, (8, 16), steps_per_epoch=4)
+    same_training(adam, data, (8, 2), (16, 1), (8, 16))
+    same_training(adam, data, (8, 2), (16, 1), (8, 16), steps_per_epoch=4)
 
 
 def check_a_second_fit_and_a_saved_model():
@@ -102,7 +101,7 @@ def check_a_second_fit_and_a_saved_model():
     with scaled(8, 2) as notes:
         same([fit(model, X, Y, 16).train for _ in range(2)], [8, 8])
     model.save("model.keras")
-    same((notes, int(keras.models.load_model("model.keras").optimizer.iterations)), (["train 16 1"], 8))
+    same((notes["plan"], int(keras.models.load_model("model.keras").optimizer.iterations)), ((8, 2), 8))
 
 
 def check_a_small_batch_is_left_alone():
@@ -113,13 +112,12 @@ def check_a_small_batch_is_left_alone():
 
 def check_evaluation():
     model, seen = new_model(), Batches()
-    with scaled(8) as notes:
+    with scaled(8):
         same(fit(model, X, Y, 16, validation_data=(X, Y), validation_batch_size=64).test, 8)
         same(fit(model, X, Y, 16, validation_split=0.5, validation_steps=1).test, 2)
         model.evaluate(X, Y, verbose=0, callbacks=[seen])
         same(model.predict(X, 48, verbose=0, callbacks=[seen]).shape, (64, 1))
     same((seen.test, seen.predict), (8, 8))
-    assert {"other 64 -", "other 16 -", "other 32 -", "other 48 -"} <= set(notes), notes
 
 
 def check_it_says_where_it_cannot_accumulate():
@@ -128,14 +126,14 @@ def check_it_says_where_it_cannot_accumulate():
     for model in (built, new_model(keras.optimizers.Adam(use_ema=True))):
         with scaled(8, 2) as notes:
             same(fit(model, X, Y, 16).train, 8)
-        same((notes, int(model.optimizer.iterations)), (["train 16 -"], 8))
+        same((notes["plan"], int(model.optimizer.iterations)), ((8, 0), 8))
 
 
 def check_what_it_cannot_cut_is_not_noted():
     with scaled(8, 2) as notes:
         same(fit(new_model(batch_size=16), X, Y, 16).train, 4)
         same(fit(new_model(), ((X, Y) for _ in range(9)), steps_per_epoch=3).train, 3)
-    same(notes, [])
+    same(notes["plan"], ())
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
-"""The scale task and PyTorch's DataLoader."""
+"""`hook: scale` and PyTorch's DataLoader."""
 
 import pickle
 
 import checks
+import torch
 from checks import same, scaled
 from torch.utils.data import BatchSampler, DataLoader, DistributedSampler, IterableDataset, RandomSampler
 
@@ -28,38 +29,34 @@ def check_it_only_observes_without_a_cap():
         for _ in range(2):
             same(sizes(DataLoader(DATA, batch_size=8, shuffle=True)), [8, 8, 4])
         same(sizes(DataLoader(DATA, 16)), [16, 4])
-    same(notes, ["train 8 -", "other 16 -"])
+    same(notes["loader"], (8, 20))  # The one that shuffles.
 
 
-def check_it_caps_and_notes_what_was_asked():
-    with scaled(5) as notes:
+def check_it_caps():
+    with scaled(5):
         for loader in (DataLoader(DATA, batch_size=8), DataLoader(DATA, 9), Loader(10), DataLoader(Stream(), 11)):
             same((sizes(loader), loader.batch_size), ([5] * 4, 5))
         same(len(DataLoader(DATA, 8)), 4)
         same(sizes(DataLoader(DATA, 4)), [4] * 5)
-    same(notes, ["other 8 -", "other 9 -", "train 10 -", "other 11 -", "other 4 -"])
 
 
 def check_samplers():
-    with scaled(5) as notes:
+    with scaled(5):
         batches = BatchSampler(RandomSampler(DATA), 6, False)
         for _ in range(2):
             same(sizes(DataLoader(DATA, batch_sampler=batches)), [5] * 4)
-        DataLoader(DATA, 7, sampler=DistributedSampler(DATA, 2, 0))
-        DataLoader(DATA, 8, sampler=DistributedSampler(DATA, 2, 0, shuffle=False))
-        DataLoader(DATA, None, sampler=BatchSampler(RandomSampler(DATA), 9, False))
-    same(notes, ["train 6 -", "train 7 -", "other 8 -", "train 9 -"])
+        same(sizes(DataLoader(DATA, 7, sampler=DistributedSampler(DATA, 2, 0))), [5, 5])
+        same(sizes(DataLoader(torch.tensor(DATA), None, sampler=BatchSampler(RandomSampler(DATA), 9, False))), [5] * 4)
 
 
 def check_other_batching_is_left_alone():
     class Mine(BatchSampler):
         pass
 
-    with scaled(5) as notes:
+    with scaled(5):
         same(sizes(DataLoader(DATA, batch_sampler=Mine(DATA, 10, False))), [10, 10])
         same(sizes(DataLoader(DATA, batch_sampler=[DATA])), [20])
         same(list(DataLoader(DATA, batch_size=None)), DATA)
-    same(notes, [])
 
 
 def check_a_capped_loader_pickles():

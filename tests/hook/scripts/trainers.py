@@ -1,5 +1,6 @@
-"""Transformers and Lightning, under cpu_mode, scale and resume together."""
+"""Transformers and Lightning, in CPU mode, under `hook: scale`, and resumed."""
 
+import inspect
 import os
 
 import checks
@@ -39,7 +40,7 @@ def check_trainer_resumes_once():
     options = {"max_steps": 4, "save_steps": 2}
     checkpoint = os.environ["TRAINCTL_CHECKPOINT"]
     first = trainer_with("first", **options)
-    type(first).train.__wrapped__(first)  # Stands for the earlier attempt, so it must not count as this one's call.
+    inspect.unwrap(type(first).train)(first)  # Stands for the earlier attempt, so it must not count as this one's call.
     for steps in (2, 4):
         trainer = trainer_with(resume_from_checkpoint=checkpoint, **options)
         trainer.train()
@@ -59,7 +60,7 @@ def check_trainer_keeps_its_effective_batch():
     with scaled(4, 4) as notes:
         cut = trainer_with(per_device_eval_batch_size=64, **options)
         cut.train()
-    same(notes[:2], ["train 8 2", "other 64 -"])
+    same(notes["plan"], (4, 4))
     same((cut.model.sizes, cut.state.global_step, cut.args.per_device_eval_batch_size), ([4] * 16, 4, 4))
     torch.testing.assert_close(cut.model.layer.weight, whole.model.layer.weight)
 
@@ -119,7 +120,7 @@ def check_lightning_keeps_its_effective_batch():
     whole = fitted(**options)
     with scaled(4, 4) as notes:
         cut = fitted(**options)
-    same((notes, cut.sizes, cut.trainer.global_step), (["other 8 -", "train 8 2"], [4] * 8, 2))
+    same((notes["plan"], cut.sizes, cut.trainer.global_step), ((4, 4), [4] * 8, 2))
     torch.testing.assert_close(cut.layer.weight, whole.layer.weight)
 
 
