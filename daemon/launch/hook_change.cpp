@@ -27,6 +27,7 @@ class ChangeWriter {
     } else if (!survey_->inside.is_batch_pinned && !plan_->settings.divides_batch) {
       fields_.add("inside", "anywhere");
     }
+    if (!survey_->knobs.is(Setting::batch_size, Via::hook)) fields_.add("typed", "1");
     if (fields_.all("batch_size").size() == 1) add_caps();
     if (plan_->first.baseline) {
       fields_.add("program", baseline_.start.script);

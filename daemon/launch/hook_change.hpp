@@ -5,6 +5,7 @@
 //   SETTING, old_SETTING        The new and the first value of batch_size, grad_accum and workers.
 //   SETTING_key                 Each name under which the program holds that value.
 //   inside                      `framework`, or `anywhere` if the loaders and named values are to be changed too.
+//   typed                       The new batch size is in the command or a config file too.
 //   caps_all, evaluation, evaluation_key    Every batch is capped; the largest batch for evaluation; its names.
 //   arguments, swap, insert     The number of the program's arguments, and edits to them: `PLACE OLD [NEW]` and
 //                               `PLACE WORD…`, with NUL between the parts.

@@ -29,7 +29,7 @@ def test_a_failure_is_known_wherever_the_output_goes(ctl, tail):
 def test_a_kill_for_memory_behind_a_redirect(ctl, linux):
     ctl.write({"train.py": PARSER + "import time\nheld = b'x' * (args.batch_size << 22)\ntime.sleep(2)\n"})
     ctl.write({"run.sh": f"{PYTHON} train.py > log 2>&1\necho done\n"})
-    job = ctl.finish("bash run.sh", memory="200MiB")
+    job = ctl.finish("bash run.sh", resources={"memory": "200MiB"})
     assert (column(job, "cause"), column(job, "batch_size")) == (["host_oom", "none"], [64, 32])
 
 
@@ -53,7 +53,7 @@ def test_progress_shows_behind_a_redirect(ctl):
     ctl.write({"train.py": PARSER + f"print('step 30/120 loss 0.5', flush=True)\nos.system({GATE!r})\n"})
     job = ctl.submit(f"{PYTHON} train.py > log 2>&1")
     progress = until(lambda: ctl.job(job)["progress"])
-    assert (progress["step"], progress["total_steps"]) == (30, 120)
+    assert (progress["step"], progress["total"]) == (30, 120)
 
 
 def test_an_argument_that_only_the_process_had_is_not_shown(ctl):

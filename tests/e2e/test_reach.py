@@ -13,7 +13,7 @@ FLAGS = f"""{START}
 parser = argparse.ArgumentParser()
 parser.add_argument("--batch-size", type=int, default=16)
 parser.add_argument("--grad-accum", type=int, default=1)
-parser.add_argument("--max-steps", type=int, default=8)
+parser.add_argument("--max-steps", type=int, default=6)
 args = parser.parse_args()
 loader = DataLoader(data(), args.batch_size)
 """

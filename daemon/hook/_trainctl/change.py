@@ -51,13 +51,17 @@ def new_size_for_evaluation(size):
     return min(size, number("evaluation") or size)
 
 
-def new_accumulation(size, own):
-    # type: (int, int) -> int
-    """For a framework that holds this batch size and accumulation, either of which may have been changed already."""
+def new_accumulation(size, own, is_asked_again=False):
+    # type: (int, int, bool) -> int
+    """For a framework that holds this batch size and accumulation, either of which may have been changed already.
+
+    If nothing can have changed it, a batch of the new size is another training's, and stays as it is.
+    """
     wanted = number("grad_accum")
     if not wanted or own == wanted:
         return own
-    if size in (number("old_batch_size"), number("batch_size")) and own == number("old_grad_accum"):
+    was_changed = size == number("batch_size") and (is_asked_again or text("typed") or text("inside") == "anywhere")
+    if (size == number("old_batch_size") or was_changed) and own == number("old_grad_accum"):
         return wanted
     if not text("old_grad_accum"):
         return max(own, wanted)

@@ -22,7 +22,7 @@ def main():
 
 
 @contextlib.contextmanager
-def scaled(batch="", accumulation=""):
+def scaled(batch="", accumulation="", **more):
     """Acts as a new attempt under `hook: scale`, with these settings. Yields what it has noted, afterwards."""
     from _trainctl import change
     from _trainctl.observer import record, training
@@ -32,7 +32,8 @@ def scaled(batch="", accumulation=""):
     for key in ("plan", "loader"):
         record.note(key, None)
     settings = {"batch_size": batch, "evaluation": batch, "grad_accum": accumulation, "caps_all": batch}
-    change.fields.update({key: [str(value)] for key, value in settings.items() if value}, inside=["anywhere"])
+    settings = {**settings, "inside": "anywhere", **more}
+    change.fields.update({key: [str(value)] for key, value in settings.items() if value})
     try:
         yield noted
     finally:

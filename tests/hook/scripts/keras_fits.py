@@ -106,7 +106,7 @@ def check_a_second_fit_and_a_saved_model():
 
 def check_a_small_batch_is_left_alone():
     model = new_model()
-    with scaled(16, 4):
+    with scaled(16, 4, old_batch_size=64, old_grad_accum=1, inside="framework"):
         same((fit(model, X, Y, 16).train, int(model.optimizer.iterations)), (4, 4))
 
 

@@ -43,7 +43,10 @@ def rows_of(data):
 
 def loader_size(data):
     # type: (Any) -> int | None
-    return load("frameworks.pytorch.loader").plain_size(data) if "DataLoader" in type(data).__name__ else None
+    if "DataLoader" not in type(data).__name__:
+        return None
+    loaders = load("frameworks.pytorch.loader")
+    return int(loaders.asked_sizes.get(data) or loaders.plain_size(data) or 0) or None
 
 
 def dataset_size(data):

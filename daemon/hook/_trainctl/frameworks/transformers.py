@@ -46,7 +46,7 @@ def adjust(arguments):
     if not change.text("inside") or not change.is_size(size) or not change.is_size(own):
         return
     arguments.per_device_train_batch_size = change.new_size(size)
-    arguments.gradient_accumulation_steps = change.new_accumulation(size, own)
+    arguments.gradient_accumulation_steps = change.new_accumulation(size, own, is_asked_again=True)
     if change.is_size(arguments.per_device_eval_batch_size) and not hasattr(arguments, "num_generations"):
         arguments.per_device_eval_batch_size = change.new_size_for_evaluation(arguments.per_device_eval_batch_size)
     if change.text("workers") and arguments.dataloader_num_workers == change.number("old_workers"):

@@ -17,6 +17,7 @@ MADE, READ, MADE_SHUFFLED, READ_SHUFFLED, TRAINED_ON = range(5)
 
 feeds = weakref.WeakKeyDictionary()  # type: Any  # By the loaders' iterators.
 latest = [None]  # type: list[Any]  # The feed that was last read while gradients were on.
+asked_sizes = weakref.WeakKeyDictionary()  # type: Any  # Of the loaders that were resized as they were made.
 made = [0]
 
 
@@ -121,6 +122,7 @@ def after_making(call):
     if size and change.text("inside") == "anywhere":
         new = change.new_size_for_evaluation(change.new_size(size))
         if new != size:
+            asked_sizes[loader] = size
             resize(loader, new)
     feed = Feed(batches_of(loader))
     if feed.size:

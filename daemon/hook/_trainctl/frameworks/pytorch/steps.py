@@ -69,9 +69,6 @@ def count_batch(loss):
         weight[0] = pieces.weight_of[0](share)
     if not now.batches:
         coupling.note_layers()
-        distributed = sys.modules["torch"].distributed
-        if distributed.is_available() and distributed.is_initialized():
-            record.note("processes", distributed.get_world_size())
     training.count_batch(size, ends_epoch, rate_of(first_stepped[0]() or first_made[0]()))
     if now.batches <= 2 and change.text("split"):
         coupling.check(loss, size or change.number("batch_size"))
@@ -205,6 +202,12 @@ def follow_schedules(module):
             record.note("schedule", now.schedules)
 
     before(getattr(module, "LRScheduler", None) or module._LRScheduler, "__init__", made, [])
+
+
+@on_call("observe", "torch.distributed.distributed_c10d", "init_process_group", after)
+def note_processes(call):
+    # type: (Call) -> None
+    record.note("processes", sys.modules["torch"].distributed.get_world_size())
 
 
 @on_call("observe", "torch.amp.grad_scaler torch.cuda.amp.grad_scaler", "GradScaler.__init__", after)
