@@ -84,7 +84,11 @@ std::string as_text(const remedies::RetryFacts& facts, const std::string& resump
     settings.push_back(
         {strf("  {}", name_of(setting)), knob.value.empty() ? "?" : knob.value, "through " + knob.where});
   }
-  for (const Setting setting : facts.knobs.at_run_time) settings.push_back({strf("  {}", name_of(setting)), "?", by_the_observer});
+  for (const Setting setting : facts.knobs.at_run_time) {
+    const auto why = facts.knobs.absent.find(setting);
+    const bool is_unclear = why != facts.knobs.absent.end() && contains(why->second, "unclear");
+    settings.push_back({strf("  {}", name_of(setting)), "?", is_unclear ? strf("{}, since {}", by_the_observer, why->second) : by_the_observer});
+  }
   for (const auto& [setting, why] : facts.knobs.absent) {
     if (!facts.knobs.at_run_time.contains(setting)) settings.push_back({strf("  {}", name_of(setting)), "-", why});
   }

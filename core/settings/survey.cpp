@@ -268,7 +268,7 @@ class Surveyor {
       knobs.without_accumulation = stage_without_accumulation(batch->second.entries, entries);
     const auto* own = trainer() == nullptr ? nullptr : trainer()->own;
     const bool is_native = own != nullptr && own->style == Style::single_dash && !trainer()->is_python;
-    if (spec_->hook == Hook::off || is_native || survey_->inputs.baseline) return;
+    if (spec_->hook == Hook::off || is_native || survey_->programs.empty() || survey_->inputs.baseline) return;
     for (const Setting setting : {Setting::batch_size, Setting::grad_accum, Setting::workers}) {
       const bool is_known = knobs.has(setting) || (setting == Setting::grad_accum && knobs.nominal_batch);
       if (!is_known && !spec_->knobs.contains(setting)) knobs.at_run_time.insert(setting);
@@ -380,6 +380,10 @@ bool outranks(const Survey& observed, const Survey& typed, const Observation& se
   const auto differs = [&](Setting setting) {
     return observed.locations.contains(setting) && value_of(observed, setting) != value_of(typed, setting);
   };
+  // The command may have made the process's file from its own, with the values of a later attempt.
+  if (observed.knobs.is(Setting::batch_size, Via::config) && typed.knobs.is(Setting::batch_size, Via::config) &&
+      parse_integer(value_of(observed, Setting::batch_size)) != seen.batch_size)
+    return false;
   const auto is_it = [&](const Program& program) { return is_observed_as(program, seen); };
   return differs(Setting::batch_size) || (observed.locations.contains(Setting::batch_size) && differs(Setting::grad_accum)) ||
          (!typed.knobs.has(Setting::batch_size) && std::ranges::none_of(typed.programs, is_it));

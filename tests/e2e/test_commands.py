@@ -171,7 +171,7 @@ def test_retry_failed_takes_those_not_yet_retried(ctl):
 def test_explain_tells_each_attempt_and_what_to_do(ctl):
     ctl.finish("[ {batch_size} = 2 ] || { echo MemoryError; exit 1; }", batch_size=4, grad_accum=1)
     text = ctl("explain", 1).out
-    for part in ("host_oom", "MemoryError", "batch size 4 → 2", "BatchNorm", "    batch_size: 2\n    grad_accum: 2\n"):
+    for part in ("host_oom", "MemoryError", "batch size 4 → 2", "[assumed]", "    batch_size: 2\n    grad_accum: 2\n"):
         assert part in text
     ctl.finish("echo MemoryError; exit 1")
     assert "put {batch_size} in the command" in ctl("explain", 2).out

@@ -33,10 +33,11 @@ def test_the_lines_that_explain_offers_skip_the_failures(ctl):
 
 
 @pytest.mark.parametrize("start", ["source env.sh", 'if [ -n "$BIG" ]; then BS=512; fi'], ids=["source", "if"])
-def test_a_value_that_the_text_does_not_settle_is_left_alone(ctl, start):
+def test_a_value_that_the_text_does_not_settle_is_left_alone_unless_it_is_observed(ctl, start):
     ctl.write({"train.py": TRAIN, "env.sh": "BS=64"})
     command = f"{start}; {PYTHON} train.py --batch-size ${{BS:-32}} --accum 1"
-    job = ctl.finish(command, retry={"cpu_fallback": False})
+    assert json.loads(ctl.log(ctl.finish(command)))[:2] == ["--batch-size", "16"]
+    job = ctl.finish(command, retry={"cpu_fallback": False}, hook=False)
     assert column(job, "remedy") == ["stop"] and "only the run can tell" in ctl("explain", job["id"]).out
     assert json.loads(ctl.log(ctl.finish(command, batch_size=64))) == ["--batch-size", "16", "--accum", "4"]
 
@@ -44,7 +45,7 @@ def test_a_value_that_the_text_does_not_settle_is_left_alone(ctl, start):
 def test_an_added_flag_that_the_program_refuses_is_taken_back(ctl):
     parser = "import argparse\np = argparse.ArgumentParser()\np.add_argument('--per_device_train_batch_size')\n"
     ctl.write({"options.py": parser + "p.parse_args()\n", "train.py": "import options\n" + TRAIN})
-    job = ctl.finish([PYTHON, "train.py", "--per_device_train_batch_size", 64])
+    job = ctl.finish([PYTHON, "train.py", "--per_device_train_batch_size", 64], hook=False)
     assert (job["state"], job["altered"]) == ("succeeded", ["effective_batch"])
     assert (column(job, "batch_size"), column(job, "grad_accum")) == ([64, 32, 32, 16], [1, 2, 1, 1])
 
@@ -53,7 +54,8 @@ def test_check_says_what_is_unclear_and_knobs_settles_it(ctl):
     ctl.write({"c.yaml": "teacher: {batch_size: 64}\nstudent: {batch_size: 32}\n"})
     command = ["--", PYTHON, "train.py", "--config", "c.yaml"]
     assert "it is unclear which value is meant" in ctl("check", *command).out
-    report = ctl.json("check", *command)
+    assert "batch_size" in ctl.json("check", *command)["at_run_time"]
+    report = ctl.json("check", "--set", "hook=false", *command)
     assert report["knobs"] == {} and "smaller_batch" not in report["remedies"]
     report = ctl.json("check", "--set", "knobs.batch_size=student.batch_size", *command)
     assert report["knobs"] == {"batch_size": {"value": 32, "via": "config"}}

@@ -82,7 +82,7 @@ HEALTHY = {
 torch.distributed.init_process_group("gloo")
 loader = DataLoader(data(), 8, sampler=torch.utils.data.DistributedSampler(data()))
 train(torch.nn.parallel.DistributedDataParallel(model), loader)
-torch.distributed.destroy_process_group()
+leave_group()
 """,
     ),
     "compile": (

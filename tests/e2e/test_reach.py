@@ -74,7 +74,7 @@ def test_the_ranks_of_a_launcher_all_get_the_change(ctl):
 torch.distributed.init_process_group("gloo")
 loader = DataLoader(data(), args.batch_size, sampler=torch.utils.data.DistributedSampler(data()))
 train(torch.nn.parallel.DistributedDataParallel(Net()), loader, args.grad_accum)
-torch.distributed.destroy_process_group()
+leave_group()
 """
     done = rescue(ctl, FLAGS + script, command="torchrun --standalone --nproc-per-node 2 train.py")
     assert done.is_same("assumed") and done.job["receipt"]["ran"]["samples_per_update"] == 32

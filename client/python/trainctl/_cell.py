@@ -24,7 +24,7 @@ SETTING_NAMES = {
     "grad_accum": (
         "gradient_accumulation_steps gradient_accumulation grad_accumulation_steps grad_accumulation grad_accum_steps "
         "grad_accum grad_acc grad_acc_steps accumulate_grad_batches accumulation_steps accum_steps accum_iter "
-        "accum_freq update_freq iter_size",
+        "accum_freq accum_grad accum_grad_iters accumulative_counts update_freq iter_size",
         "accumulation accumulate accum",
     ),
     "workers": ("num_workers n_workers nworkers dataloader_num_workers dataloader_workers", "workers"),

@@ -124,7 +124,9 @@ def on_update():
     # Where the first attempt shows no count, a batch may make several backward passes.
     wanted = change.number("per_update") or change.pieces()
     is_exact = change.text("per_update") and not training.may_skip and not now.ends_epoch
-    if now.ends_epoch or not now.pending or now.pending == wanted or (not is_exact and now.pending % wanted == 0):
+    is_right = now.pending == wanted or (not is_exact and now.pending % wanted == 0)
+    may_have_warmed_up = now.updates == 1 and now.pending > wanted
+    if now.ends_epoch or not now.pending or is_right or may_have_warmed_up:
         strikes = 0
         return
     strikes += 1

@@ -176,9 +176,9 @@ def test_a_job_that_forks_thousands_of_children(machine, children, ending):
 
 
 def test_a_preparation_that_is_stuck_on_a_disk_is_cancelled_and_leaves_nothing(ctl):
-    ctl.settings(max_parallel=2)
+    ctl.settings(max_parallel=2, hook=False)
     ctl.write({"train.py": f"exit({CUDA_OOM!r})", "config.json": '{"batch_size": 32}'})
-    job = ctl.submit(f"echo up; {GATE}; {PYTHON} train.py config.json", retry={"stall_timeout": "1h"})
+    job = ctl.submit(f"echo up; {GATE}; {PYTHON} train.py config.json", hook=True)
     ctl.until_logged(job, "up")
     # The next attempt's preparation reads this, before it copies the config file.
     (stuck,) = state_folder(ctl).glob("hook-*/sitecustomize.py")

@@ -57,3 +57,9 @@ def finish(model, **facts):
     if os.environ.get("RANK", "0") == "0":
         weights = [value for each in model.parameters() for value in each.detach().flatten().tolist()]
         Path("result.json").write_text(json.dumps({"weights": weights, **facts}))
+
+
+def leave_group():
+    """Gloo sometimes aborts while Python shuts down."""
+    torch.distributed.barrier()
+    os._exit(0)
