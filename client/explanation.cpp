@@ -52,6 +52,8 @@ std::string story_of(const Job& job, const Attempt& attempt) {
   const auto settings = printable(settings_in_words(attempt.settings));
   std::string text = strf("Attempt {}{}{} {}.\n", attempt.number, settings.empty() ? "" : strf(" ({})", settings),
                           place_of(attempt), describe(attempt));
+  if (const auto& seen = attempt.observed; seen && seen->recomputed && attempt.exit && attempt.exit->succeeded())
+    text += strf("  It recomputed {} of the model's {}.\n", *seen->recomputed, count_of(seen->blocks, "block"));
   if (!attempt.diagnosis || attempt.diagnosis->cause == Cause::none) return text;
   const auto add = [&](const std::string& line) { text += strf("  {}\n", printable(line)); };
   const auto& diagnosis = *attempt.diagnosis;
@@ -99,6 +101,8 @@ std::string settings_in_words(const Settings& settings) {
   std::vector<std::string> parts;
   if (settings.cpu_mode) parts.emplace_back("CPU mode");
   for (const auto& [setting, text] : settings.values) parts.push_back(in_words(setting, text));
+  if (settings.under(Remedy::recompute)) parts.emplace_back("recomputing");
+  if (settings.evaluation) parts.push_back(strf("evaluation batches of {}", settings.evaluation->batch_size));
   if (settings.memory_growth) parts.emplace_back("memory growth");
   if (!settings.gpus.empty() && settings.gpus[0] != "mps") {
     auto names = settings.gpus;
@@ -160,6 +164,7 @@ std::vector<std::string> lines_for_job_file(const Job& job) {
   if (!was_rescued(job) || job.learned_from || (job.receipt && job.receipt->changed_inside)) return lines;
   const auto& first = job.attempts.front().settings;
   const auto& last = job.attempts.back().settings;
+  if (last.under(Remedy::recompute) || last.evaluation) return lines;  // No key asks for these; they are learned.
   if (last.under(Remedy::cpu_mode)) lines.emplace_back("device: cpu");
   for (const auto& [setting, text] : last.values) {
     if (text != first.values.text(setting)) lines.push_back(strf("{}: {}", name_of(setting), text));

@@ -8,6 +8,7 @@
 #include "jobfile/job_schema.hpp"
 #include "os/system.hpp"
 #include "remedies/remedies.hpp"
+#include "remedies/shortage.hpp"
 #include "settings/sweep.hpp"
 #include "workspace/attempt_plan.hpp"
 #include "workspace/inspection.hpp"
@@ -30,7 +31,9 @@ std::string verdict_on(const remedies::RetryFacts& facts) {
   } else if (knobs.at_run_time.contains(Setting::grad_accum)) {
     rescue = "its batch is made smaller, and split if the program can accumulate";
   }
-  return strf("The job {} is valid: if memory runs out, {}.", facts.spec.name, rescue);
+  const bool recomputes = !remedies::obstacle(Remedy::recompute, facts) && !remedies::asks_for_smaller_batch(facts);
+  return strf("The job {} is valid: if memory runs out, {}{}.", facts.spec.name,
+              recomputes ? "a PyTorch model's activations are recomputed; failing that, " : "", rescue);
 }
 
 /// A remedy that is barred is shown only if the user may have counted on it.

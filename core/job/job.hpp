@@ -42,6 +42,16 @@ enum class Urgency : std::uint8_t { graceful, now };
 template <>
 inline constexpr auto names<Urgency> = spelled("graceful", "now");
 
+/// What `smaller_eval_batch` changes.
+struct SmallerEvaluation {
+  std::int64_t batch_size = 0;
+  /// The loaders that failed are known again by their own batch sizes, and by the samples of the latest.
+  std::vector<std::int64_t> first_sizes;
+  std::int64_t samples = 0;
+  bool offloads = false;  ///< Trainer moves its predictions off the GPU after each batch.
+  bool operator==(const SmallerEvaluation&) const = default;
+};
+
 /// What one attempt runs with.
 struct Settings {
   bool cpu_mode = false;
@@ -51,10 +61,13 @@ struct Settings {
   std::vector<std::string> gpus;          ///< The cards that it was placed on.
   std::optional<Bytes> least_gpu_memory;  ///< A card with less proved too small.
   std::vector<std::string> library_path;
-  Environment variables;  ///< What `allocator` and `op_fallback` set.
+  Environment variables;  ///< What remedies set.
   std::vector<Remedy> in_force;
   bool divides_batch = false;      ///< The program divides its batch size by its accumulation, so only that is changed.
   bool spares_evaluation = false;  ///< The program refused a smaller batch for its evaluation.
+  /// Under `recompute`: the memory that the process may come to hold by recomputing fewer blocks. 0 for all blocks.
+  std::optional<Bytes> recompute_room;
+  std::optional<SmallerEvaluation> evaluation;
   /// Only in a job's `first`: what the job was seen to do with these settings. Changed attempts are held against it.
   std::optional<Observation> baseline;
 

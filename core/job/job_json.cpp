@@ -55,6 +55,28 @@ void fields(auto& io, Is<ObservedPlan> auto& plan) {
   io("checkpoint_marker", plan.checkpoint_marker);
 }
 
+void fields(auto& io, Is<StepMemory> auto& step) {
+  io("before", step.before);
+  io("reached", step.reached);
+  io("plain", step.plain);
+  io("lean", step.lean);
+  io("is_whole", step.is_whole);
+}
+
+void fields(auto& io, Is<Growth> auto& growth) {
+  io("first", growth.first);
+  io("highest", growth.highest);
+  io("rises", growth.rises);
+  io("update", growth.update);
+}
+
+void fields(auto& io, Is<SmallerEvaluation> auto& evaluation) {
+  io("batch_size", evaluation.batch_size);
+  io("offloads", evaluation.offloads);
+  io.internal("first_sizes", evaluation.first_sizes);
+  io.internal("samples", evaluation.samples);
+}
+
 void fields(auto& io, Is<Observation> auto& seen) {
   io("program", seen.program);
   io("phase", seen.phase);
@@ -65,6 +87,18 @@ void fields(auto& io, Is<Observation> auto& seen) {
   io("learning_rate", seen.learning_rate);
   io("weights", seen.weights);
   io("memory_before", seen.memory_before);
+  io("blocks", seen.blocks);
+  io("recomputed", seen.recomputed);
+  io.internal("device", seen.device);
+  io.internal("model", seen.model);
+  io.internal("states", seen.states);
+  io.internal("batch_bytes", seen.batch_bytes);
+  io.internal("is_compiled", seen.is_compiled);
+  io.internal("step", seen.step);
+  io.internal("growth", seen.growth);
+  io.internal("device_growth", seen.device_growth);
+  io.internal("evaluation", seen.evaluation);
+  io.internal("evaluated", seen.evaluated);
   io.internal("start", seen.start);
   io.internal("run", seen.run);
   io.internal("stage", seen.stage);
@@ -119,6 +153,8 @@ void fields(auto& io, Is<Settings> auto& settings) {
   io("in_force", settings.in_force);
   io("checkpoint", settings.checkpoint);
   io("gpus", settings.gpus);
+  io("evaluation", settings.evaluation);
+  io.internal("recompute_room", settings.recompute_room);
   io.internal("least_gpu_memory", settings.least_gpu_memory);
   io.internal("divides_batch", settings.divides_batch);
   io.internal("spares_evaluation", settings.spares_evaluation);

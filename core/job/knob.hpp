@@ -37,6 +37,9 @@ struct Knobs {
   bool lacks_half = false;
   /// The framework sets the accumulation itself, so as to come near this effective batch.
   std::optional<std::int64_t> nominal_batch;
+  /// The largest batch size that the program was seen to hold by name for its evaluation.
+  std::optional<std::int64_t> eval_batch_size;
+  bool may_be_observed = false;  ///< The job has the hook, and a program that may be Python.
 
   [[nodiscard]] bool has(Setting setting) const { return found.contains(setting); }
   [[nodiscard]] bool is(Setting setting, Via via) const { return has(setting) && found.at(setting).via == via; }

@@ -38,7 +38,8 @@ struct Finding {
     effective_batch,
     schedule,
     split,
-    doubt  ///< Nothing is seen to differ, but the split cannot be shown to be the same training.
+    doubt,  ///< Nothing is seen to differ, but the split cannot be shown to be the same training.
+    unrepeatable  ///< A block that is recomputed did not do the same the second time.
   };
 
   Kind kind = Kind::doubt;
@@ -48,7 +49,7 @@ struct Finding {
 };
 template <>
 inline constexpr auto names<Finding::Kind> =
-    spelled("not_arrived", "divided", "effective_batch", "schedule", "split", "doubt");
+    spelled("not_arrived", "divided", "effective_batch", "schedule", "split", "doubt", "unrepeatable");
 
 /// How the process was started, and what it holds by name. Only a job's baseline keeps this.
 struct ObservedStart {
@@ -84,6 +85,25 @@ struct ObservedPlan {
   bool operator==(const ObservedPlan&) const = default;
 };
 
+/// The first training step, in the memory of the model's device.
+struct StepMemory {
+  Bytes before = 0;
+  Bytes reached = 0;  ///< The most that the process was seen to hold.
+  Bytes plain = 0;    ///< What the whole step adds, as estimated from the part that ran.
+  Bytes lean = 0;     ///< The same with every block recomputed.
+  bool is_whole = false;  ///< It came to its backward pass.
+  bool operator==(const StepMemory&) const = default;
+};
+
+/// The memory that was held after each update.
+struct Growth {
+  Bytes first = 0;
+  Bytes highest = 0;
+  std::int64_t rises = 0;
+  std::int64_t update = 0;  ///< That of the last rise.
+  bool operator==(const Growth&) const = default;
+};
+
 struct Observation {
   std::string program;  ///< For people: the script's path from the work folder.
   std::optional<Phase> phase;
@@ -109,6 +129,19 @@ struct Observation {
   std::string coupling;                ///< A kind of layer that uses its batch's statistics.
   Bytes weights = 0;                   ///< Those that are trained.
   Bytes memory_before = 0;             ///< Main memory, before the first step.
+
+  std::string device;  ///< The model's: `cpu`, `cuda`, `mps` or `several`.
+  Bytes model = 0;     ///< All its weights.
+  Bytes states = 0;    ///< The optimiser's.
+  Bytes batch_bytes = 0;
+  std::int64_t blocks = 0;
+  std::optional<std::int64_t> recomputed;  ///< How many of the blocks, in the end.
+  bool is_compiled = false;  ///< So it is the compiler that recomputes them, with no guard.
+  std::optional<StepMemory> step;
+  std::optional<Growth> growth;
+  std::optional<Growth> device_growth;
+  std::optional<ObservedLoader> evaluation;  ///< The latest evaluation's batches, if the hook can make them smaller.
+  std::int64_t evaluated = 0;  ///< How many of them it had begun.
 
   bool was_resumed = false;  ///< Its framework was given a checkpoint.
   std::string reread;        ///< A file that an earlier attempt wrote, and that it read before its first update.

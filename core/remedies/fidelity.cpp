@@ -75,7 +75,9 @@ std::string differences_of(const Job& job) {
 
 std::vector<Warning> found_alterations(const Job& job) {
   std::vector<Warning> found;
-  for (const auto* attempt : rested_on(job)) {
+  auto attempts = rested_on(job);
+  std::ranges::reverse(attempts);  // The last one's words come first.
+  for (const auto* attempt : attempts) {
     for (const auto& finding : attempt->observed.value_or(Observation{}).findings) {
       if (finding.kind >= Finding::Kind::effective_batch && finding.kind <= Finding::Kind::split)
         found.push_back({std::string(name_of(finding.kind)), finding.words});
@@ -109,6 +111,8 @@ std::pair<Fidelity, Receipt> assess(const Job& job) {
   for (const auto* attempt : rested_on(job)) {
     for (const Remedy remedy : attempt->settings.in_force) assume(std::string(unit_of(remedy).assumes.value));
     if (attempt->settings.least_gpu_memory) assume(std::string(unit_of(Remedy::other_gpu).assumes.value));
+    if (attempt->observed && attempt->observed->is_compiled)
+      assume("the compiler's code gives the same numbers when it recomputes activations");
     if (!is_split(job.first, attempt->settings)) continue;
     was_split = true;
     assume(assumption_of_split(baseline, attempt->observed.value_or(Observation{})));

@@ -6,6 +6,7 @@
 #include "remedies/remedies.hpp"
 #include "remedies/resumption.hpp"
 #include "remedies/setbacks.hpp"
+#include "remedies/shortage.hpp"
 
 namespace trainctl::remedies {
 namespace {
@@ -74,6 +75,8 @@ Decision choose_remedy(const RetryFacts& facts, const std::optional<std::string>
     }
     if (!proposal.text.empty()) decision.skipped.push_back({remedy, std::move(proposal.text)});
   }
+  if (const auto why = Shortage(facts).beyond_any_step())
+    decision.failure.hint = strf("{}{}.", upper(why->substr(0, 1)), why->substr(1));
   return stop("no remedy is left");
 }
 

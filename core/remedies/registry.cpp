@@ -10,6 +10,8 @@ Unit library_path_unit();
 Unit op_fallback_unit();
 Unit precision_unit();
 Unit fewer_workers_unit();
+Unit recompute_unit();
+Unit smaller_eval_batch_unit();
 Unit smaller_batch_unit();
 Unit cpu_mode_unit();
 Unit other_gpu_unit();
@@ -26,6 +28,8 @@ Unit unit_of(Remedy remedy) {
     case Remedy::op_fallback: return op_fallback_unit();
     case Remedy::precision: return precision_unit();
     case Remedy::fewer_workers: return fewer_workers_unit();
+    case Remedy::recompute: return recompute_unit();
+    case Remedy::smaller_eval_batch: return smaller_eval_batch_unit();
     case Remedy::smaller_batch: return smaller_batch_unit();
     case Remedy::cpu_mode: return cpu_mode_unit();
     case Remedy::other_gpu: return other_gpu_unit();

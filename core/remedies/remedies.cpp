@@ -16,6 +16,11 @@ std::optional<std::string> needs_gpu(const RetryFacts& facts) {
   return facts.first.cpu_mode ? std::optional("the job starts in CPU mode") : std::nullopt;
 }
 
+std::optional<std::string> needs_observer(const RetryFacts& facts) {
+  if (facts.knobs.may_be_observed) return std::nullopt;
+  return facts.spec.hook == Hook::off ? "it needs the start-up hook; remove `hook: false`" : "the command runs no Python";
+}
+
 std::optional<std::string> missing_knob(const RetryFacts& facts, Setting setting) {
   if (facts.knobs.has(setting) || (facts.history.empty() && facts.knobs.at_run_time.contains(setting)))
     return std::nullopt;

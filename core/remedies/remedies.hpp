@@ -19,6 +19,7 @@ struct RetryFacts {
   Environment environment;       ///< The job's, before trainctl changes any of it.
   std::vector<Attempt> history;  ///< Each with its diagnosis. The last has just failed.
   bool several_gpus = false;
+  bool sweeps_batch_size = false;
   Bytes host_memory = 0;                      ///< 0 if unknown.
   std::optional<std::string> library_folder;  ///< Where the library that the last attempt missed was found.
   std::vector<Checkpoint> checkpoints;        ///< The job's complete checkpoints, newest first.
@@ -105,6 +106,7 @@ inline auto words_of(const char* preposition, Setting setting) {
 }
 /// Obstacles that several remedies have.
 std::optional<std::string> needs_gpu(const RetryFacts& facts);
+std::optional<std::string> needs_observer(const RetryFacts& facts);
 std::optional<std::string> missing_knob(const RetryFacts& facts, Setting setting);
 
 /// The remedies for a cause, in the order to try them.

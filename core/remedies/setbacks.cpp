@@ -25,7 +25,10 @@ const Finding* fatal_finding(const Attempt& attempt) {
 
 std::optional<Remedy> backfired(const std::vector<Attempt>& history, std::size_t index) {
   const auto& failure = history[index].diagnosis;
-  if (failure && failure->cause == Cause::mismatch) return Remedy::smaller_batch;
+  if (failure && failure->cause == Cause::mismatch) {
+    const auto* finding = fatal_finding(history[index]);
+    return finding != nullptr && finding->kind == Finding::Kind::unrepeatable ? Remedy::recompute : Remedy::smaller_batch;
+  }
   if (index == 0) return std::nullopt;
   const auto& earlier = history[index - 1].diagnosis;
   const auto applied = history[index - 1].remedy;
@@ -35,7 +38,8 @@ std::optional<Remedy> backfired(const std::vector<Attempt>& history, std::size_t
   const bool is_unexplained = failure->cause == Cause::unknown || failure->details.contains("exception");
   const bool got_worse = is_unexplained && earlier->trained && !failure->trained;
   // Programs check their settings before they train, each in its own words.
-  const bool was_refused = (applied == Remedy::smaller_batch || applied == Remedy::fewer_workers) && !failure->trained &&
+  const bool was_refused = (applied == Remedy::smaller_batch || applied == Remedy::fewer_workers ||
+                            applied == Remedy::recompute || applied == Remedy::smaller_eval_batch) && !failure->trained &&
                            (failure->cause == Cause::unknown || failure->cause == Cause::user_error) &&
                            !is_scripts_own(*failure);
   return got_worse || was_refused || std::ranges::count(failure->blames, applied) > 0 ? applied : std::nullopt;
@@ -47,7 +51,8 @@ std::optional<std::size_t> last_sound_attempt(const std::vector<Attempt>& histor
     // A check may come to its end only some attempts after the change was made.
     do {
       if (base-- == 0) return std::nullopt;
-    } while (history[base].remedy && history[base].remedy != remedy);
+    } while (remedy == Remedy::recompute ? history[base].settings.under(Remedy::recompute)
+                                         : history[base].remedy && history[base].remedy != remedy);
   }
   return base;
 }

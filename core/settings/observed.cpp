@@ -139,6 +139,10 @@ class Reconciler {
       if (!pinned_->contains(setting) && !is_frameworks) inside.keys[setting] = held_.keys(setting, value_of(setting));
     }
     inside.evaluation_keys = held_.evaluation_keys();
+    for (const auto& held : seen_->start.held) {
+      auto& largest = survey_->knobs.eval_batch_size;
+      if (std::ranges::count(inside.evaluation_keys, held.key) > 0) largest = std::max(largest.value_or(0), held.value);
+    }
     inside.is_batch_pinned = pinned_->contains(Setting::batch_size);
     // A batch is cut into whole pieces.
     survey_->knobs.splits_evenly = survey_->knobs.splits_evenly || seen_->loader || planned_batch();

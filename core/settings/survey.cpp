@@ -268,7 +268,9 @@ class Surveyor {
       knobs.without_accumulation = stage_without_accumulation(batch->second.entries, entries);
     const auto* own = trainer() == nullptr ? nullptr : trainer()->own;
     const bool is_native = own != nullptr && own->style == Style::single_dash && !trainer()->is_python;
-    if (spec_->hook == Hook::off || is_native || survey_->programs.empty() || survey_->inputs.baseline) return;
+    const bool was_observed = survey_->inputs.baseline.has_value();
+    knobs.may_be_observed = was_observed || (spec_->hook != Hook::off && !is_native && !survey_->programs.empty());
+    if (!knobs.may_be_observed || was_observed) return;
     for (const Setting setting : {Setting::batch_size, Setting::grad_accum, Setting::workers}) {
       const bool is_known = knobs.has(setting) || (setting == Setting::grad_accum && knobs.nominal_batch);
       if (!is_known && !spec_->knobs.contains(setting)) knobs.at_run_time.insert(setting);

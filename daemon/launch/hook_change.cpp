@@ -17,6 +17,8 @@ class ChangeWriter {
   std::string write(const std::vector<settings::WordEdit>& edits) {
     for (const Setting setting : {Setting::batch_size, Setting::grad_accum, Setting::workers}) add_setting(setting);
     add_edits(edits);
+    add("room", plan_->settings.recompute_room);
+    add_evaluation();
     if (plan_->checkpoint && plan_->first.baseline) fields_.add("resumes", survey_->inside.resumes ? "inside" : "flag");
     if (fields_.entries().empty()) return "";
 
@@ -63,17 +65,25 @@ class ChangeWriter {
     }
   }
 
-  /// An evaluation needs less memory than a training at the same size, so it is left alone until it has failed.
   void add_caps() {
-    const auto failed_in_evaluation = [](const Attempt& attempt) {
-      return attempt.observed && attempt.observed->phase == Phase::eval;
-    };
-    if (caps_all()) fields_.add("caps_all", "1");
-    const bool is_needed = baseline_.phase == Phase::eval ||
-                           (plan_->record != nullptr && std::ranges::any_of(plan_->record->attempts, failed_in_evaluation));
-    if ((!caps_all() && !is_needed) || plan_->settings.spares_evaluation) return;
+    if (!caps_all()) return;
+    fields_.add("caps_all", "1");
+    if (plan_->settings.spares_evaluation || plan_->settings.evaluation) return;
     add("evaluation", plan_->settings.values.batch_size());
     for (const auto& key : survey_->inside.evaluation_keys) fields_.add("evaluation_key", key);
+  }
+
+  void add_evaluation() {
+    const auto& evaluation = plan_->settings.evaluation;
+    if (!evaluation) return;
+    add("evaluation", evaluation->batch_size);
+    for (const auto& key : survey_->inside.evaluation_keys) fields_.add("evaluation_key", key);
+    for (const auto size : evaluation->first_sizes) add("old_evaluation", size);
+    add("evaluation_samples", evaluation->samples);
+    if (evaluation->offloads) fields_.add("offloads", "1");
+    if (!baseline_.loader) return;
+    add("training_loader", baseline_.loader->batch_size);
+    add("training_loader", baseline_.loader->samples);
   }
 
   void add_edits(const std::vector<settings::WordEdit>& edits) {

@@ -7,6 +7,9 @@
 //   inside                      `framework`, or `anywhere` if the loaders and named values are to be changed too.
 //   typed                       The new batch size is in the command or a config file too.
 //   caps_all, evaluation, evaluation_key    Every batch is capped; the largest batch for evaluation; its names.
+//   old_evaluation, evaluation_samples, training_loader    How the evaluation's loaders are told from the training's.
+//   offloads                    Trainer moves its predictions off the GPU.
+//   room                        Settings::recompute_room.
 //   arguments, swap, insert     The number of the program's arguments, and edits to them: `PLACE OLD [NEW]` and
 //                               `PLACE WORD…`, with NUL between the parts.
 //   resumes                     `inside` if the hook hands the checkpoint to the framework, or else `flag`.

@@ -47,7 +47,7 @@ class Record {
   explicit Record(const attempt::Fields& fields) : saved_(fields.all("saved")) {
     for (const auto& [key, value] : fields.entries()) facts_[key] = value;
     now_ = split(std::string(trim(text("now"))), ' ');
-    now_.resize(4);
+    now_.resize(5);
   }
 
   [[nodiscard]] std::string text(const std::string& key) const { return value_in(facts_, key); }
@@ -130,12 +130,44 @@ class Record {
       seen.loader = {positive(loader).value_or(1), positive(loader, 1).value_or(0), positive(loader, 2).has_value(),
                      positive(loader, 3).has_value()};
     }
+    add_memory(seen);
     if (seen.loader || seen.plan) seen.samples = parse_integer(now_[2]);
     for (const auto& rate : list("rates")) seen.rates.push_back(real_number(rate).value_or(0));
     return seen;
   }
 
  private:
+  /// Nothing unless the list has this many.
+  [[nodiscard]] std::vector<std::int64_t> numbers(const std::string& key, std::size_t count) const {
+    constexpr std::int64_t most = std::int64_t{1} << 52;
+    std::vector<std::int64_t> found;
+    for (const auto& item : list(key)) found.push_back(std::clamp<std::int64_t>(parse_integer(item).value_or(0), 0, most));
+    return found.size() == count ? found : std::vector<std::int64_t>();
+  }
+
+  [[nodiscard]] std::optional<Growth> growth(const std::string& key) const {
+    const auto series = numbers(key, 4);
+    return series.empty() ? std::nullopt : std::optional(Growth{series[0], series[1], series[2], series[3]});
+  }
+
+  void add_memory(Observation& seen) const {
+    seen.device = text("device");
+    seen.model = number("model");
+    seen.states = number("states");
+    seen.batch_bytes = number("batch_bytes");
+    seen.blocks = number("blocks");
+    if (const auto counts = numbers("recomputed", 2); !counts.empty()) {
+      seen.recomputed = counts[0];
+      seen.blocks = counts[1];
+    }
+    seen.is_compiled = number("compiled") > 0;
+    if (const auto step = numbers("step", 5); !step.empty()) seen.step = {step[0], step[1], step[2], step[3], step[4] > 0};
+    seen.growth = growth("growth");
+    seen.device_growth = growth("device_growth");
+    if (const auto sizes = numbers("evaluation", 2); !sizes.empty()) seen.evaluation = {.batch_size = sizes[0], .samples = sizes[1]};
+    seen.evaluated = parse_integer(now_[4]).value_or(0);
+  }
+
   [[nodiscard]] ObservedStart start() const {
     ObservedStart start{.script = text("program"),
                         .is_module = !text("module").empty(),

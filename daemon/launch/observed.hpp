@@ -3,7 +3,7 @@
 // The folder `observed/` in the attempt's folder has:
 //   HOST-PID.record  one for each Python process, unless it exited with 0 and had nothing to note. It has the lines of
 //                    attempt::Fields, without their end. A later line replaces an earlier one with the same key, and
-//                    a list has NUL between its items. The line `now=PHASE UPDATES SAMPLES RATE` is rewritten in place.
+//                    a list has NUL between its items. The line `now=PHASE UPDATES SAMPLES RATE EVALUATED` is rewritten in place.
 //   PROGRAM.runs     a byte for each time that the program was started
 //   stdout, stderr   links to the files that the latest process with a redirection writes to
 #pragma once

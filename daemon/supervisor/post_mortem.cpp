@@ -248,6 +248,7 @@ class Examiner {
         .environment = base_environment(*spec_, *submitter_),
         .history = job_.attempts,
         .several_gpus = spec_->gpus ? *spec_->gpus > 1 : survey.processes != 1 || cards_->own.size() > 1,
+        .sweeps_batch_size = job_.sweep.contains("batch_size"),
         .host_memory = spec_->executor->is_remote ? 0 : os::host_memory(),
         .checkpoints = std::move(checkpoints.complete),
         .torn_checkpoint = std::move(checkpoints.torn),

@@ -35,7 +35,7 @@ std::string context(const Job& job) {
     return strf(" {}, as learned from job {}", join(changes, " and "), job.learned_from.value_or(0));
   std::vector<std::string> labels;
   for (std::size_t i = 0; i + 1 < job.attempts.size(); ++i) {
-    const auto label = remedies::backfired(job.attempts, i) == Remedy::smaller_batch
+    const auto label = remedies::backfired(job.attempts, i) == Remedy::smaller_batch || remedies::fatal_finding(job.attempts[i]) != nullptr
                            ? "a change that was taken back"
                            : job.attempts[i].diagnosis.value_or(Diagnosis{}).label;
     if (std::ranges::count(labels, label) == 0) labels.push_back(label);

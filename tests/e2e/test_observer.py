@@ -75,6 +75,16 @@ loader = DataLoader(data(70), 16, shuffle=True, num_workers=1)
 """
 HEALTHY = {
     "plain": ("torch", "python train.py", "train(model, loader, optimizer=torch.optim.AdamW(model.parameters()))"),
+    "traced": (
+        "torch",
+        "python train.py",
+        """
+if hasattr(torch.jit, "trace"):
+    torch.jit.trace(Net(), rows_for(4)[0])
+torch.fx.symbolic_trace(Net().layers)
+train(model, loader)
+""",
+    ),
     "ddp": (
         "torch",
         "torchrun --standalone --nproc-per-node 2 train.py",

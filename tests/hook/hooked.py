@@ -80,7 +80,7 @@ def outcomes(name, script, tasks):
     with tempfile.TemporaryDirectory() as folder:
         results = Path(folder) / "results.json"
         extra = {"RESULTS": results, "KERAS_BACKEND": "torch" if name == "trainers" else "tensorflow"}
-        extra.update(observing(folder))
+        extra.update(observing(folder, **({"room": 0} if "recompute" in tasks else {})))
         try:
             run(name, [SCRIPTS / script], tasks, folder, TRAINCTL_CHECKPOINT="first/checkpoint-2", **extra)
         except AssertionError as error:

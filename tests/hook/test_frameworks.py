@@ -18,6 +18,21 @@ def test_scaling_a_data_loader(check):
     expect(check, "torch", "torch_loaders.py", SCALE)
 
 
+@pytest.mark.torch
+@pytest.mark.xdist_group("recompute_traps")
+@pytest.mark.parametrize("check", checks_in("recompute_traps.py"))
+def test_a_trap_for_recomputing(check):
+    expect(check, "torch", "recompute_traps.py", "observe,change,recompute")
+
+
+@pytest.mark.full
+@pytest.mark.trainers
+@pytest.mark.xdist_group("recompute_models")
+@pytest.mark.parametrize("check", checks_in("recompute_models.py"))
+def test_recomputing_a_real_model(check):
+    expect(check, "transformers5", "recompute_models.py", "observe,change,recompute")
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("check", checks_in("keras_fits.py"))
 @pytest.mark.parametrize("python", ["trainers", "frameworks"], ids=["on_pytorch", "on_tensorflow"])

@@ -23,12 +23,13 @@ for module, function in hook.AT_START.values():
 for framework in PACKAGES:
     hook.load("frameworks." + framework)
 hook.load("frameworks.pytorch.trial")
+hook.load("frameworks.pytorch.recompute")
 for name, patches in hook.patches.items():
     for owner in [patch.__module__.split(".") for patch in patches]:
         assert owner[1] == "files" or name.split(".")[0] in PACKAGES[owner[2]].split(), (name, owner)
 print(" ".join(module.__file__ for name, module in sys.modules.items() if module and name.startswith("_trainctl")))
 """
-    tasks = ALL_TASKS + ",files,observe,change,scale"
+    tasks = ALL_TASKS + ",files,observe,change,scale,recompute"
     done = run(python, ["-c", script], tasks, tmp_path, **nothing_to_watch(tmp_path), **observing(tmp_path))
     assert set(done.stdout.split()) == {str(file) for file in HOOK.rglob("*.py")}
 

@@ -1,4 +1,5 @@
 #include "remedies/remedies.hpp"
+#include "remedies/shortage.hpp"
 
 namespace trainctl::remedies {
 namespace {
@@ -13,6 +14,7 @@ Proposal propose_cpu_mode(const RetryFacts& facts, const Diagnosis& failure, Set
         strf("a request of {} would not fit {} of main memory either; `retry.cpu_fallback: true` tries anyway",
              format_size(requested), format_size(room)));
   }
+  if (auto why = Shortage(facts).beyond_main_memory()) return refuse(std::move(*why));
 
   std::string text = "the GPUs are hidden, and the job runs on the CPU";
   const auto& first = facts.first;
@@ -28,6 +30,7 @@ Proposal propose_cpu_mode(const RetryFacts& facts, const Diagnosis& failure, Set
   next.values.set(Setting::grad_accum, first.values.grad_accum());
   next.variables.clear();
   next.least_gpu_memory.reset();
+  next.recompute_room.reset();
   std::erase_if(next.in_force, [](Remedy remedy) { return unit_of(remedy).change.value != Change::for_any_device; });
   return {next, text};
 }

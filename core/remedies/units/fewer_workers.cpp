@@ -1,14 +1,19 @@
 #include "remedies/remedies.hpp"
+#include "remedies/shortage.hpp"
 
 namespace trainctl::remedies {
 namespace {
 
-Proposal propose_fewer_workers(const RetryFacts& /*facts*/, const Diagnosis& failure, Settings next) {
-  if (failure.cause == Cause::host_oom && !failure.details.contains("worker")) return {};
+Proposal propose_fewer_workers(const RetryFacts& facts, const Diagnosis& failure, Settings next) {
+  const Shortage shortage(facts);
   const auto workers = next.values.workers().value_or(0);
+  const bool was_loading = shortage.phase() == Phase::data && workers > 0 && !shortage.leaks();
+  if (failure.cause == Cause::host_oom && !failure.details.contains("worker") && !was_loading) return {};
   if (workers == 0) return refuse("the job has no workers left");
-  next.values.set(Setting::workers, workers / 2);
-  return {next, strf("workers {} → {}", workers, workers / 2)};
+  // If half as many did not do, each holds too much.
+  const auto fewer = was_loading && workers < facts.first.values.workers() ? 0 : workers / 2;
+  next.values.set(Setting::workers, fewer);
+  return {next, strf("workers {} → {}", workers, fewer)};
 }
 
 std::optional<std::string> workers_obstacle(const RetryFacts& facts) {

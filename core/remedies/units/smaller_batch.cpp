@@ -2,6 +2,7 @@
 
 #include "remedies/remedies.hpp"
 #include "remedies/setbacks.hpp"
+#include "remedies/shortage.hpp"
 
 namespace trainctl::remedies {
 namespace {
@@ -74,14 +75,30 @@ Ways ways_left(const RetryFacts& facts) {
   return ways;
 }
 
-/// Memory that goes before the model is first called goes to the weights or the data.
-bool failed_in_setup(const RetryFacts& facts, const Diagnosis& failure) {
-  const auto& knobs = facts.knobs;
-  const bool was_asked_for = facts.spec.knobs.contains(Setting::batch_size) || facts.spec.hook == Hook::scale ||
-                             knobs.is(Setting::batch_size, Via::placeholder) || knobs.is(Setting::batch_size, Via::env);
-  const auto& seen = facts.history.at(last_sound_attempt(facts.history).value_or(0)).observed;
-  return seen && seen->phase == Phase::setup && !was_asked_for &&
-         (failure.cause == Cause::host_oom || knobs.is(Setting::batch_size, Via::hook));
+/// Why the phase that ran out of memory does not depend on the training's batch, if it does not.
+std::optional<std::string> objection_of_phase(const RetryFacts& facts, const Shortage& shortage, const Diagnosis& failure) {
+  if (auto why = shortage.beyond_any_step()) return why;
+  const auto phase = shortage.phase();
+  const auto& seen = shortage.seen();
+  if (!phase || phase == Phase::train) return std::nullopt;
+  const auto size = seen.model > 0 ? strf(" (the weights are {})", format_size(seen.model)) : "";
+  if (phase == Phase::eval) {
+    // Before any update, the evaluation may only have been the first to use the training's batch size.
+    if (seen.updates.value_or(0) == 0 && !seen.evaluation && !facts.knobs.eval_batch_size) return std::nullopt;
+    if (facts.spec.hook == Hook::scale) return std::nullopt;
+    return "it is the evaluation that runs out of memory, and not the training";
+  }
+  if (asks_for_smaller_batch(facts)) return std::nullopt;
+  if (phase == Phase::data) {
+    const bool is_untried = seen.batch_bytes == 0 && times_tried(facts, Remedy::smaller_batch, failure.cause) == 0;
+    if (is_untried || shortage.has_large_batches()) return std::nullopt;
+    return "the memory ran out while data were read, and a batch is small, so it is the data set that does not fit";
+  }
+  if (phase != Phase::setup)
+    return strf("the memory ran out in {}, which the batch has no part in{}", phase == Phase::save ? "saving" : "the optimiser", size);
+  if (failure.cause != Cause::host_oom && seen.model == 0 && !facts.knobs.is(Setting::batch_size, Via::hook))
+    return std::nullopt;
+  return "the memory ran out before the model was given a batch, so it is the weights or the data that do not fit" + size;
 }
 
 /// Why a split would change the result, or cannot be shown not to, where `retry.keep_results` forbids that.
@@ -105,8 +122,8 @@ Proposal propose_smaller_batch(const RetryFacts& facts, const Diagnosis& failure
   const auto ways = ways_left(facts);
   if (!ways.may_shrink || (!ways.may_split && spec.retry.keep_results))
     return refuse(strf("{}, and was taken back", ways.finding.empty() ? "it broke the job" : "it showed that " + ways.finding));
-  if (failed_in_setup(facts, failure))
-    return refuse("the memory ran out before the model was given a batch, so it is the weights or the data that do not fit");
+  const Shortage shortage(facts);
+  if (auto objection = objection_of_phase(facts, shortage, failure)) return refuse(std::move(*objection));
   next.divides_batch = ways.divides_batch;
   next.spares_evaluation = ways.spares_evaluation;
   if (batch / 2 < spec.min_batch_size) {
@@ -118,25 +135,36 @@ Proposal propose_smaller_batch(const RetryFacts& facts, const Diagnosis& failure
     return refuse(strf("the error's numbers stayed the same when the batch shrank, so the batch is not the cause{}",
                        by_variable ? ", or the script does not read TRAINCTL_BATCH_SIZE" : ""));
   }
-  const auto most = largest_plausible_batch(batch, failure);
+  auto most = largest_plausible_batch(batch, failure);
   if (most < spec.min_batch_size) {
     return refuse(strf("even at a batch size of {}, the failed request would not fit the device", spec.min_batch_size));
   }
 
   const auto& knobs = facts.knobs;
+  const bool accumulates = knobs.accumulates() && ways.may_split;
+  // Unless a split can be shown to keep the result, recomputing keeps the batch as large as it can be.
+  const auto baseline = facts.first.baseline.value_or(Observation{});
+  const bool can_be_equivalent = accumulates && baseline.plan && baseline.coupling.empty();
+  const bool may_recompute = !next.recompute_room && shortage.gains_by_recomputing() && !was_recomputing_taken_back(facts);
+  const bool recomputes = may_recompute && (batch / shortage.parts_needed(false) < spec.min_batch_size ||
+                                            (!can_be_equivalent && !asks_for_smaller_batch(facts) && shortage.parts_needed(false) > 2));
+  if (recomputes) shortage.add_recomputing(next);
+  shortage.add_thrift(next);
+  most = std::min(most, std::max(batch / shortage.parts_needed(recomputes), spec.min_batch_size));
+  const auto* beside = recomputes ? "; its activations are recomputed too" : "";
+
   const auto effective = next.effective_batch();
   const auto accumulation_at = [&](std::int64_t size) {
     return knobs.nominal_batch ? automatic_accumulation(*knobs.nominal_batch, size) : (effective + (size / 2)) / size;
   };
   const auto divisor = largest_divisor(knobs.splits_evenly ? batch : effective, spec.min_batch_size, most);
-  const bool accumulates = knobs.accumulates() && ways.may_split;
   if (accumulates && divisor && *divisor * accumulation_at(*divisor) == effective) {
     if (auto objection = objection_to_split(facts)) return refuse(std::move(*objection));
     const auto accumulation = next.values.grad_accum().value_or(1);
     next.values.set(Setting::batch_size, divisor);
     next.values.set(Setting::grad_accum, effective / *divisor);
-    return {next, strf("batch size {} → {} and grad_accum {} → {}, so the effective batch stays {}", batch, *divisor,
-                       accumulation, effective / *divisor, effective)};
+    return {next, strf("batch size {} → {} and grad_accum {} → {}, so the effective batch stays {}{}", batch, *divisor,
+                       accumulation, effective / *divisor, effective, beside)};
   }
   if (spec.retry.keep_results) {
     return refuse(
@@ -147,8 +175,8 @@ Proposal propose_smaller_batch(const RetryFacts& facts, const Diagnosis& failure
   if (accumulates && knobs.splits_evenly && knobs.has(Setting::grad_accum))
     next.values.set(Setting::grad_accum, effective / batch * (batch / most));
   const auto advice = knobs.absent.find(Setting::grad_accum);
-  return {next, strf("batch size {} → {}, which changes the effective batch from {} to {}{}", batch, most, effective,
-                     next.effective_batch(), advice == knobs.absent.end() ? "" : strf(" ({})", advice->second))};
+  return {next, strf("batch size {} → {}, which changes the effective batch from {} to {}{}{}", batch, most, effective,
+                     next.effective_batch(), advice == knobs.absent.end() ? "" : strf(" ({})", advice->second), beside)};
 }
 
 std::optional<std::string> batch_obstacle(const RetryFacts& facts) {
@@ -193,6 +221,7 @@ Unit smaller_batch_unit() {
                 lesson.values.set(Setting::grad_accum, last.values.grad_accum());
                 lesson.divides_batch = last.divides_batch;
                 lesson.spares_evaluation = last.spares_evaluation;
+                lesson.variables = last.variables;
                 return true;
               }};
 }

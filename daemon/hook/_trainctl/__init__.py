@@ -17,8 +17,8 @@ else:
 TASKS = os.environ.get("TRAINCTL_HOOK", "").split(",")
 if sys.version_info < (3, 8) and "scale" not in TASKS:  # Older Pythons are observed only if the job asks for it.
     TASKS = [task for task in TASKS if task not in ("observe", "change")]
-if sys.version_info < (3, 8) and "rereads" in TASKS:
-    TASKS.remove("rereads")
+if sys.version_info < (3, 8):
+    TASKS = [task for task in TASKS if task not in ("rereads", "recompute")]
 
 encode = getattr(os, "fsencode", str)  # type: Any
 

@@ -197,6 +197,9 @@ def shrink_validation(call):
     if feed.size and (validation is not None or held_out):
         # Before Keras 2.4 training and validation share one batch size.
         name = "validation_batch_size" if hasattr(call.args[0], "test_step") else "batch_size"
+        training.meet_evaluation(change.new_size_for_evaluation(feed.size), feed.rows, 0)
+        if not change.text("inside"):
+            return
         if feed.rows is not None and name != "batch_size":
             call.set(name, feed.size)  # It would follow the training's, and its steps would see less.
         data = feed.shrink(change.new_size_for_evaluation(feed.size), call, name, "validation_steps")
@@ -219,8 +222,8 @@ def begin(call):
     size = feed.size
     if size is None or has_fixed_batch(model):
         return
+    shrink_validation(call)
     if change.text("inside"):
-        shrink_validation(call)
         call.set("x", feed.shrink(change.new_size(size), call, "batch_size", "steps_per_epoch"))
     accumulation = accumulate(model, size)
     fit[:] = [feed.size or 0, accumulation or 1]
@@ -314,10 +317,13 @@ def begin_epoch(call):
 def shrink_inference(call):
     # type: (Call) -> None
     # The keyword marks a call by fit.
-    if (training.now.framework and not change.text("evaluation")) or call.get("_use_cached_eval_dataset"):
+    if call.get("_use_cached_eval_dataset"):
         return
     feed = Feed(call.get("x"), call.get("batch_size"), call.get("steps"))
     if feed.size and not has_fixed_batch(call.args[0]):
-        call.set("x", feed.shrink(change.new_size_for_evaluation(feed.size), call, "batch_size", "steps"))
+        size = change.new_size_for_evaluation(feed.size)
+        if size != feed.size:
+            call.set("x", feed.shrink(size, call, "batch_size", "steps"))
+        training.meet_evaluation(size, feed.rows, 0)
         if not training.now.framework:  # A program that only predicts has no other batch size.
             training.meet_loader(feed.size, feed.rows, True, 0)

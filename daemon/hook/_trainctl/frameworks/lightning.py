@@ -108,7 +108,7 @@ def meet_evaluation_loader(call):
     size, name = loaders.plain_size(call.result), "limit_%s_batches" % stage.dataloader_prefix
     if not size:
         return
-    if change.text("inside") and change.new_size_for_evaluation(size) != size:
+    if change.new_size_for_evaluation(size) != size:
         call.result = loaders.resized(call.result, change.new_size_for_evaluation(size))
     record.note("count:size for " + name, size)
     scale_limit(trainer, name, change.divide_up(change.number("count:size for " + name) or size, loaders.plain_size(call.result)))

@@ -49,6 +49,8 @@ def adjust(arguments):
     arguments.gradient_accumulation_steps = change.new_accumulation(size, own, is_asked_again=True)
     if change.is_size(arguments.per_device_eval_batch_size) and not hasattr(arguments, "num_generations"):
         arguments.per_device_eval_batch_size = change.new_size_for_evaluation(arguments.per_device_eval_batch_size)
+    if change.text("offloads") and not arguments.eval_accumulation_steps:
+        arguments.eval_accumulation_steps = 1
     if change.text("workers") and arguments.dataloader_num_workers == change.number("old_workers"):
         arguments.dataloader_num_workers = change.number("workers")
 

@@ -4,7 +4,7 @@ import os
 import sys
 
 from _trainctl import Any
-from _trainctl.observer import record
+from _trainctl.observer import memory, record
 
 FIRST_UPDATES = 20  # Within these a change can still be taken back.
 MOST_SAVED_FILES = 20000
@@ -29,6 +29,8 @@ class Stage(object):
 
 now = Stage()
 phase = ""
+is_in_training_mode = False  # The model.
+evaluated = 0  # The batches that the latest evaluation has begun.
 may_skip = False  # A gradient scaler leaves out an update that overflows.
 saved_files = 0
 checker = None  # type: Any  # The module `check`, in an attempt whose change is checked.
@@ -38,7 +40,7 @@ def enter(new_phase):
     # type: (str) -> None
     global phase
     phase = new_phase
-    record.show("%s %d %d %r" % (phase or "-", now.updates, now.samples, now.rate))
+    record.show("%s %d %d %r %d" % (phase or "-", now.updates, now.samples, now.rate, evaluated))
 
 
 def begin_stage(framework=""):
@@ -68,6 +70,14 @@ def meet_loader(size, samples, is_plain, certainty):
         record.note("loader", [size or 0, samples or 0, int(is_plain), certainty])
 
 
+def meet_evaluation(size, samples, number):
+    # type: (int | None, int | None, int) -> None
+    """Before a batch of an evaluation. `size` is None if the hook could not give it another."""
+    global evaluated
+    evaluated = number
+    record.note("evaluation", size and [size, samples or 0])
+
+
 def plan(size, accumulation, processes):
     # type: (int | None, int | None, int) -> None
     """What a framework holds when it starts. `accumulation` is None where the framework cannot accumulate."""
@@ -84,8 +94,7 @@ def plan_updates(updates):
 def note_memory():
     # type: () -> None
     """Before the first step."""
-    peak = __import__("resource").getrusage(0).ru_maxrss
-    record.note("memory_before", peak if sys.platform == "darwin" else peak * 1024)
+    record.note("memory_before", memory.resident()[0])
 
 
 def count_batch(samples, ends_epoch, rate):

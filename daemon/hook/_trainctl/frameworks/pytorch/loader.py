@@ -18,6 +18,7 @@ MADE, READ, MADE_SHUFFLED, READ_SHUFFLED, TRAINED_ON = range(5)
 feeds = weakref.WeakKeyDictionary()  # type: Any  # By the loaders' iterators.
 latest = [None]  # type: list[Any]  # The feed that was last read while gradients were on.
 asked_sizes = weakref.WeakKeyDictionary()  # type: Any  # Of the loaders that were resized as they were made.
+for_evaluation = weakref.WeakSet()  # type: Any  # The samplers that were resized as an evaluation's.
 made = [0]
 
 
@@ -73,6 +74,7 @@ class Feed(object):
         self.samples = pieces.count_samples(batches) if self.is_plain else None
         self.is_shuffled = shuffles(getattr(batches, "sampler", batches))
         self.length = len(outer) if self.samples is not None else None
+        self.is_for_evaluation = self.is_plain and batches in for_evaluation
         self.is_cut = pieces.is_cut(batches)
         self.last_sizes = pieces.short_batch(batches) if self.samples else []
         self.waiting = collections.deque(maxlen=4096)  # type: Any  # Their numbers, from 1.
@@ -112,6 +114,16 @@ def before_making(call):
                 call.set(name, value)
 
 
+def is_for_evaluation(feed):
+    # type: (Feed) -> bool
+    """Like the loader of the evaluation that failed, and unlike the training's."""
+    if str(feed.size) not in change.fields.get("old_evaluation", ()):
+        return False
+    if [str(feed.size), str(feed.samples or 0)] == change.fields.get("training_loader"):
+        return feed.samples == change.number("evaluation_samples") and not feed.is_shuffled
+    return not feed.is_shuffled or feed.samples == change.number("evaluation_samples")
+
+
 @on_call("observe", LOADERS, "DataLoader.__init__", after)
 def after_making(call):
     # type: (Call) -> None
@@ -119,8 +131,12 @@ def after_making(call):
     if training.now.framework == "Keras" or type(loader.dataset).__module__.startswith("keras."):
         return
     size = plain_size(loader)
-    if size and change.text("inside") == "anywhere":
-        new = change.new_size_for_evaluation(change.new_size(size))
+    if size and change.text("inside") != "framework":
+        new = change.new_size(size) if change.text("inside") else size
+        if change.text("caps_all") or is_for_evaluation(Feed(batches_of(loader))):
+            new = change.new_size_for_evaluation(new)
+            if not change.text("caps_all"):
+                for_evaluation.add(batches_of(loader))
         if new != size:
             asked_sizes[loader] = size
             resize(loader, new)
@@ -146,13 +162,26 @@ def before_reading(iterator):
     training.enter("data")
 
 
-def after_reading(iterator, has_batch):
-    # type: (Any, bool) -> None
+def bytes_in(batch, depth=0):
+    # type: (Any, int) -> int
+    if isinstance(batch, sys.modules["torch"].Tensor):
+        return int(batch.numel() * batch.element_size())
+    parts = batch.values() if hasattr(batch, "keys") else batch if isinstance(batch, (list, tuple)) else []
+    return sum(bytes_in(each, depth + 1) for each in parts) if depth < 3 else 0
+
+
+def after_reading(iterator, batch, has_batch):
+    # type: (Any, Any, bool) -> None
     feed = feeds[iterator]
     is_read_for_gradients = feed is latest[0] and sys.modules["torch"].is_grad_enabled()
     if has_batch and is_read_for_gradients:
         feed.waiting.append(iterator._num_yielded)
-    is_training = is_read_for_gradients and training.now.loader in (None, (feed.size, feed.samples))
+    is_trainings = training.now.loader in (None, (feed.size, feed.samples))
+    is_training = is_read_for_gradients and (is_trainings or training.is_in_training_mode)
+    if is_training and iterator._num_yielded == 1:
+        record.note("batch_bytes", max(bytes_in(batch), int(record.facts.get("batch_bytes") or 0)))
+    if has_batch and not is_training:
+        training.meet_evaluation(feed.size if feed.is_plain else None, feed.samples, iterator._num_yielded)
     training.enter("train" if is_training else "eval")
 
 
@@ -169,9 +198,9 @@ def follow_reading(module):
         try:
             batch = original(iterator)
         except StopIteration:
-            attempt("DataLoader", after_reading, iterator, False)
+            attempt("DataLoader", after_reading, iterator, None, False)
             raise
-        attempt("DataLoader", after_reading, iterator, True)
+        attempt("DataLoader", after_reading, iterator, batch, True)
         return batch
 
     cls.__next__ = named_after(original, read)

@@ -6,14 +6,14 @@ import sys
 import weakref
 
 from _trainctl import Any, attempt, change, on_import
-from _trainctl.frameworks.pytorch import coupling, loader, pieces
-from _trainctl.observer import held, record, training
+from _trainctl.frameworks.pytorch import coupling, first_step, loader, pieces
+from _trainctl.observer import held, memory, record, training
 from _trainctl.patching import Call, after, before, find, named_after, on_call
 
 is_compiling = held.is_compiling
 first_made = [lambda: None]  # type: list[Any]  # Weak references to the stage's first optimiser,
 first_stepped = [lambda: None]  # type: list[Any]  # and to the one whose steps count as updates.
-forward_hook = []  # type: list[Any]
+after_backward = []  # type: list[Any]  # Functions.
 in_backward = [False]
 weight = [1.0]  # Of the loss of the batch that is being trained on.
 
@@ -25,44 +25,17 @@ def rate_of(optimizer):
     return float(rate) if isinstance(rate, (int, float)) else None
 
 
-def stop_waiting_for_forward(*_):
-    # type: (*Any) -> None
-    """A global module hook slows every module and disturbs torch.compile, so it stays only until the first call."""
-    while forward_hook:
-        forward_hook.pop().remove()
-
-
-def on_first_forward(module, _):
-    # type: (Any, Any) -> None
-    if is_compiling[0]():
-        return
-    stop_waiting_for_forward()
-    attempt("the first forward pass", note_model, module)
-
-
-def note_model(module):
-    # type: (Any) -> None
-    training.note_memory()
-    if training.phase == "setup":
-        training.enter("train" if sys.modules["torch"].is_grad_enabled() else "eval")
-    coupling.note_layers()
-
-
-def before_compiling(call):
-    # type: (Call) -> None
-    if forward_hook and training.phase == "setup":
-        training.enter("")
-    stop_waiting_for_forward()
-
-
 def count_batch(loss):
     # type: (Any) -> None
+    first_step.finish()
     feed, now = loader.latest[0], training.now
     if feed is not None and not feed.waiting and now.certainty == loader.TRAINED_ON:
         return  # Another loss of the same batch.
     size, share, ends_epoch = 0, 1.0 / change.pieces(), False
     if feed is not None and feed.waiting:
         size, share, ends_epoch = feed.take()
+        if feed.is_for_evaluation:
+            record.note("finding:effective_batch", [0, "it also trains on a loader that was taken for an evaluation's"])
         if now.certainty < loader.TRAINED_ON:
             feed.introduce(loader.TRAINED_ON)
     if change.pieces() > 1:
@@ -83,8 +56,7 @@ def follow_backward(torch):
         return
     is_compiling[0] = find(torch, "compiler.is_compiling") or bool
     training.enter("setup")
-    forward_hook.append(torch.nn.modules.module.register_module_forward_pre_hook(on_first_forward))
-    before(torch, "compile", before_compiling, [])
+    first_step.start(torch)
 
     def backward(tensors, *args, **kwargs):
         # type: (Any, *Any, **Any) -> Any
@@ -96,9 +68,12 @@ def follow_backward(torch):
                 tensors = tensors * weight[0]
         in_backward[0] = True
         try:
-            return original(tensors, *args, **kwargs)
+            result = original(tensors, *args, **kwargs)
         finally:
             in_backward[0] = False
+        for step in after_backward:
+            step()
+        return result
 
     torch.autograd.backward = named_after(original, backward)
     uncompiled.extend([backward.__code__, count_batch.__code__, before_step.__code__, after_step.__code__])
@@ -138,6 +113,7 @@ def count_update(optimizer):
     # An optimiser that extends another steps twice for one update.
     if optimizer is first_stepped[0]() and (now.pending or not now.batches):
         training.count_update(rate_of(optimizer))
+        memory.follow_growth(now.updates)
     training.enter("train")
 
 
@@ -152,9 +128,11 @@ def follow_optimizers(module):
         if not training.now.batches and not record.facts.get("base_rate"):
             first_made[0] = weakref.ref(optimizer)
             record.note("base_rate", None if rate_of(optimizer) is None else repr(rate_of(optimizer)))
-            tensors = [each for group in optimizer.param_groups for each in group["params"] if is_made(each)]
-            record.note("weights", sum(each.numel() * each.element_size() for each in tensors))
+            tensors = [each for group in optimizer.param_groups for each in group["params"] if each.requires_grad]
+            record.note("weights", first_step.bytes_of(tensors))
+            record.note("states", first_step.bytes_of(tensors) * states_of(optimizer))
             held.scan_callers()
+            first_step.restart()
 
     after(module.Optimizer, "__init__", made)
     if hasattr(module, "register_optimizer_step_post_hook"):  # From PyTorch 2 on.
@@ -162,9 +140,14 @@ def follow_optimizers(module):
         module.register_optimizer_step_post_hook(after_step)
 
 
-def is_made(parameter):
-    # type: (Any) -> bool
-    return "Uninitialized" not in type(parameter).__name__
+def states_of(optimizer):
+    # type: (Any) -> int
+    """How many tensors it is sure to keep for each weight. Another library's may keep them small, or elsewhere."""
+    if not type(optimizer).__module__.startswith("torch.optim."):
+        return 0
+    name, defaults = type(optimizer).__name__, optimizer.defaults
+    usual = 2 if "Adam" in name or name == "Adadelta" else int(name in ("RMSprop", "Adagrad"))
+    return usual + bool(defaults.get("momentum")) + bool(defaults.get("amsgrad"))
 
 
 def numbers_in(name, value, depth=0):

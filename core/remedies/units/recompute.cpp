@@ -1,0 +1,55 @@
+#include "remedies/remedies.hpp"
+#include "remedies/setbacks.hpp"
+#include "remedies/shortage.hpp"
+
+namespace trainctl::remedies {
+namespace {
+
+Proposal propose_recompute(const RetryFacts& facts, const Diagnosis& /*failure*/, Settings next) {
+  const Shortage shortage(facts);
+  const auto& seen = shortage.seen();
+  if (next.recompute_room) {
+    if (next.recompute_room == 0 || seen.recomputed >= seen.blocks || shortage.phase() != Phase::train) return {};
+    next.recompute_room = 0;
+    return {next, strf("all {} blocks are recomputed, not {}", seen.blocks, seen.recomputed.value_or(0))};
+  }
+  if (!shortage.gains_by_recomputing()) {
+    if (shortage.phase() != Phase::train || seen.device.empty() || shortage.beyond_any_step()) return {};
+    return refuse(seen.blocks < 2 ? "the model has no blocks to recompute"
+                                  : "the memory does not go to the activations of the model's blocks");
+  }
+  if (shortage.beyond_any_step() && !shortage.leaks()) return {};
+  const auto& failed = facts.history.at(last_sound_attempt(facts.history).value_or(0));
+  const bool can_shrink = propose(Remedy::smaller_batch, facts, failed).settings.has_value();
+  if (can_shrink && asks_for_smaller_batch(facts))
+    return refuse("the job names its batch size, and so asks for a smaller batch first");
+  if (can_shrink && !shortage.may_fit_recomputed()) {
+    return refuse(strf("a step would still need about {}, which does not fit", format_size(seen.step.value_or(StepMemory{}).lean)));
+  }
+  shortage.add_recomputing(next);
+  return {next, "the model's activations are computed again in the backward pass instead of being kept, which takes "
+                "less memory and gives the same numbers"};
+}
+
+}  // namespace
+
+Unit recompute_unit() {
+  return {.causes = Turns{{60, {Cause::gpu_oom, Cause::gpu_busy, Cause::host_oom}}},
+          .change = Change::for_gpu,
+          .alters = "",
+          .assumes = "",
+          .devices = " cuda mps cpu ",
+          .purpose = "when a PyTorch training step runs out of memory; keeps the very same weights",
+          .obstacle = needs_observer,
+          .propose = propose_recompute,
+          .words = "with its activations recomputed",
+          .learn =
+              [](const Settings& last, Settings& lesson) {
+                lesson.recompute_room = last.recompute_room;
+                lesson.variables = last.variables;
+                return true;
+              },
+          .hook_task = "recompute"};
+}
+
+}  // namespace trainctl::remedies

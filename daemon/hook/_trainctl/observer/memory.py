@@ -1,0 +1,64 @@
+"""How much memory this process holds, from counters that the host already has."""
+
+import os
+import sys
+import time
+
+from _trainctl import Any
+from _trainctl.observer import record
+
+RISE = 1.02  # A reading is noted once it is this much above the last.
+PAUSE = 0.02  # Seconds between readings in the course of a training.
+
+device = ["cpu"]  # The kind that the model is on.
+rises = {}  # type: dict[str, list[int]]  # By kind: the first reading, the highest, the rises, and the last one's update.
+next_reading = [0.0]
+
+
+def resident():
+    # type: () -> tuple[int, int]
+    """The process's own bytes, and those that it shares with files. Beyond Linux, the first is its peak so far."""
+    if sys.platform != "linux":
+        return int(__import__("resource").getrusage(0).ru_maxrss), 0
+    descriptor = os.open("/proc/self/statm", os.O_RDONLY)
+    try:
+        whole, shared = [int(pages) * os.sysconf("SC_PAGE_SIZE") for pages in os.read(descriptor, 256).split()[1:3]]
+    finally:
+        os.close(descriptor)
+    return whole - shared, shared
+
+
+def held(kind=None):
+    # type: (str | None) -> int
+    kind, torch = kind or device[0], sys.modules.get("torch")  # type: str, Any
+    if kind == "cuda":
+        return int(torch.cuda.memory_allocated())
+    return int(torch.mps.current_allocated_memory()) if kind == "mps" else resident()[0]
+
+
+def peak():
+    # type: () -> int
+    """The most that `held` can have been so far."""
+    torch = sys.modules["torch"]
+    if device[0] == "cuda":
+        return int(torch.cuda.max_memory_allocated())
+    if device[0] == "mps":
+        return int(torch.mps.driver_allocated_memory())
+    if sys.platform != "linux":
+        return resident()[0]
+    with open("/proc/self/status") as status:  # The figure of getrusage may be that of the process before its exec.
+        return next(int(line.split()[1]) << 10 for line in status if line.startswith("VmHWM")) - resident()[1]
+
+
+def follow_growth(updates):
+    # type: (int) -> None
+    """After an update. From the second on, a training that does not leak holds about the same after each."""
+    if updates < 2 or time.time() < next_reading[0]:
+        return
+    next_reading[0] = time.time() + PAUSE
+    for kind in {"cpu", device[0]}:
+        now = held(kind)
+        series = rises.setdefault(kind, [now, now, 0, updates])
+        if now > series[1] * RISE:
+            series[1:] = [now, series[2] + 1, updates]
+            record.note("growth" if kind == "cpu" else "device_growth", series)
