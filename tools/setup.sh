@@ -136,11 +136,16 @@ install_torch() {
   fi
 }
 
+install_transformers5() {
+  install_torch
+  provide transformers5 with_pip_over_torch 'transformers==5.*' accelerate trl sentence-transformers peft timm
+}
+
 install_trainers() {
   install_torch
   # Transformers 4.57 is the last whose resume brings the old batch size back, which the tests must meet.
   provide trainers with_pip_over_torch 'transformers==4.57.*' accelerate lightning 'jsonargparse[signatures]' hydra-core keras
-  provide transformers5 with_pip_over_torch 'transformers==5.*' accelerate trl sentence-transformers peft timm
+  install_transformers5
 }
 
 install_full_pythons() {
@@ -165,8 +170,7 @@ install_first_release() {
 install_peers() {
   install_packages time task-spooler
   [[ -x $cache/pueue/bin/pueue ]] || with_conda "$cache/pueue" pueue=4
-  install_torch
-  provide accelerate with_pip_over_torch accelerate
+  install_transformers5
 }
 
 install_lint_tools() {

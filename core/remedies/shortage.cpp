@@ -8,8 +8,10 @@ namespace trainctl::remedies {
 namespace {
 
 constexpr Bytes least_telling_step = 32 * mib;  // A smaller one is lost in the allocator's own noise.
-constexpr double step_headroom = 1.2;
+constexpr double device_headroom = 1.2;
+constexpr double host_headroom = 1.4;
 constexpr const char* thrift_variable = "MALLOC_MMAP_THRESHOLD_";
+constexpr const char* tunables_variable = "GLIBC_TUNABLES";
 
 }  // namespace
 
@@ -126,7 +128,7 @@ std::int64_t Shortage::parts_needed(bool recomputed) const {
   const auto room = step.is_whole ? capacity() : std::min(capacity(), step.reached + (failure_.number("requested").value_or(0) / 2));
   // With an accumulation, the gradients are held throughout.
   const auto left = std::max(room - fixed_need(), (room - step.before) / 8);
-  const auto need = static_cast<double>(recomputed ? step.lean : step.plain) * step_headroom;
+  const auto need = static_cast<double>(recomputed ? step.lean : step.plain) * (is_on_host() && !recomputed ? host_headroom : device_headroom);
   std::int64_t parts = 2;
   while (left > 0 && need > static_cast<double>(left) * static_cast<double>(parts)) parts *= 2;
   return parts;
@@ -134,14 +136,21 @@ std::int64_t Shortage::parts_needed(bool recomputed) const {
 
 void Shortage::add_recomputing(Settings& next) const {
   if (!next.under(Remedy::recompute)) next.in_force.push_back(Remedy::recompute);
-  // A step that fitted at first shows nothing of the one that did not.
   const auto step = seen_.step.value_or(StepMemory{});
-  next.recompute_room = seen_.updates > 1 || leaks() ? 0 : std::min(step.reached, capacity());
+  next.recompute_room = leaks() ? 0 : std::min(step.reached, capacity());
   add_thrift(next);
 }
 
 void Shortage::add_thrift(Settings& next) const {
-  if (is_on_host() && is_models_memory() && !is_thrifty()) next.variables[thrift_variable] = "65536";
+  if (!is_on_host() || !is_models_memory()) return;
+  // Without its caches of small chunks, glibc can join the gaps that tensors leave. That costs no time.
+  const bool was_compact = next.variables.contains(tunables_variable);
+  const auto own = value_in(facts_->environment, tunables_variable);
+  next.variables[tunables_variable] = "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0" + (own.empty() ? "" : ":" + own);
+  if (is_thrifty() || (!was_compact && !next.recompute_room)) return;
+  next.variables[thrift_variable] = "65536";
+  // Huge pages make fewer page faults.
+  if (!facts_->environment.contains("THP_MEM_ALLOC_ENABLE")) next.variables["THP_MEM_ALLOC_ENABLE"] = "1";
 }
 
 bool asks_for_smaller_batch(const RetryFacts& facts) {

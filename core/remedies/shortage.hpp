@@ -35,7 +35,8 @@ class Shortage {
 
   /// Puts `recompute` in force.
   void add_recomputing(Settings& next) const;
-  /// Has glibc give freed memory back, where it is a step's main memory that ran out. It keeps up to half a step's.
+  /// Where a step's main memory ran out: has glibc keep less of what is freed, which can be half a step's memory.
+  /// Under `recompute`, or the second time, glibc keeps none.
   void add_thrift(Settings& next) const;
 
  private:

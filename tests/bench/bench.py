@@ -16,6 +16,7 @@ import overheads
 import peers
 import report
 import rescue
+import right_model
 import scale
 import top
 from common import Bench, figure
@@ -30,6 +31,7 @@ SECTIONS = {
     "peers": peers.measure,
     "scale": scale.measure,
     "rescue": rescue.measure,
+    "right-model": right_model.measure,
 }
 SECTION_LIMIT_SECONDS = 1800
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import subprocess
+import threading
 from pathlib import Path
 
 from common import MIB, until
@@ -22,7 +23,7 @@ def memory_cgroup(limit_mib):
         return
     root = Path("/sys/fs/cgroup/memory")
     parent = root / v1[0].lstrip("/")
-    group = (parent if parent.exists() else root) / f"trainctl-bench-{os.getpid()}"
+    group = (parent if parent.exists() else root) / f"trainctl-bench-{threading.get_native_id()}"
     group.mkdir()
     try:
         (group / "memory.limit_in_bytes").write_text(str(limit_mib * MIB))

@@ -15,10 +15,11 @@ from common import CACHE, Row
 from memory_cgroup import memory_cgroup
 
 HERE = Path(__file__).resolve().parent
-PYTHON = CACHE / "accelerate/bin/python"
+PYTHON = CACHE / "transformers5/bin/python"
 SOURCES = [*(HERE / "rescue_job").glob("*.py"), *(HERE.parents[1] / "examples/digits").glob("*.py")]
 OPTIONS = ["--batch-size", "512", "--accum", "1", "--steps", "1"]
-CAP = 1.5  # A hang may last this many times as long as the watchers wait.
+CAP = 1.5  # A hang may last this many times as long as the watchers wait,
+BACKOFF = 3  # and these seconds more, in which trainctl pauses before its retry.
 
 # It accumulates, as trainctl does, so that both train the same model.
 LOOP = """
@@ -94,7 +95,7 @@ def run(bench, command, fault, patience):
         began = time.monotonic()
         process = subprocess.Popen(words, env=env, cwd=bench.folder, stdout=log, stderr=log, start_new_session=True)
         try:
-            ended = wait_unless_hung(process, bench.folder, CAP * patience)
+            ended = wait_unless_hung(process, bench.folder, CAP * patience + BACKOFF)
             seconds = time.monotonic() - began
         finally:
             if process.poll() is None:
@@ -135,4 +136,4 @@ def measure(bench):
 
     print("", *(f"| {' | '.join(row)} |" for row in table), "", sep="\n")
     print(f"With no fault the job takes {plain.seconds:.1f} s. trainctl and torchrun wait {patience} s on a hang.")
-    print(f"Whoever had started no new attempt {CAP * patience:g} s into the hang was stopped.\n")
+    print(f"Whoever had started no new attempt {CAP * patience + BACKOFF:g} s into the hang was stopped.\n")

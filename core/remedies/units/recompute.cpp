@@ -9,9 +9,10 @@ Proposal propose_recompute(const RetryFacts& facts, const Diagnosis& /*failure*/
   const Shortage shortage(facts);
   const auto& seen = shortage.seen();
   if (next.recompute_room) {
-    if (next.recompute_room == 0 || seen.recomputed >= seen.blocks || shortage.phase() != Phase::train) return {};
+    // From its second update on, the hook used memory that seemed to be spare.
+    if (next.recompute_room == 0 || seen.updates < 2 || shortage.phase() != Phase::train) return {};
     next.recompute_room = 0;
-    return {next, strf("all {} blocks are recomputed, not {}", seen.blocks, seen.recomputed.value_or(0))};
+    return {next, "every block is recomputed in every step, and no memory is taken to be spare"};
   }
   if (!shortage.gains_by_recomputing()) {
     if (shortage.phase() != Phase::train || seen.device.empty() || shortage.beyond_any_step()) return {};

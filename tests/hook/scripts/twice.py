@@ -9,7 +9,7 @@ from _trainctl.frameworks.pytorch import recompute
 from checks import same
 
 
-class Ended(BaseException):
+class Ended(SystemExit):
     pass
 
 

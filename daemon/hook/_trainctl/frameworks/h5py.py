@@ -1,8 +1,9 @@
-"""The files task for h5py, through which Keras saves."""
+"""The files and rereads tasks for h5py, through which Keras saves."""
 
-from _trainctl import Any, on_import
+from _trainctl import Any, load, on_import
 from _trainctl.files import note_write
 from _trainctl.files.folder import safely
+from _trainctl.patching import Call, on_call
 
 
 @on_import("files", "h5py._hl.files")
@@ -19,3 +20,10 @@ def watch_saves(files):
             safely(note_write, path)
 
     files.File.close = close
+
+
+@on_call("rereads", "h5py._hl.files", "File.__init__")
+def watch_reads(call):
+    # type: (Call) -> None
+    if call.get("mode") != "w":
+        load("observer.rereads").note_read(call.get("name"))

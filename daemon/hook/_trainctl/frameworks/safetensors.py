@@ -1,6 +1,6 @@
-"""CPU mode and the files task for safetensors."""
+"""CPU mode, and the files and rereads tasks, for safetensors."""
 
-from _trainctl import Any, on_import
+from _trainctl import Any, load, on_import
 from _trainctl.files import follow_writer
 from _trainctl.patching import Call, before
 
@@ -21,3 +21,9 @@ def load_onto_cpu(safetensors):
 def watch_saves(safetensors):
     # type: (Any) -> None
     follow_writer(safetensors, "serialize_file", ["data", "filename"])
+
+
+@on_import("rereads", "safetensors")
+def watch_reads(safetensors):
+    # type: (Any) -> None
+    before(safetensors, "safe_open", lambda call: load("observer.rereads").note_read(call.get("filename")), ["filename"])

@@ -13,26 +13,33 @@ from _trainctl import Any
 from _trainctl.observer import record, training
 
 # These read files in native code.
-UNSEEN_READERS = ("h5py", "safetensors", "tensorflow", "tensorstore", "mlx", "mxnet", "caffe", "xgboost", "lightgbm")
+UNSEEN_READERS = ("tensorflow", "tensorstore", "mlx", "mxnet", "caffe", "xgboost", "lightgbm")
+
+
+STARTED = time.time()
+
+
+def note_read(name):
+    # type: (Any) -> None
+    if training.now.updates or "reread" in record.facts or isinstance(name, int):
+        return
+    try:
+        path, status = os.path.abspath(os.fsdecode(name)), os.stat(name)
+    except (OSError, TypeError, ValueError):
+        return
+    ours = os.path.dirname(record.FOLDER)
+    is_data = not path.endswith((".pyc", ".py")) and not path.startswith((ours, "/proc/", "/sys/"))
+    is_earlier = float(os.environ["TRAINCTL_HOOK_SINCE"]) <= status.st_mtime < STARTED
+    if is_data and is_earlier and stat.S_ISREG(status.st_mode) and status.st_size > 0:
+        record.note("reread", path)
 
 
 def watch():
     # type: () -> None
-    since, until = float(os.environ["TRAINCTL_HOOK_SINCE"]), time.time()
-    ours = os.path.dirname(record.FOLDER)
-
     def on_event(event, arguments):
         # type: (str, Any) -> None
-        if event != "open" or training.now.updates or "reread" in record.facts or isinstance(arguments[0], int):
-            return
-        try:
-            path, status = os.path.abspath(os.fsdecode(arguments[0])), os.stat(arguments[0])
-        except (OSError, TypeError, ValueError):
-            return
-        is_read = arguments[2] & os.O_ACCMODE != os.O_WRONLY and stat.S_ISREG(status.st_mode) and status.st_size > 0
-        is_data = not path.endswith((".pyc", ".py")) and not path.startswith((ours, "/proc/", "/sys/"))
-        if is_read and is_data and since <= status.st_mtime < until:
-            record.note("reread", path)
+        if event == "open" and arguments[2] & os.O_ACCMODE != os.O_WRONLY:
+            note_read(arguments[0])
 
     def vouch():
         # type: () -> None

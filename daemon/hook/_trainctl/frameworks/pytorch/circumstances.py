@@ -10,7 +10,7 @@ import sys
 from _trainctl import Any
 
 LARGEST_COPY = 1 << 16  # Elements of a buffer that is copied whether or not it is seen to change.
-DEEPEST, WIDEST = 5, 256
+DEEPEST, WIDEST = 8, 256
 PLAIN = frozenset([type(None), bool, int, float, str])
 
 

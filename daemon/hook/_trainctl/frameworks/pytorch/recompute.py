@@ -9,7 +9,7 @@ import sys
 import weakref
 
 from _trainctl import Any, attempt, change, on_import
-from _trainctl.frameworks.pytorch import first_step, guard, steps
+from _trainctl.frameworks.pytorch import first_step, guard, heap, steps
 from _trainctl.frameworks.pytorch.blocks import Block, Plan, outermost_caller
 from _trainctl.frameworks.pytorch.replay import Habits, Replay
 from _trainctl.observer import held, memory, record, training
@@ -92,11 +92,16 @@ def ease():
     # type: () -> None
     has_eased[0] = True
     room, start = change.number("room"), first_step.step[0].before
-    spare = room - memory.peak() - HEADROOM * (room - start)
+    usable, need = (room - start) * (1 - HEADROOM) if start else 0, memory.peak() - start
+    spare = usable - need
+    if memory.device[0] == "cpu" and heap.is_mapping() and spare > 0:
+        # A heap saves more time than blocks that are let off, and has gaps. What does not fit it is still mapped.
+        heap.reserve(int(usable - need / 2 if spare > need / 2 else spare))
+        spare = (spare - 0.7 * need) / 1.2
     measured = [uses[block] for block in plan.all() if block in uses]
     for use in reversed(measured):
         # The ranks must agree on a block that talks to the others, and each has its own spare memory.
-        if start and use.step >= 0 and use.saving <= spare and not use.communicates:
+        if use.step >= 0 and use.saving <= spare and not use.communicates:
             use.is_needed = False
             spare -= use.saving
     record.note("recomputed", [sum(use.is_needed for use in measured), len(measured)])
