@@ -19,6 +19,7 @@ Shortage::Shortage(const RetryFacts& facts) : facts_(&facts) {
   if (facts.history.empty()) return;
   const auto& attempt = facts.history.at(last_sound_attempt(facts.history).value_or(0));
   settings_ = attempt.settings;
+  peak_memory_ = attempt.exit.value_or(Exit{}).peak_memory;
   failure_ = attempt.diagnosis.value_or(Diagnosis{});
   const auto cause = failure_.cause;
   if (cause == Cause::host_oom || cause == Cause::gpu_oom || cause == Cause::gpu_busy)
@@ -125,7 +126,10 @@ bool Shortage::may_fit_recomputed() const {
 std::int64_t Shortage::parts_needed(bool recomputed) const {
   const auto step = seen_.step.value_or(StepMemory{});
   if (!is_models_memory() || phase() != Phase::train || step.plain < least_telling_step) return 2;
-  const auto room = step.is_whole ? capacity() : std::min(capacity(), step.reached + (failure_.number("requested").value_or(0) / 2));
+  // The room lies between what the process held and that with the request that failed.
+  auto held = step.reached + failure_.number("free").value_or(failure_.number("requested").value_or(0) / 4);
+  if (is_on_host() && seen_.processes == 1 && !seen_.workers) held = std::max(held, peak_memory_);
+  const auto room = step.is_whole ? capacity() : std::min(capacity(), held);
   // With an accumulation, the gradients are held throughout.
   const auto left = std::max(room - fixed_need(), (room - step.before) / 8);
   const auto need = static_cast<double>(recomputed ? step.lean : step.plain) * (is_on_host() && !recomputed ? host_headroom : device_headroom);

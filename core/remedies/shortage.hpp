@@ -52,6 +52,7 @@ class Shortage {
   Settings settings_;
   Diagnosis failure_;
   Observation seen_;
+  Bytes peak_memory_ = 0;
 };
 
 /// Whether the job names its batch size by a placeholder, `knobs:` or `hook: scale`, and no sweep varies it.

@@ -123,7 +123,7 @@ for x in DataLoader(torch.randint(4000, (64, 256)), 64):
 """
     ctl.write({"train.py": DEEP + script})
     job, _ = run_short(ctl, "python train.py", 8)
-    assert column(job, "remedy") == ["smaller_batch", None] and column(job, "batch_size")[-1] <= 8
+    assert column(job, "remedy") == ["smaller_batch", None] and 4 <= column(job, "batch_size")[-1] <= 16
 
 
 EVALUATES = """
@@ -151,10 +151,10 @@ def test_an_evaluation_gets_smaller_batches_and_the_training_stays(ctl, batches)
     assert done.job["attempts"][0]["observed"]["phase"] == "eval"
 
 
-def test_an_evaluation_that_cannot_be_changed_runs_once(ctl):
+def test_an_evaluation_that_cannot_be_changed_leaves_the_training_alone(ctl):
     ctl.write({"train.py": EVALUATES.format("[rows_for()[0]]")})
     job, explanation = run_short(ctl, "python train.py", 8)
-    assert column(job, "remedy") == ["stop"] and "it is the evaluation that runs out" in explanation
+    assert column(job, "remedy") == ["smaller_eval_batch", "stop"] and "it is the evaluation that runs out" in explanation
 
 
 def test_a_data_set_that_does_not_fit_runs_once(ctl):

@@ -24,13 +24,14 @@ struct Story {
   }
 
   /// Returns the remedy's name.
-  std::string fail(Diagnosis failure, std::vector<std::string> added = {}) {
+  std::string fail(Diagnosis failure, std::vector<std::string> added = {}, std::optional<Observation> seen = {}) {
     const bool checkpointed = !facts.checkpoints.empty() && facts.checkpoints[0].written == clock;
     facts.history.push_back({.settings = last.next,
                              .exit = Exit{.duration = 1s},
                              .diagnosis = std::move(failure),
                              .added = std::move(added),
                              .writes = {.to = clock++},
+                             .observed = std::move(seen),
                              .checkpointed = checkpointed});
     last = remedies::plan(facts);
     facts.history.back().remedy = last.remedy;
@@ -53,6 +54,18 @@ Diagnosis oom(Bytes requested, Bytes total) {
 }
 
 Diagnosis missing(const char* library) { return {.cause = Cause::gpu_unavailable, .details = {{"library", library}}}; }
+
+/// A model of 1 GiB with Adam, that held 7 GiB of a card when it failed in its first step.
+Observation mid_step(Bytes plain, Bytes lean) {
+  return {.phase = Phase::train,
+          .updates = 0,
+          .weights = gib,
+          .device = "cuda",
+          .model = gib,
+          .states = 2 * gib,
+          .blocks = 12,
+          .step = StepMemory{.before = gib, .reached = 7 * gib, .plain = plain, .lean = lean}};
+}
 
 using Names = std::vector<std::string>;
 
@@ -256,6 +269,14 @@ TEST_CASE("whatever the failures, the planner keeps its promises") {
     failure.trained = pick(3) == 0;
     return failure;
   };
+  const auto any_sighting = [&] {
+    auto sighting = mid_step(mib << pick(16), mib << pick(14));
+    sighting.phase = static_cast<Phase>(pick(static_cast<std::int64_t>(Phase::save)));
+    sighting.device = pick(1) == 0 ? "cpu" : "cuda";
+    sighting.updates = pick(3);
+    sighting.evaluation = {.batch_size = 1 + pick(64)};
+    return sighting;
+  };
   std::set<Remedy> seen;
   for (int round = 0; round < 5000; ++round) {
     Spec spec{.values = {{Setting::batch_size, 1 + pick(300)}},
@@ -265,11 +286,12 @@ TEST_CASE("whatever the failures, the planner keeps its promises") {
     if (pick(1) == 0) spec.values.set(Setting::precision, static_cast<Precision>(pick(2)));
     Story job(spec);
     job.facts.library_folder = "/cuda";
+    job.facts.knobs.may_be_observed = true;
     if (pick(1) == 0) job.facts.cards = job.facts.free_cards = {{.total = 8 * gib}};
     const auto& history = job.facts.history;
     bool was_refused = false;
     do {
-      job.fail(any_failure());
+      job.fail(any_failure(), {}, pick(2) == 0 ? std::optional(any_sighting()) : std::nullopt);
       const auto& [remedy, next, delay, text, skipped, failure, patience, drops_lesson] = job.last;
       seen.insert(remedy);
       INFO("round " << round << ", after " << name_of(failure.cause) << ": " << text);
@@ -399,4 +421,53 @@ TEST_CASE("every remedy answers a cause, and no two of a cause share a turn") {
       for (const Cause cause : causes) CHECK(taken.emplace(cause, turn).second);
     }
   }
+}
+
+TEST_CASE("on a GPU, the observer's numbers choose the remedy and its size once") {
+  Story job({.command = {{"python t.py --batch-size 64 --accum 1"}, true}});
+  const auto fail = [&](const Observation& seen) { return job.fail(oom(256 * mib, 8 * gib), {}, seen); };
+
+  SECTION("recomputing goes first where it is expected to fit, and needs no variable") {
+    CHECK(fail(mid_step(12 * gib, 3 * gib)) == "recompute");
+    CHECK(job.last.next.values == job.facts.first.values);
+    CHECK(job.last.next.recompute_room == 7 * gib);
+    CHECK(job.last.next.variables.empty());
+
+    auto eased = mid_step(3 * gib, 3 * gib);
+    eased.updates = 50;
+    CHECK(fail(eased) == "recompute");
+    CHECK(job.last.next.recompute_room == 0);
+    CHECK(fail(eased) == "smaller_batch");
+    CHECK(job.last.next.under(Remedy::recompute));
+  }
+  SECTION("where it cannot fit, a split that can be equivalent has the size that does") {
+    job.facts.first.baseline = Observation{.plan = ObservedPlan{}};
+    CHECK(fail(mid_step(19 * gib, 14 * gib)) == "smaller_batch");
+    CHECK(job.last.next.values.batch_size() == 8);
+    CHECK_FALSE(job.last.next.under(Remedy::recompute));
+  }
+  SECTION("any other split keeps the batch as large as recomputing allows") {
+    CHECK(fail(mid_step(80 * gib, 10 * gib)) == "smaller_batch");
+    CHECK(job.last.next.values.batch_size() == 16);
+    CHECK(job.last.next.under(Remedy::recompute));
+  }
+  SECTION("weights and states that fit neither the card nor main memory stop the job") {
+    auto huge = mid_step(gib, gib / 4);
+    huge.step->before = huge.model = huge.weights = 4 * gib;
+    huge.states = 8 * gib;
+    job.facts.host_memory = 12 * gib;
+    CHECK(fail(huge) == "stop");
+    CHECK(job.last.failure.hint ==
+          "The weights and optimiser need 16 GiB and the card has 8 GiB; LoRA, 8-bit states or a larger card would do.");
+  }
+  SECTION("main memory that runs out is not saved by recomputing on the card") {
+    CHECK(job.fail({.cause = Cause::host_oom}, {}, mid_step(12 * gib, 3 * gib)) == "smaller_batch");
+  }
+}
+
+TEST_CASE("a sweep over the batch size keeps it, though a placeholder names it") {
+  Story job({.command = {{"python t.py --batch-size {batch_size}"}, true}, .values = {{Setting::batch_size, 64}}});
+  job.facts.sweeps_batch_size = GENERATE(false, true);
+  CHECK(job.fail(oom(256 * mib, 8 * gib), {}, mid_step(12 * gib, 3 * gib)) ==
+        (job.facts.sweeps_batch_size ? "recompute" : "smaller_batch"));
 }

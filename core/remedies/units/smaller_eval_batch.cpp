@@ -21,6 +21,13 @@ Proposal propose_smaller_evaluation(const RetryFacts& facts, const Diagnosis& fa
   const auto size = earlier && !seen.evaluation ? std::min(own, earlier->batch_size) : own;
   if (earlier && size <= earlier->batch_size && seen.evaluated > enough_batches)
     return refuse("its batches fit, so it is what the evaluation gathers that does not");
+  const auto failed_alike = [&](const Attempt& attempt) {
+    return attempt.remedy == Remedy::smaller_eval_batch && attempt.diagnosis && failure.number("requested") &&
+           attempt.diagnosis->numbers == failure.numbers && attempt.observed &&
+           attempt.observed->evaluation.value_or(ObservedLoader{}).samples == seen.evaluation.value_or(ObservedLoader{}).samples;
+  };
+  if (std::ranges::any_of(facts.history, failed_alike))
+    return refuse("the error's numbers stayed the same when the evaluation's batch shrank");
   if (size != evaluation.batch_size && std::ranges::count(evaluation.first_sizes, size) == 0) {
     evaluation.first_sizes.push_back(size);
     evaluation.samples = seen.evaluation.value_or(ObservedLoader{}).samples;
