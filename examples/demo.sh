@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Shows trainctl's recoveries, in a state folder of its own. `./dev demo` runs it with trainctl and a Python that has
-# scikit-learn on the PATH. It exits non-zero if a job does not end as announced.
+# PyTorch and scikit-learn on the PATH. It exits non-zero if a job does not end as announced.
 set -euo pipefail
 cd "$(dirname "$0")"
 
@@ -26,10 +26,23 @@ expect() {
   fi
 }
 
-heading "A real network, with a batch that takes it over its memory limit"
-expect 0 run digits/numpy.yaml
+heading "A PyTorch script, run by hand with all the memory that it wants"
+cd residual
+printf '%s$ python train.py%s\n' "$bold" "$plain"
+python train.py | tee "$TRAINCTL_HOME/by-hand"
+
+heading "The same command, with too little memory"
+expect 0 run --memory 750M -- python train.py
 echo
-expect 0 explain digits-numpy
+expect 0 explain train
+if ! trainctl logs train | cmp -s - "$TRAINCTL_HOME/by-hand"; then
+  echo "demo: the rescued job did not end with the same weights" >&2
+  exit 1
+fi
+cd ..
+
+heading "A network in NumPy, whose batch is split"
+expect 0 run digits/numpy.yaml
 
 if [[ $(uname) == Linux ]]; then
   heading "The same, when the allocator refuses the batch"

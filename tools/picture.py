@@ -19,10 +19,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-COMMANDS = [
-    "trainctl run --memory 700M -- python examples/digits/train.py --batch-size 512 --accum 1",
-    "trainctl status",
-]
+COMMANDS = ["python train.py", "trainctl run --memory 750M -- python train.py"]
 
 COLUMNS = 116
 CELL_WIDTH, LINE_HEIGHT, MARGIN = 7.8, 19, 16
@@ -44,7 +41,8 @@ CODE = re.compile(r"\x1b\[(\d+)m")
 def run_on_terminal(command: str, env: dict[str, str]) -> list[str]:
     ours, theirs = os.openpty()
     fcntl.ioctl(ours, termios.TIOCSWINSZ, struct.pack("HHHH", 50, COLUMNS, 0, 0))
-    process = subprocess.Popen(shlex.split(command), stdin=theirs, stdout=theirs, stderr=theirs, env=env, cwd=ROOT)
+    folder = ROOT / "examples" / "residual"
+    process = subprocess.Popen(shlex.split(command), stdin=theirs, stdout=theirs, stderr=theirs, env=env, cwd=folder)
     os.close(theirs)
     output = b""
     with contextlib.suppress(OSError):  # How Linux tells that the other end has closed.
@@ -99,7 +97,7 @@ def svg(lines: list[str]) -> str:
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}"'
             f' role="img" fill="{FOREGROUND}" style="font: {FONT}">',
-            "<title>trainctl rescues a PyTorch job that runs out of memory</title>",
+            "<title>trainctl rescues a PyTorch job that runs out of memory, and it ends with the same weights</title>",
             f'<rect width="100%" height="100%" rx="8" fill="{BACKGROUND}"/>',
             *rows,
             "</svg>\n",
@@ -111,7 +109,7 @@ def main() -> None:
     if len(sys.argv) != 3:
         sys.exit(__doc__)
     lines = list(session(Path(sys.argv[1]).absolute(), Path(sys.argv[2]).absolute()))
-    if not any("smaller_batch" in line for line in lines):
+    if not any("(recompute)" in line for line in lines):
         sys.exit("the job needed no rescue on this machine; lower its --memory")
     (ROOT / "docs" / "rescue.svg").write_text(svg(lines), encoding="utf-8")
 

@@ -110,7 +110,6 @@ with_pip_over_torch() {
 
 site_packages_of() { "$1/bin/python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))'; }
 
-install_demo_python() { provide demo with_pip scikit-learn; }
 install_test_python() {
   install_packages tmux fish
   is_macos || install_packages procps util-linux curl zsh bash-completion dbus libnotify-bin python3-gi

@@ -1,4 +1,4 @@
-"""The observer, and changes inside the process, on a real card."""
+"""The observer, changes inside the process and recomputing, on a real card."""
 
 from machine import GpuTest
 
@@ -28,3 +28,13 @@ class Observer(GpuTest):
         self.assertEqual((done["fidelity"], done["altered"]), ("assumed", []))
         for ours, theirs in zip(split["last"], whole["last"]):
             self.assertAlmostEqual(ours, theirs, places=5)
+
+    def test_recomputing_after_a_real_oom_gives_the_same_weights(self):
+        self.needs("torch")
+        # A step keeps about 0.4 of the card, of which the job may have 0.25.
+        arguments = ["--dropout", "0.1", "--rows", self.share(0.4) // (16 * 17 * 1024)]
+        _, whole = self.trained(*arguments, hook=False)
+        cap = {"gpu_memory": self.share(0.25)}
+        done, rescued = self.trained(*arguments, resources=cap, after=[("gpu_oom", "recompute")])
+        self.assertIn("CUDA out of memory", done["attempts"][0]["evidence"])
+        self.assertEqual((rescued["digest"], done["fidelity"]), (whole["digest"], "exact"))
