@@ -42,8 +42,8 @@ std::string sighting_of(const Observation& seen) {
   auto text = strf("{} was {}{}", seen.program, *doing == 'a' ? "in " : "", doing);
   if (seen.updates > 0) text += ", after " + count_of(seen.updates.value_or(0), "update");
   if (seen.weights > 0 && seen.memory_before > 0) {
-    text += strf("; it trains {} of weights, and had {} of main memory before its first step", format_size(seen.weights),
-                 format_size(seen.memory_before));
+    text += strf("; it trains {} of weights, and had {} of main memory before its first step",
+                 format_size(seen.weights), format_size(seen.memory_before));
   }
   return text + ".";
 }
@@ -131,7 +131,8 @@ std::vector<std::vector<std::string>> receipt_rows(const Receipt& receipt) {
   add("learning rate as set",
       [](const Measures& side) { return side.base_learning_rate ? strf("{:g}", *side.base_learning_rate) : ""; });
   // At the last update that both made.
-  if (const auto common = std::min(receipt.asked.learning_rates.size(), receipt.ran.learning_rates.size()); common > 0) {
+  if (const auto common = std::min(receipt.asked.learning_rates.size(), receipt.ran.learning_rates.size());
+      common > 0) {
     add(strf("learning rate at update {}", common),
         [&](const Measures& side) { return strf("{:g}", side.learning_rates[common - 1]); });
   }

@@ -46,9 +46,9 @@ bool can_matter(Remedy remedy, const remedies::RetryFacts& facts, const std::str
 Json as_json(const remedies::RetryFacts& facts, const std::vector<std::string>& checkpoints,
              const std::vector<Warning>& doubts) {
   const auto& spec = facts.spec;
-  Json result{{"name", spec.name},        {"workdir", spec.workdir},   {"command", display(spec.command)},
-              {"knobs", Json::object()},  {"remedies", Json::array()}, {"skipped", Json::array()},
-              {"where", Json::object()},  {"no_knob", Json::object()}, {"checkpoints", checkpoints},
+  Json result{{"name", spec.name},         {"workdir", spec.workdir},      {"command", display(spec.command)},
+              {"knobs", Json::object()},   {"remedies", Json::array()},    {"skipped", Json::array()},
+              {"where", Json::object()},   {"no_knob", Json::object()},    {"checkpoints", checkpoints},
               {"warnings", Json::array()}, {"verdict", verdict_on(facts)}, {"at_run_time", Json::array()}};
   for (const Setting setting : facts.knobs.at_run_time) result["at_run_time"].push_back(name_of(setting));
   if (spec.notebook) result["notebook"] = spec.notebook->path;
@@ -90,7 +90,8 @@ std::string as_text(const remedies::RetryFacts& facts, const std::string& resump
   for (const Setting setting : facts.knobs.at_run_time) {
     const auto why = facts.knobs.absent.find(setting);
     const bool is_unclear = why != facts.knobs.absent.end() && contains(why->second, "unclear");
-    settings.push_back({strf("  {}", name_of(setting)), "?", is_unclear ? strf("{}, since {}", by_the_observer, why->second) : by_the_observer});
+    settings.push_back({strf("  {}", name_of(setting)), "?",
+                        is_unclear ? strf("{}, since {}", by_the_observer, why->second) : by_the_observer});
   }
   for (const auto& [setting, why] : facts.knobs.absent) {
     if (!facts.knobs.at_run_time.contains(setting)) settings.push_back({strf("  {}", name_of(setting)), "-", why});
@@ -133,7 +134,8 @@ int check(const Options& options) {
   const auto usual = asks_for_gpus && os::default_device() == "cpu" ? "cuda" : os::default_device();
   const auto device = first.cpu_mode || spec.gpus == 0 ? "cpu" : usual;
   print_result(options.json, result,
-               strf("{}\n{}{}", printable(verdict_on(facts)), sweep, as_text(facts, resumption_of(spec, survey, checkpoints), device)));
+               strf("{}\n{}{}", printable(verdict_on(facts)), sweep,
+                    as_text(facts, resumption_of(spec, survey, checkpoints), device)));
   return exit_status::done;
 }
 

@@ -110,8 +110,10 @@ std::string figures(const Job& job, const std::optional<Progress>& progress, con
 
 std::string receipt_html(const Receipt& receipt, Fidelity fidelity, const Censor& censor) {
   std::string rows;
-  for (const auto& row : receipt_rows(receipt)) rows += strf("<tr><th>{}</th><td>{}</td><td>{}</td></tr>", row[0], row[1], row[2]);
-  return strf("<h3>Receipt</h3><p>{} {}</p>{}", badge(fidelity == Fidelity::changed ? "failed" : "succeeded", name_of(fidelity)),
+  for (const auto& row : receipt_rows(receipt))
+    rows += strf("<tr><th>{}</th><td>{}</td><td>{}</td></tr>", row[0], row[1], row[2]);
+  return strf("<h3>Receipt</h3><p>{} {}</p>{}",
+              badge(fidelity == Fidelity::changed ? "failed" : "succeeded", name_of(fidelity)),
               prose(censor.html(receipt.verdict)),
               rows.empty() ? "" : strf("<table><tr><th></th><th>asked for</th><th>ran</th></tr>{}</table>", rows));
 }

@@ -31,7 +31,9 @@ struct Folder {
   /// The observer's records: see daemon/launch/observed.hpp.
   [[nodiscard]] std::string observed() const { return path + "/observed"; }
   /// Links to the files that the job's standard output and error go to, where its command redirects them.
-  [[nodiscard]] std::array<std::string, 2> redirections() const { return {observed() + "/stdout", observed() + "/stderr"}; }
+  [[nodiscard]] std::array<std::string, 2> redirections() const {
+    return {observed() + "/stdout", observed() + "/stderr"};
+  }
   /// What the start-up hook is to change: see daemon/launch/hook_change.hpp.
   [[nodiscard]] std::string change() const { return path + "/change"; }
 

@@ -31,7 +31,8 @@ constexpr bool is_gpu_cause(Cause cause) { return cause <= Cause::gpu_unsupporte
 /// What brought an attempt to its end: the job itself (or an outside signal), or trainctl for one of these reasons.
 enum class EndedBy : std::uint8_t { job, cancel, timeout, memory, lost, start_error, stall, check };
 template <>
-inline constexpr auto names<EndedBy> = spelled("job", "cancel", "timeout", "memory", "lost", "start_error", "stall", "check");
+inline constexpr auto names<EndedBy> =
+    spelled("job", "cancel", "timeout", "memory", "lost", "start_error", "stall", "check");
 
 /// Why it was an executor's own queue that ended or refused an attempt. The spellings are stored.
 // clang-format off

@@ -93,7 +93,7 @@ void fields(auto& io, Is<Observation> auto& seen) {
   io.internal("model", seen.model);
   io.internal("states", seen.states);
   io.internal("batch_bytes", seen.batch_bytes);
-  io.internal("is_compiled", seen.is_compiled);
+  io.internal("unproven", seen.unproven);
   io.internal("step", seen.step);
   io.internal("growth", seen.growth);
   io.internal("device_growth", seen.device_growth);

@@ -38,7 +38,7 @@ struct Finding {
     effective_batch,
     schedule,
     split,
-    doubt,  ///< Nothing is seen to differ, but the split cannot be shown to be the same training.
+    doubt,        ///< Nothing is seen to differ, but the split cannot be shown to be the same training.
     unrepeatable  ///< A block that is recomputed did not do the same the second time.
   };
 
@@ -88,9 +88,9 @@ struct ObservedPlan {
 /// The first training step, in the memory of the model's device.
 struct StepMemory {
   Bytes before = 0;
-  Bytes reached = 0;  ///< The most that the process was seen to hold.
-  Bytes plain = 0;    ///< What the whole step adds, as estimated from the part that ran.
-  Bytes lean = 0;     ///< The same with every block recomputed.
+  Bytes reached = 0;      ///< The most that the process was seen to hold.
+  Bytes plain = 0;        ///< What the whole step adds, as estimated from the part that ran.
+  Bytes lean = 0;         ///< The same with every block recomputed.
   bool is_whole = false;  ///< It came to its backward pass.
   bool operator==(const StepMemory&) const = default;
 };
@@ -136,12 +136,12 @@ struct Observation {
   Bytes batch_bytes = 0;
   std::int64_t blocks = 0;
   std::optional<std::int64_t> recomputed;  ///< How many of the blocks, in the end.
-  bool is_compiled = false;  ///< So it is the compiler that recomputes them, with no guard.
+  std::string unproven;  ///< What must be assumed for that to keep the result, to follow "assuming that".
   std::optional<StepMemory> step;
   std::optional<Growth> growth;
   std::optional<Growth> device_growth;
   std::optional<ObservedLoader> evaluation;  ///< The latest evaluation's batches, if the hook can make them smaller.
-  std::int64_t evaluated = 0;  ///< How many of them it had begun.
+  std::int64_t evaluated = 0;                ///< How many of them it had begun.
 
   bool was_resumed = false;  ///< Its framework was given a checkpoint.
   std::string reread;        ///< A file that an earlier attempt wrote, and that it read before its first update.

@@ -65,7 +65,8 @@ std::string differences_of(const Job& job) {
   std::vector<std::string> differences;
   for (const auto& what : job.altered) {
     const auto warning = std::ranges::find(job.warnings, what == "device" ? "cpu_mode" : what, &Warning::code);
-    const auto text = warning == job.warnings.end() ? strf("its {} differs", replace_all(what, "_", " ")) : warning->text;
+    const auto text =
+        warning == job.warnings.end() ? strf("its {} differs", replace_all(what, "_", " ")) : warning->text;
     differences.push_back(text.substr(0, std::min(text.find("; "), text.find(", so the learning"))));
   }
   return join(differences, ", and ");
@@ -111,8 +112,7 @@ std::pair<Fidelity, Receipt> assess(const Job& job) {
   for (const auto* attempt : rested_on(job)) {
     for (const Remedy remedy : attempt->settings.in_force) assume(std::string(unit_of(remedy).assumes.value));
     if (attempt->settings.least_gpu_memory) assume(std::string(unit_of(Remedy::other_gpu).assumes.value));
-    if (attempt->observed && attempt->observed->is_compiled)
-      assume("the compiler's code gives the same numbers when it recomputes activations");
+    if (attempt->observed) assume(attempt->observed->unproven);
     if (!is_split(job.first, attempt->settings)) continue;
     was_split = true;
     assume(assumption_of_split(baseline, attempt->observed.value_or(Observation{})));
@@ -124,7 +124,8 @@ std::pair<Fidelity, Receipt> assess(const Job& job) {
     return std::pair(fidelity, receipt);
   };
   if (!job.altered.empty())
-    return conclude(Fidelity::changed, strf("This is not quite the training that was asked for: {}.", differences_of(job)));
+    return conclude(Fidelity::changed,
+                    strf("This is not quite the training that was asked for: {}.", differences_of(job)));
   if (!assumed.empty()) {
     return conclude(Fidelity::assumed, strf("This is meant to be the training that was asked for, assuming that {}.",
                                             join(assumed, ", and that ")));

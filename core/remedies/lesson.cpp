@@ -17,7 +17,9 @@ std::optional<Settings> lesson_of(const Job& job) {
   if (was_used(Remedy::cpu_mode, [](const Diagnosis& failure) { return !failure.is_metal_fault(); }))
     return std::nullopt;
 
-  const auto is_of_the_batch = [](const std::string& what) { return is_listed(what, " effective_batch split schedule "); };
+  const auto is_of_the_batch = [](const std::string& what) {
+    return is_listed(what, " effective_batch split schedule ");
+  };
   Settings lesson = for_attempt(job.first);
   for (const Remedy remedy : last.in_force) {
     if (was_used(remedy, [](const Diagnosis& failure) { return failure.cause == Cause::gpu_busy; })) continue;

@@ -21,7 +21,8 @@ std::optional<std::string> out_of_budget(const RetryFacts& facts) {
 }
 
 std::string taken_back(const Attempt& attempt) {
-  return fatal_finding(attempt) != nullptr ? "that change is taken back; " : "the last change broke the job and is taken back; ";
+  return fatal_finding(attempt) != nullptr ? "that change is taken back; "
+                                           : "the last change broke the job and is taken back; ";
 }
 
 /// `exhausted` is the reason, if there is one, why no further attempt is allowed.
@@ -69,8 +70,7 @@ Decision choose_remedy(const RetryFacts& facts, const std::optional<std::string>
       decision.remedy = remedy;
       decision.next = std::move(*proposal.settings);
       decision.delay = proposal.delay;
-      decision.text =
-          (base + 1 < history.size() ? taken_back(history.back()) : "") + proposal.text;
+      decision.text = (base + 1 < history.size() ? taken_back(history.back()) : "") + proposal.text;
       return decision;
     }
     if (!proposal.text.empty()) decision.skipped.push_back({remedy, std::move(proposal.text)});
@@ -84,7 +84,8 @@ Decision choose_remedy(const RetryFacts& facts, const std::optional<std::string>
 /// attempt gets a copy.
 std::optional<std::string> file_in_need_of_copy(const Attempt& attempt) {
   const auto cause = attempt.diagnosis.value_or(Diagnosis{}).cause;
-  if (cause != Cause::mismatch && std::ranges::count(remedies_for(cause), Remedy::smaller_batch) == 0) return std::nullopt;
+  if (cause != Cause::mismatch && std::ranges::count(remedies_for(cause), Remedy::smaller_batch) == 0)
+    return std::nullopt;
   const auto& use = attempt.configs;
   const auto file = std::ranges::find_first_of(use.missed, use.unopened);
   return file == use.missed.end() ? std::nullopt : std::optional(*file);

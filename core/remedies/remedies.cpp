@@ -18,7 +18,8 @@ std::optional<std::string> needs_gpu(const RetryFacts& facts) {
 
 std::optional<std::string> needs_observer(const RetryFacts& facts) {
   if (facts.knobs.may_be_observed) return std::nullopt;
-  return facts.spec.hook == Hook::off ? "it needs the start-up hook; remove `hook: false`" : "the command runs no Python";
+  return facts.spec.hook == Hook::off ? "it needs the start-up hook; remove `hook: false`"
+                                      : "the command runs no Python";
 }
 
 std::optional<std::string> missing_knob(const RetryFacts& facts, Setting setting) {

@@ -27,7 +27,8 @@ std::optional<Remedy> backfired(const std::vector<Attempt>& history, std::size_t
   const auto& failure = history[index].diagnosis;
   if (failure && failure->cause == Cause::mismatch) {
     const auto* finding = fatal_finding(history[index]);
-    return finding != nullptr && finding->kind == Finding::Kind::unrepeatable ? Remedy::recompute : Remedy::smaller_batch;
+    return finding != nullptr && finding->kind == Finding::Kind::unrepeatable ? Remedy::recompute
+                                                                              : Remedy::smaller_batch;
   }
   if (index == 0) return std::nullopt;
   const auto& earlier = history[index - 1].diagnosis;
@@ -39,9 +40,10 @@ std::optional<Remedy> backfired(const std::vector<Attempt>& history, std::size_t
   const bool got_worse = is_unexplained && earlier->trained && !failure->trained;
   // Programs check their settings before they train, each in its own words.
   const bool was_refused = (applied == Remedy::smaller_batch || applied == Remedy::fewer_workers ||
-                            applied == Remedy::recompute || applied == Remedy::smaller_eval_batch) && !failure->trained &&
+                            applied == Remedy::recompute || applied == Remedy::smaller_eval_batch) &&
+                           !failure->trained &&
                            (failure->cause == Cause::unknown || failure->cause == Cause::user_error) &&
-                           !is_scripts_own(*failure);
+                           (applied == Remedy::recompute || !is_scripts_own(*failure));
   return got_worse || was_refused || std::ranges::count(failure->blames, applied) > 0 ? applied : std::nullopt;
 }
 

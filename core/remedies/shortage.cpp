@@ -41,7 +41,8 @@ Bytes Shortage::host_capacity() const {
 
 /// For one process; INT64_MAX where it is not known.
 Bytes Shortage::capacity() const {
-  if (is_on_host()) return host_capacity() == INT64_MAX || facts_->spec.nodes > 1 ? host_capacity() : host_capacity() / seen_.processes;
+  if (is_on_host())
+    return host_capacity() == INT64_MAX || facts_->spec.nodes > 1 ? host_capacity() : host_capacity() / seen_.processes;
   const auto card = facts_->cards.empty() || facts_->cards[0].total == 0 ? INT64_MAX : facts_->cards[0].total;
   return std::min(facts_->spec.gpu_memory.value_or(INT64_MAX), failure_.number("total").value_or(card));
 }
@@ -60,7 +61,8 @@ std::optional<Phase> Shortage::phase() const {
   if (phase == Phase::setup && failure_.trained) return std::nullopt;
   if (!phase || phase == Phase::train || phase == Phase::eval) return phase;
   if (!is_on_host()) {
-    const bool leaves_room = seen_.model > 0 && capacity() < INT64_MAX && fixed_need() + seen_.weights < capacity() / 10 * 6;
+    const bool leaves_room =
+        seen_.model > 0 && capacity() < INT64_MAX && fixed_need() + seen_.weights < capacity() / 10 * 6;
     return leaves_room || phase == Phase::data ? Phase::train : phase;
   }
   // The step's memory outlasts the step in glibc, and a limit that is watched is found to be passed a moment late.
@@ -87,17 +89,21 @@ std::optional<std::string> Shortage::beyond_any_step() const {
   }
   const bool is_counted = is_models_memory() || (!is_on_host() && seen_.device.empty());
   if (!is_counted || seen_.updates > 0 || fixed_need() <= capacity()) return std::nullopt;
-  const auto room = is_on_host() ? strf("the job may have {}", format_size(capacity())) : "the card has " + format_size(capacity());
+  const auto room =
+      is_on_host() ? strf("the job may have {}", format_size(capacity())) : "the card has " + format_size(capacity());
   const auto* more = is_on_host() ? "more memory" : "a larger card";
-  if (seen_.weights == 0) return strf("the weights need {} and {}; quantised weights or {} would do", format_size(fixed_need()), room, more);
-  return strf("the weights and optimiser need {} and {}; LoRA, 8-bit states or {} would do", format_size(fixed_need()), room, more);
+  if (seen_.weights == 0)
+    return strf("the weights need {} and {}; quantised weights or {} would do", format_size(fixed_need()), room, more);
+  return strf("the weights and optimiser need {} and {}; LoRA, 8-bit states or {} would do", format_size(fixed_need()),
+              room, more);
 }
 
 std::optional<std::string> Shortage::beyond_main_memory() const {
   const auto at_set_up = seen_.phase == Phase::setup ? failure_.number("held").value_or(0) : 0;
   const auto need = std::max({seen_.model, seen_.weights, at_set_up}) + seen_.weights + seen_.states;
   if (need <= host_capacity()) return std::nullopt;
-  return strf("the model needs {}, which {} of main memory cannot hold either", format_size(need), format_size(host_capacity()));
+  return strf("the model needs {}, which {} of main memory cannot hold either", format_size(need),
+              format_size(host_capacity()));
 }
 
 bool Shortage::has_large_batches() const {
@@ -132,7 +138,8 @@ std::int64_t Shortage::parts_needed(bool recomputed) const {
   const auto room = step.is_whole ? capacity() : std::min(capacity(), held);
   // With an accumulation, the gradients are held throughout.
   const auto left = std::max(room - fixed_need(), (room - step.before) / 8);
-  const auto need = static_cast<double>(recomputed ? step.lean : step.plain) * (is_on_host() && !recomputed ? host_headroom : device_headroom);
+  const auto need = static_cast<double>(recomputed ? step.lean : step.plain) *
+                    (is_on_host() && !recomputed ? host_headroom : device_headroom);
   std::int64_t parts = 2;
   while (left > 0 && need > static_cast<double>(left) * static_cast<double>(parts)) parts *= 2;
   return parts;
@@ -150,7 +157,8 @@ void Shortage::add_thrift(Settings& next) const {
   // Without its caches of small chunks, glibc can join the gaps that tensors leave. That costs no time.
   const bool was_compact = next.variables.contains(tunables_variable);
   const auto own = value_in(facts_->environment, tunables_variable);
-  next.variables[tunables_variable] = "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0" + (own.empty() ? "" : ":" + own);
+  next.variables[tunables_variable] =
+      "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0" + (own.empty() ? "" : ":" + own);
   if (is_thrifty() || (!was_compact && !next.recompute_room)) return;
   next.variables[thrift_variable] = "65536";
   // Huge pages make fewer page faults.

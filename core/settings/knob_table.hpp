@@ -58,9 +58,9 @@ struct Dialect {
   Spelling eval_batch_size;
   std::vector<PrecisionSpelling> precision;
   std::string usual_precision;  ///< A switch that is on where the job turns no other on: `bf16`.
-  Spelling nominal_batch;  ///< The effective batch that the framework accumulates to by itself.
-  Spelling steps;          ///< Each counts batches, not updates, and so grows with the accumulation.
-  Keys eval_steps;         ///< Counts evaluation batches.
+  Spelling nominal_batch;       ///< The effective batch that the framework accumulates to by itself.
+  Spelling steps;               ///< Each counts batches, not updates, and so grows with the accumulation.
+  Keys eval_steps;              ///< Counts evaluation batches.
   Keys processes;
   bool splits_evenly = false;
   bool numbered_devices = false;  ///< `device` takes 0 or 0,1 as well as cpu.

@@ -242,9 +242,9 @@ void settle_values(Observation& seen, const KnobTable& table) {
   seen.batch_size = plan.batch_size ? plan.batch_size
                     : trusts_loader ? seen.loader->batch_size
                                     : value_of(held.batch_size);
-  seen.grad_accum = plan.grad_accum                           ? plan.grad_accum
+  seen.grad_accum = plan.grad_accum                          ? plan.grad_accum
                     : seen.batches_per_update && seen.loader ? seen.batches_per_update
-                                                              : value_of(held.grad_accum);
+                                                             : value_of(held.grad_accum);
 }
 
 std::optional<Program> program_of(const Observation& seen, const SurveyInputs& inputs) {

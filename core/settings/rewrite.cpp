@@ -196,8 +196,10 @@ class Rewriter {
     const bool is_usual = !usual.empty() && location.to_add == usual;
     if (location.entries.empty() && !is_usual) put(location, std::string(name_of(wanted)));
     if (present == wanted) return;
-    if (!usual.empty() && usual != name_of(wanted) && matching(program_->entries, {usual}).empty()) editor_.add(usual, "False");
-    if (is_usual && wanted != Precision::fp32 && location.entries.empty()) editor_.add(std::string(name_of(wanted)), "True");
+    if (!usual.empty() && usual != name_of(wanted) && matching(program_->entries, {usual}).empty())
+      editor_.add(usual, "False");
+    if (is_usual && wanted != Precision::fp32 && location.entries.empty())
+      editor_.add(std::string(name_of(wanted)), "True");
     const auto read = [&](const Entry& entry) { return precision_of(*program_, entry).value_or(PrecisionEntry{}); };
     for (const auto& entry : location.entries) {
       const auto [spelling, precision] = read(entry);
@@ -276,7 +278,8 @@ Rewrite rewrite(const Spec& spec, const Survey& survey, const Requested& request
     }
     if (spec.notebook && program.is_notebook)
       result.notebook = change_notebook(*spec.notebook, survey.inputs.cells, rewriter.editor().assigned(), values);
-    std::ranges::move(rewriter.editor().take_edits(), std::back_inserter(program.script_word ? result.observed_edits : edits));
+    std::ranges::move(rewriter.editor().take_edits(),
+                      std::back_inserter(program.script_word ? result.observed_edits : edits));
     std::ranges::copy(rewriter.editor().added(), std::back_inserter(result.added));
   }
   result.filled = fill_command(spec, edits, values);

@@ -237,7 +237,8 @@ class Surveyor {
       // A value that the job file states has not reached a process that was only observed.
       const auto& location = *lookup.location;
       const bool is_observed = trainer() != nullptr && trainer()->script_word;
-      knobs.found[setting] = {is_observed ? location.value : value.value_or(location.value), location.via, location.where};
+      knobs.found[setting] = {is_observed ? location.value : value.value_or(location.value), location.via,
+                              location.where};
       if (setting == Setting::precision) knobs.lacks_half = lacks_half(*lookup.location);
       survey_->locations[setting] = std::move(*lookup.location);
     } else if (has_placeholder) {
@@ -260,10 +261,9 @@ class Surveyor {
     const auto accumulation = survey_->locations.find(Setting::grad_accum);
     const auto entries = accumulation == survey_->locations.end() ? Entries() : accumulation->second.entries;
     knobs.is_accumulation_asked_for =
-        knobs.has(Setting::grad_accum) &&
-        (spec_->values.grad_accum() || spec_->knobs.contains(Setting::grad_accum) ||
-         knobs.is(Setting::grad_accum, Via::parameter) ||
-         (std::ranges::any_of(entries, &Entry::is_flag) && !trainer()->script_word));
+        knobs.has(Setting::grad_accum) && (spec_->values.grad_accum() || spec_->knobs.contains(Setting::grad_accum) ||
+                                           knobs.is(Setting::grad_accum, Via::parameter) ||
+                                           (std::ranges::any_of(entries, &Entry::is_flag) && !trainer()->script_word));
     if (const auto batch = survey_->locations.find(Setting::batch_size); batch != survey_->locations.end())
       knobs.without_accumulation = stage_without_accumulation(batch->second.entries, entries);
     const auto* own = trainer() == nullptr ? nullptr : trainer()->own;
@@ -387,7 +387,8 @@ bool outranks(const Survey& observed, const Survey& typed, const Observation& se
       parse_integer(value_of(observed, Setting::batch_size)) != seen.batch_size)
     return false;
   const auto is_it = [&](const Program& program) { return is_observed_as(program, seen); };
-  return differs(Setting::batch_size) || (observed.locations.contains(Setting::batch_size) && differs(Setting::grad_accum)) ||
+  return differs(Setting::batch_size) ||
+         (observed.locations.contains(Setting::batch_size) && differs(Setting::grad_accum)) ||
          (!typed.knobs.has(Setting::batch_size) && std::ranges::none_of(typed.programs, is_it));
 }
 

@@ -17,8 +17,8 @@ struct SurveyInputs {
   std::shared_ptr<const KnobTable> table;
   Environment environment;  ///< The job's.
   FileReader read;
-  std::set<std::string> refused;  ///< Keys that trainctl added, and the program did not take.
-  Cells cells;                    ///< Of the job's notebook.
+  std::set<std::string> refused;        ///< Keys that trainctl added, and the program did not take.
+  Cells cells;                          ///< Of the job's notebook.
   std::optional<Observation> baseline;  ///< What the job was seen to do with its first settings.
 };
 
@@ -44,7 +44,7 @@ struct Survey {
 
   SurveyInputs inputs;
   std::vector<Program> programs;
-  std::optional<std::size_t> trainer;  ///< The program that `locations` belong to, and that added flags go to.
+  std::optional<std::size_t> trainer;        ///< The program that `locations` belong to, and that added flags go to.
   std::optional<std::size_t> typed_trainer;  ///< The same, unless the trainer was only observed: then what starts it.
   Locations locations;
   Inside inside;

@@ -34,7 +34,8 @@ std::vector<std::string> hook_tasks(const Spec& spec, const settings::Survey& su
   std::vector<std::string> tasks;
   if (spec.hook == Hook::off) return tasks;
   tasks.emplace_back("observe");
-  if (plan.record != nullptr && std::ranges::any_of(plan.record->attempts, &Attempt::has_trained)) tasks.emplace_back("rereads");
+  if (plan.record != nullptr && std::ranges::any_of(plan.record->attempts, &Attempt::has_trained))
+    tasks.emplace_back("rereads");
   const bool hides = workspace::hides_gpus(spec, plan);
   const auto chooses_cards = [](const settings::Program& program) {
     return contains(program.source, "_VISIBLE_DEVICES") || (program.own != nullptr && program.own->numbered_devices);

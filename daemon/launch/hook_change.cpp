@@ -108,14 +108,15 @@ class ChangeWriter {
     const auto size = settings.values.batch_size().value_or(1);
     const auto plan = baseline_.plan.value_or(ObservedPlan{});
     // With several GPUs in one process, Trainer's loader makes the batches of all.
-    const bool knows_loader =
-        baseline_.loader && (plan.batch_size == old_size || settings::explains_loader(baseline_, old_size)) &&
-        baseline_.loader->batch_size * size % old_size == 0;
+    const bool knows_loader = baseline_.loader &&
+                              (plan.batch_size == old_size || settings::explains_loader(baseline_, old_size)) &&
+                              baseline_.loader->batch_size * size % old_size == 0;
     if (knows_loader) {
       add("old_loader", baseline_.loader->batch_size);
       add("samples", baseline_.loader->samples);
       // GRPO's loader makes the batches of several steps at once, whose number grows with a split.
-      if (!plan.batch_size || baseline_.framework == "Lightning") add("loader", baseline_.loader->batch_size * size / old_size);
+      if (!plan.batch_size || baseline_.framework == "Lightning")
+        add("loader", baseline_.loader->batch_size * size / old_size);
     }
     for (const auto& [name, count] : plan.counts) add(name, count);
     if (!is_split(plan_->first, settings)) return;

@@ -39,7 +39,8 @@ settings::Requested requested_for(const Spec& spec, const settings::Survey& surv
     requested.cards = std::ssize(plan.cards);
   const auto location = survey.locations.find(Setting::batch_size);
   const auto in_job = location == survey.locations.end() ? std::nullopt : parse_integer(location->second.value);
-  if (!settings.spares_evaluation && requested.values.batch_size() && requested.values.batch_size() < std::max(in_job, plan.first.values.batch_size()))
+  if (!settings.spares_evaluation && requested.values.batch_size() &&
+      requested.values.batch_size() < std::max(in_job, plan.first.values.batch_size()))
     requested.eval_limit = requested.values.batch_size();
   return requested;
 }
@@ -62,7 +63,8 @@ void apply_remedies(const Settings& settings, Environment& environment) {
   }
 }
 
-void instruct_hook(const std::vector<std::string>& tasks, const workspace::AttemptPlan& plan, Environment& environment) {
+void instruct_hook(const std::vector<std::string>& tasks, const workspace::AttemptPlan& plan,
+                   Environment& environment) {
   environment["TRAINCTL_HOOK"] = join(tasks, ",");
   if (plan.attempt_folder.empty()) return;
   environment["TRAINCTL_HOOK_RECORDS"] = attempt::Folder{plan.attempt_folder}.observed();
@@ -100,8 +102,8 @@ std::vector<WatchedFile> files_to_watch(const Spec& spec, const settings::Survey
 /// A job that was submitted by another job must not see the submitting job's settings.
 Environment without_our_variables(Environment environment) {
   for (const Setting setting : all_settings) environment.erase(settings::variable_for(name_of(setting)));
-  for (const char* name : {"checkpoint", "hook", "hook_records", "hook_parent", "hook_since", "hook_cards", "hook_files",
-                           "gpu_memory", "gpu_fraction"})
+  for (const char* name : {"checkpoint", "hook", "hook_records", "hook_parent", "hook_since", "hook_cards",
+                           "hook_files", "gpu_memory", "gpu_fraction"})
     environment.erase(settings::variable_for(name));
   return environment;
 }

@@ -141,7 +141,8 @@ class Record {
   [[nodiscard]] std::vector<std::int64_t> numbers(const std::string& key, std::size_t count) const {
     constexpr std::int64_t most = std::int64_t{1} << 52;
     std::vector<std::int64_t> found;
-    for (const auto& item : list(key)) found.push_back(std::clamp<std::int64_t>(parse_integer(item).value_or(0), 0, most));
+    for (const auto& item : list(key))
+      found.push_back(std::clamp<std::int64_t>(parse_integer(item).value_or(0), 0, most));
     return found.size() == count ? found : std::vector<std::int64_t>();
   }
 
@@ -160,11 +161,13 @@ class Record {
       seen.recomputed = counts[0];
       seen.blocks = counts[1];
     }
-    seen.is_compiled = number("compiled") > 0;
-    if (const auto step = numbers("step", 5); !step.empty()) seen.step = {step[0], step[1], step[2], step[3], step[4] > 0};
+    seen.unproven = text("unproven");
+    if (const auto step = numbers("step", 5); !step.empty())
+      seen.step = {step[0], step[1], step[2], step[3], step[4] > 0};
     seen.growth = growth("growth");
     seen.device_growth = growth("device_growth");
-    if (const auto sizes = numbers("evaluation", 2); !sizes.empty()) seen.evaluation = {.batch_size = sizes[0], .samples = sizes[1]};
+    if (const auto sizes = numbers("evaluation", 2); !sizes.empty())
+      seen.evaluation = {.batch_size = sizes[0], .samples = sizes[1]};
     seen.evaluated = parse_integer(now_[4]).value_or(0);
   }
 
@@ -259,7 +262,9 @@ class Family {
 template <typename Test>
 const Record* best_of(const Family& family, Test test) {
   const Record* best = nullptr;
-  const auto rank = [](const Record& each) { return std::tuple(each.information(), !each.text("exception").empty()); };
+  const auto rank = [](const Record& each) {
+    return std::tuple(each.information(), !each.text("device").empty(), !each.text("exception").empty());
+  };
   for (const auto& record : family.records()) {
     if (test(record) && (best == nullptr || rank(record) >= rank(*best))) best = &record;
   }
@@ -287,8 +292,12 @@ Observed read_observed(const std::string& attempt_folder, const std::string& wor
   Observed observed;
   for (const auto& record : records) {
     record.add_saves(observed.saves);
-    if (const auto exception = record.text("exception"); record.information() > 0 && !exception.empty())
-      observed.survived = strf("{} ended with {}", base_name(record.text("program")), shorten(last_line(exception), 300));
+    if (const auto exception = record.text("exception"); record.information() > 0 && !exception.empty()) {
+      observed.survived =
+          strf("{} ended with {}", base_name(record.text("program")), shorten(last_line(exception), 300));
+    } else if (&record == failed) {
+      observed.survived = strf("{} did not succeed", base_name(record.text("program")));
+    }
   }
   if (chosen == nullptr) return observed;
   auto& seen = observed.process.emplace(chosen->observation(workdir));
@@ -301,8 +310,10 @@ Observed read_observed(const std::string& attempt_folder, const std::string& wor
   }
   if (failed != nullptr) {
     const auto status = parse_integer(failed->text("status"));
-    observed.failure = {failed->information() > 0, status ? std::optional(static_cast<int>(*status)) : std::nullopt,
-                        failed->text("exception"), failed->redirected()};
+    observed.failure = {
+        base_name(failed->text("program")), failed->information() > 0,
+        failed->information() > 2,          status ? std::optional(static_cast<int>(*status)) : std::nullopt,
+        failed->text("exception"),          failed->redirected()};
   }
   return observed;
 }

@@ -3,7 +3,8 @@
 // The folder `observed/` in the attempt's folder has:
 //   HOST-PID.record  one for each Python process, unless it exited with 0 and had nothing to note. It has the lines of
 //                    attempt::Fields, without their end. A later line replaces an earlier one with the same key, and
-//                    a list has NUL between its items. The line `now=PHASE UPDATES SAMPLES RATE EVALUATED` is rewritten in place.
+//                    a list has NUL between its items. The line `now=PHASE UPDATES SAMPLES RATE EVALUATED` is rewritten
+//                    in place.
 //   PROGRAM.runs     a byte for each time that the program was started
 //   stdout, stderr   links to the files that the latest process with a redirection writes to
 #pragma once
@@ -18,7 +19,9 @@ namespace trainctl::launch {
 
 /// A process that failed, and that nothing above it or after it made up for.
 struct ObservedFailure {
+  std::string program;
   bool is_training = false;
+  bool has_begun = false;     ///< It had a loader or an optimiser, and not only a batch size.
   std::optional<int> status;  ///< Empty if it was killed.
   std::string exception;      ///< With its traceback.
   std::string redirected;     ///< The end of what it wrote to files in place of the attempt's log.

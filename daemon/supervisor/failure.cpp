@@ -27,7 +27,11 @@ std::optional<Diagnosis> swallowed(const launch::ObservedFailure& failure, const
   const auto cause = result.cause;
   const bool shows_kill =
       cause == Cause::host_oom || cause == Cause::killed || cause == Cause::crash || cause == Cause::gpu_fault;
-  return failure.status || shows_kill ? std::optional(std::move(result)) : std::nullopt;
+  // A helper that takes a batch size may say with its status that it has nothing to do.
+  const bool only_gave_status = cause == Cause::unknown && failure.exception.empty() && !failure.has_begun;
+  if ((!failure.status && !shows_kill) || only_gave_status) return std::nullopt;
+  if (cause == Cause::unknown) result.summary = strf("{} failed, though the command exited with 0.", failure.program);
+  return result;
 }
 
 }  // namespace

@@ -151,8 +151,8 @@ void Intake::retry(JobId old, const std::optional<Json>& document, Start start, 
                           "would go on from that job's checkpoint",
                           old, *change)});
   } else if (start == Start::checkpoint && model.inherited.empty()) {
-    notes.push_back({"starts_over",
-                     strf("trainctl knows of no checkpoint of job {}, so its retry is given none", old)});
+    notes.push_back(
+        {"starts_over", strf("trainctl knows of no checkpoint of job {}, so its retry is given none", old)});
   }
   if (before.sweep_size > 0 && spec.name == before.name) {
     model.sweep_first = sweep_of(before).first;

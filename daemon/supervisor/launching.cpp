@@ -50,7 +50,8 @@ Preparation prepare_attempt(const os::Paths& paths, const DaemonFacts& daemon_fa
   const auto& attempt = job.attempts.back();
   const attempt::Folder folder{handle_of(paths, job.id, attempt).folder};
   launch::withdraw_files(folder.path);  // Those of an earlier preparation of this attempt.
-  auto survey = workspace::inspect(spec, submitter, paths.knobs(), remedies::refused_keys(job.attempts), job.first.baseline);
+  auto survey =
+      workspace::inspect(spec, submitter, paths.knobs(), remedies::refused_keys(job.attempts), job.first.baseline);
   const auto& [settings, inventory, default_device, lessons, running] = daemon_facts;
   auto cards = inventory.with_ids(attempt.settings.gpus);
   const auto machine = launch::machine_key(cards, inventory.driver);

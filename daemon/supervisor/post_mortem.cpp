@@ -190,7 +190,8 @@ class Examiner {
   /// Surveys the job with what this attempt has shown, and corrects its first settings by that.
   settings::Survey survey_again() {
     auto baseline = next_baseline();
-    auto survey = workspace::inspect(*spec_, *submitter_, paths_->knobs(), remedies::refused_keys(job_.attempts), baseline);
+    auto survey =
+        workspace::inspect(*spec_, *submitter_, paths_->knobs(), remedies::refused_keys(job_.attempts), baseline);
     auto first = job_.first;
     const auto found = first_settings(*spec_, survey.knobs).values;
     const auto& old = first.baseline;

@@ -35,7 +35,8 @@ std::string context(const Job& job) {
     return strf(" {}, as learned from job {}", join(changes, " and "), job.learned_from.value_or(0));
   std::vector<std::string> labels;
   for (std::size_t i = 0; i + 1 < job.attempts.size(); ++i) {
-    const auto label = remedies::backfired(job.attempts, i) == Remedy::smaller_batch || remedies::fatal_finding(job.attempts[i]) != nullptr
+    const auto label = remedies::backfired(job.attempts, i) == Remedy::smaller_batch ||
+                               remedies::fatal_finding(job.attempts[i]) != nullptr
                            ? "a change that was taken back"
                            : job.attempts[i].diagnosis.value_or(Diagnosis{}).label;
     if (std::ranges::count(labels, label) == 0) labels.push_back(label);
@@ -105,8 +106,9 @@ void begin_attempt(Job& job, const std::vector<Gpu>& cards, std::string token, s
   unwarn(job, "precision");
   unwarn(job, "split");
   if (std::ranges::count(job.altered, "split") > 0) {
-    warn(job, "split", strf("{} takes its statistics from batches of {}, not {}", job.first.baseline.value_or(Observation{}).coupling,
-                            job.next.values.batch_size().value_or(1), job.first.values.batch_size().value_or(1)));
+    warn(job, "split",
+         strf("{} takes its statistics from batches of {}, not {}", job.first.baseline.value_or(Observation{}).coupling,
+              job.next.values.batch_size().value_or(1), job.first.values.batch_size().value_or(1)));
   }
   const auto precision = job.next.values.precision().value_or(Precision::fp32);
   if (const auto first = job.first.values.precision(); first && precision != first)
@@ -141,7 +143,8 @@ void set_up(Job& job, const Setup& setup) {
     alter(job, "effective_batch",
           "on the CPU it has one process, not one for each GPU, and so a smaller effective batch");
   if (!setup.without_accumulation.empty())
-    alter(job, "effective_batch", strf("{} became smaller too, with no accumulation beside it", setup.without_accumulation));
+    alter(job, "effective_batch",
+          strf("{} became smaller too, with no accumulation beside it", setup.without_accumulation));
   if (setup.code_changed)
     alter(job, "code", strf("its script or git commit changed between submission and attempt {}", job.attempts.size()));
 }

@@ -94,28 +94,53 @@ def measure_model(bench, model, pool, table):
     references = list(pool.map(unlimited, FAULTS, [steps] * len(FAULTS)))
     command = [model, "--samples", 64 * steps]
     contests = [
-        pool.submit(contest, bench, f"{model}-a", [*command, "--data-limit-mib", lean.result().mib("before", "VmData") + room], 0),
+        pool.submit(
+            contest,
+            bench,
+            f"{model}-a",
+            [*command, "--data-limit-mib", lean.result().mib("before", "VmData") + room],
+            0,
+        ),
         pool.submit(contest, bench, f"{model}-k", command, lean.result().mib("before", "RssAnon") + room),
     ]
     for title, reference, outcomes in zip(FAULTS.values(), references, contests):
         ours, learned, *peers = outcomes.result()
-        assert ours.moves and learned.moves and (ours.failures > 0) and not learned.failures, (ours.folder / "output").read_text()
-        table.append([f"{model}, {title}", f"{reference.seconds:.0f} s", *(each.cell(reference) for each in (ours, *peers))])
+        assert ours.moves and learned.moves and (ours.failures > 0) and not learned.failures, (
+            ours.folder / "output"
+        ).read_text()
+        table.append(
+            [f"{model}, {title}", f"{reference.seconds:.0f} s", *(each.cell(reference) for each in (ours, *peers))]
+        )
         what, distance = f"{model}, {title}", ours.distance(reference)
         yield Row(f"{what}: distance of the weights", distance, "", distance == 0, "0")
         for beside, other, most in (("its final settings", learned, 1.1), ("the unlimited run", reference, 1.7)):
             ratio = ours.seconds / other.seconds
-            yield Row(f"{what}: time over {beside}", ratio, "x", ratio <= most, f"at most {most}", f"{other.seconds:.0f} s")
+            yield Row(
+                f"{what}: time over {beside}", ratio, "x", ratio <= most, f"at most {most}", f"{other.seconds:.0f} s"
+            )
 
 
 def measure_trainer(bench, pool, table):
-    job = [PYTHON, "finetune.py", "--output_dir", "out", "--save_strategy", "no", "--report_to", "none", "--optim", "sgd"]
+    job = [
+        PYTHON,
+        "finetune.py",
+        "--output_dir",
+        "out",
+        "--save_strategy",
+        "no",
+        "--report_to",
+        "none",
+        "--optim",
+        "sgd",
+    ]
     job += ["--num_train_epochs", "1", "--learning_rate", "0.1"]
     size, accumulation = "--per_device_train_batch_size", "--gradient_accumulation_steps"
     eighth = pool.submit(run, bench.another("eighth"), [*job, size, 8, accumulation, 8, "--max_steps", 2])
     reference = run(bench.another("trainer"), [*job, size, 64])
     # Half as much again as a batch of 8 takes, and so too little for 16.
-    limit = eighth.result().mib("before", "RssAnon") + int(1.5 * min(eighth.result().step_mib(), reference.step_mib() / 7))
+    limit = eighth.result().mib("before", "RssAnon") + int(
+        1.5 * min(eighth.result().step_mib(), reference.step_mib() / 7)
+    )
     private = bench.another("trainer-trainctl")
     ours = pool.submit(run, private, [private.program, "run", "--", *job, size, 64], limit)
     loop = run(bench.another("trainer-loop"), ["sh", "-c", LOOP, "loop", size, accumulation, *job], limit)
@@ -124,7 +149,9 @@ def measure_trainer(bench, pool, table):
     table.append(["Trainer, eightfold", f"{reference.seconds:.0f} s", ours.cell(reference), loop.cell(reference), ""])
     distance, ratio = ours.distance(reference), ours.seconds / loop.seconds
     yield Row("Trainer, eightfold: distance of the weights", distance, "", distance < ROUNDING, f"under {ROUNDING}")
-    yield Row("Trainer, eightfold: time over the shell loop's", ratio, "x", ratio < 1, "under 1", f"{loop.seconds:.0f} s")
+    yield Row(
+        "Trainer, eightfold: time over the shell loop's", ratio, "x", ratio < 1, "under 1", f"{loop.seconds:.0f} s"
+    )
 
 
 def measure(bench):

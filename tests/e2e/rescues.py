@@ -34,7 +34,9 @@ def by_hand(ctl, command):
     folder = ctl.folder.with_name("by-hand")
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(ctl.folder, folder)
-    done = subprocess.run(command, shell=True, cwd=folder, env=ctl.env, capture_output=True, text=True, timeout=PATIENCE)
+    done = subprocess.run(
+        command, shell=True, cwd=folder, env=ctl.env, capture_output=True, text=True, timeout=PATIENCE
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return result_in(folder)
 

@@ -238,8 +238,10 @@ def test_trainctld_runs_in_the_foreground_and_alone(ctl):
     assert daemon.wait() == 0
 
 
-def test_the_demo_ends_as_it_announces(ctl):
-    path = f"{BIN}:{Path(PYTHON).parent}:{ctl.env['PATH']}"
+@pytest.mark.torch
+def test_the_demo_ends_as_it_announces(ctl, torch_python):
+    path = f"{BIN}:{torch_python.parent}:{ctl.env['PATH']}"
     done = subprocess.run([EXAMPLES / "demo.sh"], env={**ctl.env, "PATH": path}, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+    assert "activations recomputed" in done.stdout and "[exact]" in done.stdout
     assert "finished at batch size" in done.stdout and "finished on the CPU after a Metal assertion" in done.stdout

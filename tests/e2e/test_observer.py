@@ -44,9 +44,17 @@ def test_a_failure_that_a_later_run_makes_up_for_does_not_fail_the_job(ctl):
 
 
 def test_a_failure_that_a_python_parent_survives_only_gives_a_warning(ctl):
-    ctl.write({"train.py": TOO_LARGE, "search.py": "import os, sys\nos.system(sys.executable + ' train.py 2>/dev/null')"})
+    ctl.write(
+        {"train.py": TOO_LARGE, "search.py": "import os, sys\nos.system(sys.executable + ' train.py 2>/dev/null')"}
+    )
     job = ctl.finish([PYTHON, "search.py"])
     assert (job["state"], [each["code"] for each in job["warnings"]]) == ("succeeded", ["looks_failed"])
+
+
+def test_a_helper_with_a_batch_size_that_only_gives_a_status_does_not_fail_the_job(ctl):
+    ctl.write({"cache.py": PARSER + "sys.exit('the cache is there already')"})
+    job = ctl.finish(f"{PYTHON} cache.py || true")
+    assert job["state"] == "succeeded" and "cache.py" in job["warnings"][0]["text"]
 
 
 def test_progress_shows_behind_a_redirect(ctl):
@@ -143,7 +151,10 @@ class Module(lightning.LightningModule):
         return torch.optim.Adam(self.parameters())
 module = Module()
 module.net = model
-lightning.Trainer(max_epochs=2, limit_train_batches=0.7, limit_val_batches=2).fit(module, loader, loader)
+trainer = lightning.Trainer(max_epochs=2, limit_train_batches=2, limit_val_batches=2)
+trainer.fit(module, loader, loader)
+trainer.limit_train_batches, trainer.fit_loop.max_epochs = 0.7, 3
+trainer.fit(module, loader, loader)
 finish(model)
 """,
     ),

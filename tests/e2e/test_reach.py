@@ -143,6 +143,26 @@ kit.loss_of = contrast
     assert done.is_changed("split") and "compares the samples" in done.explanation
 
 
+MEANS = {
+    "class weights": "cross_entropy(scores, labels, torch.tensor([1.0, 9.0]))",
+    "padding": "cross_entropy(scores, labels, ignore_index=1)",
+    "a mask": "(scores[:, 0].square() * (1 - labels)).sum() / (1 - labels).sum()",
+}
+
+
+@pytest.mark.parametrize("mean", MEANS)
+def test_a_mean_whose_divisor_depends_on_the_samples_makes_a_split_changed(ctl, mean):
+    script = f"""
+import kit
+from torch.nn.functional import cross_entropy
+def loss_of(model, batch):
+    scores, labels = model(batch[0]), (batch[0][:, 0] > 1).long()
+    return {MEANS[mean]}
+kit.loss_of = loss_of
+"""
+    assert rescue(ctl, FLAGS + script + TRAIN.replace("Net()", "Net(outputs=2)")).is_changed("split")
+
+
 def test_a_schedule_sized_by_the_loader_takes_the_split_back(ctl):
     script = """
 model = Net()

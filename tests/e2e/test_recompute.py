@@ -69,6 +69,17 @@ def test_a_small_shortage_has_only_some_blocks_recomputed(ctl):
     assert done.is_same("exact") and remedies(done) == ["recompute"] and 0 < seen["recomputed"] < seen["blocks"] == 8
 
 
+def test_a_kill_beside_workers_whose_transform_is_a_module(ctl):
+    script = """
+def collate(samples):
+    return nn.Identity()(torch.stack(samples))
+os.environ.pop("ROOM", None)
+train(deep(), DataLoader(rows(), 64, num_workers=2, collate_fn=collate))
+"""
+    done = rescue(ctl, DEEP + script, resources={"memory": "560MiB"})
+    assert done.is_same("exact") and remedies(done) == ["recompute"]
+
+
 def test_two_ranks(ctl):
     script = """
 torch.distributed.init_process_group("gloo")
@@ -154,7 +165,9 @@ def test_an_evaluation_gets_smaller_batches_and_the_training_stays(ctl, batches)
 def test_an_evaluation_that_cannot_be_changed_leaves_the_training_alone(ctl):
     ctl.write({"train.py": EVALUATES.format("[rows_for()[0]]")})
     job, explanation = run_short(ctl, "python train.py", 8)
-    assert column(job, "remedy") == ["smaller_eval_batch", "stop"] and "it is the evaluation that runs out" in explanation
+    assert (
+        column(job, "remedy") == ["smaller_eval_batch", "stop"] and "it is the evaluation that runs out" in explanation
+    )
 
 
 def test_a_data_set_that_does_not_fit_runs_once(ctl):

@@ -230,7 +230,10 @@ lightning.Trainer(**QUIET).fit(Scheduled(), loader)
         assert rescue(ctl, self.one_cycle(steps)).is_same("equivalent")
 
     def test_a_schedule_sized_by_the_smaller_batches_takes_the_split_back(self, ctl):
-        done = rescue(ctl, self.one_cycle("2 * self.trainer.num_training_batches if self.trainer.estimated_stepping_batches else 0"))
+        done = rescue(
+            ctl,
+            self.one_cycle("2 * self.trainer.num_training_batches if self.trainer.estimated_stepping_batches else 0"),
+        )
         assert done.is_changed("effective_batch") and done.causes == ["host_oom", "mismatch", "none"]
 
     def test_a_loss_that_is_a_sum_and_a_short_last_batch(self, ctl):
@@ -270,7 +273,9 @@ lightning.Trainer(**dict(QUIET, logger=True)).fit(Growing(), DataLoader(data(), 
         assert done.job["attempts"][-1]["observed"]["updates"] == 4
 
     def test_keep_results_stops_at_batch_norm_without_a_second_attempt(self, ctl):
-        ctl.write({"train.py": LIGHTNING.replace("Net()", "Net(norm=True)") + "lightning.Trainer(**QUIET).fit(Module())"})
+        ctl.write(
+            {"train.py": LIGHTNING.replace("Net()", "Net(norm=True)") + "lightning.Trainer(**QUIET).fit(Module())"}
+        )
         job, explanation = run_short(ctl, "python train.py", 8, retry={"keep_results": True})
         assert column(job, "remedy") == ["stop"] and "BatchNorm" in explanation
 

@@ -67,6 +67,14 @@ def test_a_change_is_absolute_and_for_one_program(tmp_path):
     assert [size(), size("--batch-size=16"), size("--batch-size=48"), size(program="other.py")] == [16, 16, 48, 64]
 
 
+def test_a_pickled_dataclass_of_the_script_loads_without_the_hook(tmp_path):
+    script = "import cloudpickle, dataclasses\n@dataclasses.dataclass\nclass Config:\n    batch_size: int = 8\n"
+    _, (record,) = observe(tmp_path, script + "open('saved', 'wb').write(cloudpickle.dumps(Config()))")
+    assert record["held"] == "field 8 Config.batch_size"
+    load = "import pickle; print(type(pickle.load(open('saved', 'rb')))(3))"
+    assert run("current", ["-c", load], "", tmp_path).stdout == "Config(batch_size=3)\n"
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("python", ["python2.7", "tensorflow1.6"])
 def test_an_old_python_is_left_unobserved(python, tmp_path):

@@ -23,7 +23,8 @@ Environment environment_for(Spec spec, const Settings& settings, const Environme
 }  // namespace
 
 TEST_CASE("a job without the hook gets its submitter's environment, and little more") {
-  CHECK(environment_for({.name = "n", .env = {{"B", "{attempt}"}}, .hook = Hook::off}, {.values = {{Setting::workers, 0}}},
+  CHECK(environment_for({.name = "n", .env = {{"B", "{attempt}"}}, .hook = Hook::off},
+                        {.values = {{Setting::workers, 0}}},
                         {{"A", "1"}, {"B", "1"}, {"TRAINCTL_BATCH_SIZE", "of the parent job"}}) ==
         Environment{{"A", "1"},
                     {"B", "2"},

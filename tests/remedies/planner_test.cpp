@@ -301,7 +301,8 @@ TEST_CASE("whatever the failures, the planner keeps its promises") {
       if (failure.cause == Cause::host_oom) REQUIRE(remedy != Remedy::cpu_mode);
       // Only a program that has refused a split gets the smaller batch alone.
       was_refused = was_refused || remedies::backfired(history, history.size() - 1) == Remedy::smaller_batch;
-      if (spec.values.grad_accum() && !was_refused) REQUIRE(next.effective_batch() == first_settings(spec).effective_batch());
+      if (spec.values.grad_accum() && !was_refused)
+        REQUIRE(next.effective_batch() == first_settings(spec).effective_batch());
       if (spec.retry.keep_results) REQUIRE(job.altered().empty());
     } while (job.last.remedy != Remedy::stop);
   }
@@ -457,8 +458,9 @@ TEST_CASE("on a GPU, the observer's numbers choose the remedy and its size once"
     huge.states = 8 * gib;
     job.facts.host_memory = 12 * gib;
     CHECK(fail(huge) == "stop");
-    CHECK(job.last.failure.hint ==
-          "The weights and optimiser need 16 GiB and the card has 8 GiB; LoRA, 8-bit states or a larger card would do.");
+    CHECK(
+        job.last.failure.hint ==
+        "The weights and optimiser need 16 GiB and the card has 8 GiB; LoRA, 8-bit states or a larger card would do.");
   }
   SECTION("main memory that runs out is not saved by recomputing on the card") {
     CHECK(job.fail({.cause = Cause::host_oom}, {}, mid_step(12 * gib, 3 * gib)) == "smaller_batch");

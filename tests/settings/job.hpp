@@ -39,8 +39,12 @@ struct Surveyed {
       const auto found = plain.starts_with("/w/") ? files.find(plain.substr(3)) : files.end();
       return found == files.end() ? std::nullopt : std::optional(settings::File{plain, found->second});
     };
-    survey = settings::survey(
-        spec, {std::make_shared<settings::KnobTable>(settings::built_in_knobs()), spec.env, read, std::move(refused), {}, std::move(seen)});
+    survey = settings::survey(spec, {std::make_shared<settings::KnobTable>(settings::built_in_knobs()),
+                                     spec.env,
+                                     read,
+                                     std::move(refused),
+                                     {},
+                                     std::move(seen)});
   }
 
   /// As "batch_size=64/flag workers=4/config".

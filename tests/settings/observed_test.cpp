@@ -29,7 +29,8 @@ TEST_CASE("a value that the program holds by name is a knob") {
 }
 
 TEST_CASE("the loader decides between names, and stands in where there is none") {
-  CHECK(knobs_of(holding({{Source::argument, "batch_size", 64}, {Source::argument, "bs", 16}}, 16)) == "batch_size=16/hook");
+  CHECK(knobs_of(holding({{Source::argument, "batch_size", 64}, {Source::argument, "bs", 16}}, 16)) ==
+        "batch_size=16/hook");
   CHECK(knobs_of(holding({}, 128)) == "batch_size=128/hook");
   CHECK(knobs_of(holding({})).empty());
 }
@@ -50,7 +51,8 @@ TEST_CASE("a framework's plan beats the command's flags") {
   auto seen = test::run_with("--per_device_train_batch_size 8");
   seen.framework = "Trainer";
   seen.plan = {.batch_size = 16, .grad_accum = 3};
-  CHECK(Surveyed::after("python t.py --per_device_train_batch_size 8", seen).knobs() == "batch_size=16/hook grad_accum=3/hook");
+  CHECK(Surveyed::after("python t.py --per_device_train_batch_size 8", seen).knobs() ==
+        "batch_size=16/hook grad_accum=3/hook");
 }
 
 TEST_CASE("the flags that a wrapper gave its program are found") {

@@ -246,8 +246,8 @@ TEST_CASE("a framework's default is unknown where the script sets the value in a
   };
   for (const char* line :
        {"args.gradient_accumulation_steps=4", "TrainingArguments(o, gradient_accumulation_steps=16)",
- "class A:\n\tgradient_accumulation_steps: int = 2", "p.add_argument('--gradient_accumulation_steps', default=2)",
- "defaults = {'gradient_accumulation_steps': 2}"})
+        "class A:\n\tgradient_accumulation_steps: int = 2",
+        "p.add_argument('--gradient_accumulation_steps', default=2)", "defaults = {'gradient_accumulation_steps': 2}"})
     CHECK(knobs_with(line) == "batch_size=8/flag");
   for (const char* line : {"# args.gradient_accumulation_steps = 4", "if args.gradient_accumulation_steps == 4: pass",
                            "Accelerator(gradient_accumulation_steps=args.gradient_accumulation_steps)"}) {

@@ -25,11 +25,13 @@ Proposal propose_recompute(const RetryFacts& facts, const Diagnosis& /*failure*/
   if (can_shrink && asks_for_smaller_batch(facts))
     return refuse("the job names its batch size, and so asks for a smaller batch first");
   if (can_shrink && !shortage.may_fit_recomputed()) {
-    return refuse(strf("a step would still need about {}, which does not fit", format_size(seen.step.value_or(StepMemory{}).lean)));
+    return refuse(strf("a step would still need about {}, which does not fit",
+                       format_size(seen.step.value_or(StepMemory{}).lean)));
   }
   shortage.add_recomputing(next);
-  return {next, "the model's activations are computed again in the backward pass instead of being kept, which takes "
-                "less memory and gives the same numbers"};
+  return {next,
+          "the model's activations are computed again in the backward pass instead of being kept, which takes "
+          "less memory and gives the same numbers"};
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ Proposal propose_retry(const RetryFacts& facts, const Diagnosis& failure, const 
 
 Unit retry_unit() {
   return {.causes = Turns{{55, {Cause::gpu_oom, Cause::host_oom}},
-{40, {Cause::gpu_fault}},
+                          {40, {Cause::gpu_fault}},
                           {10, {Cause::comm_failure, Cause::network, Cause::hang, Cause::lost, Cause::crash}}},
           .change = Change::none,
           .alters = "",

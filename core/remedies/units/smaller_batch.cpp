@@ -60,7 +60,8 @@ Ways ways_left(const RetryFacts& facts) {
     const auto failure = attempt.diagnosis.value_or(Diagnosis{});
     const auto* finding = fatal_finding(attempt);
     const auto is = [&](Finding::Kind kind) { return finding != nullptr && finding->kind == kind; };
-    const bool accumulated = !facts.knobs.nominal_batch && attempt.settings.values.grad_accum() > facts.first.values.grad_accum();
+    const bool accumulated =
+        !facts.knobs.nominal_batch && attempt.settings.values.grad_accum() > facts.first.values.grad_accum();
     ways.finding = finding == nullptr ? "" : finding->words;
     if (is(Finding::Kind::divided) && !ways.divides_batch) {
       ways.divides_batch = true;
@@ -76,7 +77,8 @@ Ways ways_left(const RetryFacts& facts) {
 }
 
 /// Why the phase that ran out of memory does not depend on the training's batch, if it does not.
-std::optional<std::string> objection_of_phase(const RetryFacts& facts, const Shortage& shortage, const Diagnosis& failure) {
+std::optional<std::string> objection_of_phase(const RetryFacts& facts, const Shortage& shortage,
+                                              const Diagnosis& failure) {
   if (auto why = shortage.beyond_any_step()) return why;
   const auto phase = shortage.phase();
   const auto& seen = shortage.seen();
@@ -95,10 +97,12 @@ std::optional<std::string> objection_of_phase(const RetryFacts& facts, const Sho
     return "the memory ran out while data were read, and a batch is small, so it is the data set that does not fit";
   }
   if (phase != Phase::setup)
-    return strf("the memory ran out in {}, which the batch has no part in{}", phase == Phase::save ? "saving" : "the optimiser", size);
+    return strf("the memory ran out in {}, which the batch has no part in{}",
+                phase == Phase::save ? "saving" : "the optimiser", size);
   if (failure.cause != Cause::host_oom && seen.model == 0 && !facts.knobs.is(Setting::batch_size, Via::hook))
     return std::nullopt;
-  return "the memory ran out before the model was given a batch, so it is the weights or the data that do not fit" + size;
+  return "the memory ran out before the model was given a batch, so it is the weights or the data that do not fit" +
+         size;
 }
 
 /// Why a split would change the result, or cannot be shown not to, where `retry.keep_results` forbids that.
@@ -109,7 +113,8 @@ std::optional<std::string> objection_to_split(const RetryFacts& facts) {
   if (!baseline.coupling.empty())
     return strf("its {} would see smaller batches, which `retry.keep_results` forbids", baseline.coupling);
   if (!knobs.without_accumulation.empty())
-    return strf("{} has no accumulation beside it, so `retry.keep_results` forbids a change", knobs.without_accumulation);
+    return strf("{} has no accumulation beside it, so `retry.keep_results` forbids a change",
+                knobs.without_accumulation);
   const bool can_be_shown = facts.history.empty() || (baseline.plan && baseline.plan->grad_accum);
   if (can_be_shown || knobs.is_accumulation_asked_for) return std::nullopt;
   return "its split could only be assumed to keep the result; `retry.keep_results` allows that only if the "
@@ -121,7 +126,8 @@ Proposal propose_smaller_batch(const RetryFacts& facts, const Diagnosis& failure
   const auto batch = next.values.batch_size().value_or(1);
   const auto ways = ways_left(facts);
   if (!ways.may_shrink || (!ways.may_split && spec.retry.keep_results))
-    return refuse(strf("{}, and was taken back", ways.finding.empty() ? "it broke the job" : "it showed that " + ways.finding));
+    return refuse(
+        strf("{}, and was taken back", ways.finding.empty() ? "it broke the job" : "it showed that " + ways.finding));
   const Shortage shortage(facts);
   if (auto objection = objection_of_phase(facts, shortage, failure)) return refuse(std::move(*objection));
   next.divides_batch = ways.divides_batch;
@@ -145,9 +151,11 @@ Proposal propose_smaller_batch(const RetryFacts& facts, const Diagnosis& failure
   // Unless a split can be shown to keep the result, recomputing keeps the batch as large as it can be.
   const auto baseline = facts.first.baseline.value_or(Observation{});
   const bool can_be_equivalent = accumulates && baseline.plan && baseline.coupling.empty();
-  const bool may_recompute = !next.recompute_room && shortage.gains_by_recomputing() && !was_recomputing_taken_back(facts);
-  const bool recomputes = may_recompute && (batch / shortage.parts_needed(false) < spec.min_batch_size ||
-                                            (!can_be_equivalent && !asks_for_smaller_batch(facts) && shortage.parts_needed(false) > 2));
+  const bool may_recompute =
+      !next.recompute_room && shortage.gains_by_recomputing() && !was_recomputing_taken_back(facts);
+  const bool recomputes =
+      may_recompute && (batch / shortage.parts_needed(false) < spec.min_batch_size ||
+                        (!can_be_equivalent && !asks_for_smaller_batch(facts) && shortage.parts_needed(false) > 2));
   if (recomputes) shortage.add_recomputing(next);
   shortage.add_thrift(next);
   most = std::min(most, std::max(batch / shortage.parts_needed(recomputes), spec.min_batch_size));
@@ -175,8 +183,9 @@ Proposal propose_smaller_batch(const RetryFacts& facts, const Diagnosis& failure
   if (accumulates && knobs.splits_evenly && knobs.has(Setting::grad_accum))
     next.values.set(Setting::grad_accum, effective / batch * (batch / most));
   const auto advice = knobs.absent.find(Setting::grad_accum);
-  return {next, strf("batch size {} → {}, which changes the effective batch from {} to {}{}{}", batch, most, effective,
-                     next.effective_batch(), advice == knobs.absent.end() ? "" : strf(" ({})", advice->second), beside)};
+  return {next,
+          strf("batch size {} → {}, which changes the effective batch from {} to {}{}{}", batch, most, effective,
+               next.effective_batch(), advice == knobs.absent.end() ? "" : strf(" ({})", advice->second), beside)};
 }
 
 std::optional<std::string> batch_obstacle(const RetryFacts& facts) {
@@ -206,10 +215,11 @@ Unit smaller_batch_unit() {
                 const auto batch = facts.first.values.batch_size();
                 if (knobs.nominal_batch && batch > knobs.nominal_batch)
                   return strf("when memory runs out; the effective batch falls as far as {}", *knobs.nominal_batch);
-                return std::string(knobs.accumulates() ? "when memory runs out; keeps the effective batch"
-                                   : knobs.at_run_time.contains(Setting::grad_accum)
-                                       ? "when memory runs out; keeps the effective batch if the program can accumulate"
-                                       : "when memory runs out; with no accumulation in sight it changes the effective batch");
+                return std::string(
+                    knobs.accumulates() ? "when memory runs out; keeps the effective batch"
+                    : knobs.at_run_time.contains(Setting::grad_accum)
+                        ? "when memory runs out; keeps the effective batch if the program can accumulate"
+                        : "when memory runs out; with no accumulation in sight it changes the effective batch");
               },
           .obstacle = batch_obstacle,
           .propose = propose_smaller_batch,

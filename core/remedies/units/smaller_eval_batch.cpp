@@ -24,7 +24,8 @@ Proposal propose_smaller_evaluation(const RetryFacts& facts, const Diagnosis& fa
   const auto failed_alike = [&](const Attempt& attempt) {
     return attempt.remedy == Remedy::smaller_eval_batch && attempt.diagnosis && failure.number("requested") &&
            attempt.diagnosis->numbers == failure.numbers && attempt.observed &&
-           attempt.observed->evaluation.value_or(ObservedLoader{}).samples == seen.evaluation.value_or(ObservedLoader{}).samples;
+           attempt.observed->evaluation.value_or(ObservedLoader{}).samples ==
+               seen.evaluation.value_or(ObservedLoader{}).samples;
   };
   if (std::ranges::any_of(facts.history, failed_alike))
     return refuse("the error's numbers stayed the same when the evaluation's batch shrank");

@@ -29,8 +29,12 @@ def cnn(samples):
 
 
 def transformer(samples):
-    blocks = [nn.TransformerEncoderLayer(256, 4, 1024, 0.0, "gelu", batch_first=True, norm_first=True) for _ in range(12)]
-    return nn.Sequential(nn.Embedding(100, 256), *blocks, nn.Flatten(), nn.Linear(64 * 256, 10)), torch.randint(100, (samples, 64))
+    blocks = [
+        nn.TransformerEncoderLayer(256, 4, 1024, 0.0, "gelu", batch_first=True, norm_first=True) for _ in range(12)
+    ]
+    return nn.Sequential(nn.Embedding(100, 256), *blocks, nn.Flatten(), nn.Linear(64 * 256, 10)), torch.randint(
+        100, (samples, 64)
+    )
 
 
 def parse_options():

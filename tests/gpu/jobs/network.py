@@ -23,7 +23,12 @@ args = parser.parse_args()
 device = "cuda" if torch.cuda.is_available() else "cpu"
 torch.use_deterministic_algorithms(True)
 torch.manual_seed(0)
-model = nn.Sequential(*[nn.Sequential(nn.Linear(64, 64), nn.Tanh(), nn.Dropout(args.dropout), nn.Linear(64, 64), nn.GELU()) for _ in range(16)])
+model = nn.Sequential(
+    *[
+        nn.Sequential(nn.Linear(64, 64), nn.Tanh(), nn.Dropout(args.dropout), nn.Linear(64, 64), nn.GELU())
+        for _ in range(16)
+    ]
+)
 model.to(device)
 optimizer = torch.optim.SGD(model.parameters(), 0.1)
 loader = torch.utils.data.DataLoader(torch.randn(64, args.rows, 64, device=device), args.batch_size)

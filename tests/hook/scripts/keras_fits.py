@@ -73,9 +73,7 @@ def check_a_schedule_keeps_its_pace():
         return keras.optimizers.SGD(keras.optimizers.schedules.ExponentialDecay(0.1, 1, 0.7), **options)
 
     same_training(optimizer, shifted, (8, 2), (16, 1), (8, 16), batch_size=16)
-    same_training(
-        lambda: optimizer(gradient_accumulation_steps=2), shifted, (8, 4), (16, 2), (8, 16), batch_size=16
-    )
+    same_training(lambda: optimizer(gradient_accumulation_steps=2), shifted, (8, 4), (16, 2), (8, 16), batch_size=16)
 
 
 def check_loss_scaling():

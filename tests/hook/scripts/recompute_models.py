@@ -40,7 +40,9 @@ def check_faster_r_cnn():
 
 
 def check_timms_vit():
-    holds(lambda: timm.create_model("vit_tiny_patch16_224", img_size=96, drop_path_rate=0.2), score, (4, 3, 96, 96), 0.3)
+    holds(
+        lambda: timm.create_model("vit_tiny_patch16_224", img_size=96, drop_path_rate=0.2), score, (4, 3, 96, 96), 0.3
+    )
 
 
 def next_token(model, x):
@@ -54,7 +56,9 @@ def check_gpt_2():
 
 
 def check_t5():
-    config = transformers.T5Config(vocab_size=64, d_model=32, d_ff=64, num_layers=4, num_heads=2, decoder_start_token_id=0)
+    config = transformers.T5Config(
+        vocab_size=64, d_model=32, d_ff=64, num_layers=4, num_heads=2, decoder_start_token_id=0
+    )
     holds(lambda: transformers.T5ForConditionalGeneration(config), next_token, (64, 32), 0.4)
 
 

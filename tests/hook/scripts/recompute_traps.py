@@ -53,7 +53,11 @@ def check_dropout():
 
 
 def check_spectral_norm():
-    for wrap in (nn.utils.spectral_norm, nn.utils.parametrizations.spectral_norm, nn.utils.parametrizations.weight_norm):
+    for wrap in (
+        nn.utils.spectral_norm,
+        nn.utils.parametrizations.spectral_norm,
+        nn.utils.parametrizations.weight_norm,
+    ):
         same_weights(through(lambda wrap=wrap: wrap(nn.Linear(32, 32))))
 
 
@@ -215,6 +219,32 @@ def check_autocast():
         loss.backward()
 
     same_weights(stack(), step)
+
+
+def check_a_kernel_that_is_chosen_for_the_forward_pass_alone():
+    def step(model, x):
+        with nn.attention.sdpa_kernel(nn.attention.SDPBackend.MATH):
+            loss = model(x).square().mean()
+        loss.backward()
+
+    def make():
+        return nn.Sequential(*[nn.TransformerEncoderLayer(8, 2, 16, 0.0, batch_first=True) for _ in range(3)])
+
+    same_weights(make, step, (2, 5, 8))
+
+
+def check_a_statistic_that_a_block_keeps_holds_no_earlier_step():
+    def middle(block, hidden):
+        block.size = hidden.norm()
+        return hidden
+
+    def replays():
+        gc.collect()
+        return sum(type(each) is recompute.Replay for each in gc.get_objects())
+
+    before = replays()
+    _models = same_weights(stack(middle), steps=12)
+    assert replays() - before <= 3
 
 
 def check_a_gradient_penalty_and_a_kept_graph():

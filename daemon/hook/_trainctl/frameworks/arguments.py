@@ -8,6 +8,8 @@ from _trainctl import Any, attempt, load, on_import
 FRAMEWORKS = ("torch", "transformers", "accelerate", "datasets", "lightning", "pytorch_lightning", "keras", "trl")
 MOST_INSTANCES = 20  # A class that has more holds data.
 
+instances = {}  # type: dict[int, int]  # By the id of their class.
+
 
 def follow(owner, name, step):
     # type: (Any, str, Any) -> None
@@ -55,39 +57,46 @@ def follow_click(core):
     follow(core.Command if hasattr(core.Command, "make_context") else core.BaseCommand, "make_context", note_parameters)
 
 
+def offer_fields(cls, positional, args, kwargs):
+    # type: (Any, tuple[str, ...], list[Any], dict[str, Any]) -> None
+    held = load("observer.held")
+    instances[id(cls)] = instances.get(id(cls), 0) + 1
+    for name, field in cls.__dataclass_fields__.items():
+        if not field.init or not held.could_matter(name):
+            continue
+        place = positional.index(name) if name in positional[: len(args)] else None
+        value = kwargs.get(name, field.default) if place is None else args[place]
+        new = held.offer("field", "%s.%s" % (cls.__name__, name), value)
+        if new is not value and place is None:
+            kwargs[name] = new
+        elif new is not value and place is not None:
+            args[place] = new
+    held.flush()
+
+
+def before_making(cls, positional, args, kwargs):
+    # type: (Any, tuple[str, ...], list[Any], dict[str, Any]) -> None
+    if not sys.modules["_trainctl.observer.held"].is_compiling[0]() and instances.get(id(cls), 0) < MOST_INSTANCES:
+        attempt(cls.__name__, offer_fields, cls, positional, args, kwargs)
+
+
 def follow_fields(_, cls):
     # type: (Any, Any) -> None
     """The values are changed on their way in, so that __post_init__ works with the new ones."""
     if "__init__" not in vars(cls) or cls.__module__.partition(".")[0] in FRAMEWORKS:
         return
-    fields = cls.__dataclass_fields__
-    if not any(word in name.lower() for name in fields for word in ("batch", "bs", "acc", "worker")):
+    if not any(word in name.lower() for name in cls.__dataclass_fields__ for word in ("batch", "bs", "acc", "worker")):
         return
-    held, original = load("observer.held"), cls.__init__
+    load("observer.held")
+    original = cls.__init__
     positional = original.__code__.co_varnames[1 : original.__code__.co_argcount]
-    names = [name for name, field in fields.items() if field.init and held.could_matter(name)]
-    made = [0]
 
-    def offer(args, kwargs):
-        # type: (list[Any], dict[str, Any]) -> None
-        made[0] += 1
-        for name in names:
-            place = positional.index(name) if name in positional[: len(args)] else None
-            value = kwargs.get(name, fields[name].default) if place is None else args[place]
-            new = held.offer("field", "%s.%s" % (cls.__name__, name), value)
-            if new is not value and place is None:
-                kwargs[name] = new
-            elif new is not value and place is not None:
-                args[place] = new
-        held.flush()
-
+    # cloudpickle stores this function with a script's class, so it must refer to nothing of the hook's.
     def __init__(self, *args, **kwargs):
         # type: (Any, *Any, **Any) -> None
-        if made[0] >= MOST_INSTANCES or held.is_compiling[0]():
-            original(self, *args, **kwargs)
-            return
         listed = list(args)
-        attempt(cls.__name__, offer, listed, kwargs)
+        if "_trainctl.observer.held" in sys.modules and "_trainctl.frameworks.arguments" in sys.modules:
+            sys.modules["_trainctl.frameworks.arguments"].before_making(cls, positional, listed, kwargs)
         original(self, *listed, **kwargs)
 
     cls.__init__ = __import__("functools").wraps(original)(__init__)

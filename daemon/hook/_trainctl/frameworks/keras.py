@@ -274,7 +274,9 @@ def try_halves(model, x, y, half):
         # type: (int, int) -> float
         def rows(array):
             # type: (Any) -> Any
-            return None if array is None else keras.ops.convert_to_tensor(__import__("numpy").asarray(array)[start:stop])
+            return (
+                None if array is None else keras.ops.convert_to_tensor(__import__("numpy").asarray(array)[start:stop])
+            )
 
         inputs, targets = keras.tree.map_structure(rows, x), keras.tree.map_structure(rows, y)
         loss = model.compute_loss(x=inputs, y=targets, y_pred=model(inputs, training=False))

@@ -8,7 +8,8 @@ from _trainctl.observer import record, training
 from _trainctl.patching import Call, after, named_after, on_call
 
 unused_checkpoint = [os.environ.get("TRAINCTL_CHECKPOINT")]
-limits = weakref.WeakKeyDictionary()  # type: Any  # For each Trainer, the values that the script gave it.
+limits = weakref.WeakKeyDictionary()  # type: Any  # For each Trainer and name, the script's value and ours.
+tried = weakref.WeakSet()  # type: Any
 
 
 def in_both(module):
@@ -67,11 +68,24 @@ def begin(call):
         record.note("resumes", 1)
 
 
+def own_value(trainer, name):
+    # type: (Any, str) -> Any
+    """Loaders can be set up many times, and the script may assign another value in between."""
+    own, ours = limits.get(trainer, {}).get(name, (None, None))
+    return own if ours is not None and getattr(trainer, name) == ours else getattr(trainer, name)
+
+
+def put_value(trainer, name, value):
+    # type: (Any, str, Any) -> None
+    if value != getattr(trainer, name):
+        limits.setdefault(trainer, {})[name] = own_value(trainer, name), value
+        setattr(trainer, name, value)
+
+
 def scale_limit(trainer, name, factor):
     # type: (Any, str, int) -> None
-    """Loaders can be set up many times, and a limit that is a fraction needs no change."""
-    own = limits.setdefault(trainer, {}).setdefault(name, getattr(trainer, name))
-    setattr(trainer, name, change.count_of_batches(name, own, factor))
+    """A limit that is a fraction needs no change."""
+    put_value(trainer, name, change.count_of_batches(name, own_value(trainer, name), factor))
 
 
 @on_call("observe", in_both("loops.fit_loop"), "_process_dataloader", after)
@@ -80,18 +94,18 @@ def meet_training_loader(call):
     """Here Trainer has the loader that it will use, and has yet to work out the length of an epoch."""
     loaders, trainer = load("frameworks.pytorch.loader"), call.args[0]
     size = loaders.plain_size(call.result)
-    own = limits.setdefault(trainer, {}).setdefault("accumulation", trainer.accumulate_grad_batches)
+    own = own_value(trainer, "accumulate_grad_batches")
     if size and change.text("inside") and change.new_size(size) != size:
         call.result = loaders.resized(call.result, change.new_size(size))
     feed = loaders.Feed(loaders.batches_of(call.result))
     if feed.size and change.text("inside") and can_accumulate(trainer):
-        trainer.accumulate_grad_batches = change.new_accumulation(size or feed.size, own)
+        put_value(trainer, "accumulate_grad_batches", change.new_accumulation(size or feed.size, own))
     factor = trainer.accumulate_grad_batches // own if change.text("caps_all") else change.pieces()
     for name in ("limit_train_batches", "val_check_interval"):
         scale_limit(trainer, name, factor)
-    fraction = limits[trainer]["limit_train_batches"]
+    fraction = own_value(trainer, "limit_train_batches")
     if feed.is_cut and isinstance(fraction, float) and fraction < 1:
-        trainer.limit_train_batches = int(change.divide_up(feed.length, factor) * fraction) * factor
+        put_value(trainer, "limit_train_batches", int(change.divide_up(feed.length, factor) * fraction) * factor)
     feed.introduce(loaders.TRAINED_ON)
     if feed.size:
         training.tell("on_loader", feed.size, feed.samples)
@@ -111,7 +125,8 @@ def meet_evaluation_loader(call):
     if change.new_size_for_evaluation(size) != size:
         call.result = loaders.resized(call.result, change.new_size_for_evaluation(size))
     record.note("count:size for " + name, size)
-    scale_limit(trainer, name, change.divide_up(change.number("count:size for " + name) or size, loaders.plain_size(call.result)))
+    first_size = change.number("count:size for " + name) or loaders.asked_sizes.get(call.result) or size
+    scale_limit(trainer, name, change.divide_up(first_size, loaders.plain_size(call.result)))
 
 
 @on_call("observe", in_both("loops.fit_loop"), "_FitLoop.on_run_start")
@@ -122,7 +137,9 @@ def note_plan(call):
     record.note("checkpoints", folders and [""] + [os.path.join(training.as_glob(each), "*.ckpt") for each in folders])
     budgets = [trainer.max_steps]
     if trainer.num_training_batches != float("inf") and trainer.max_epochs is not None:
-        budgets.append(change.divide_up(trainer.num_training_batches, trainer.accumulate_grad_batches) * trainer.max_epochs)
+        budgets.append(
+            change.divide_up(trainer.num_training_batches, trainer.accumulate_grad_batches) * trainer.max_epochs
+        )
     training.plan_updates(min([each for each in budgets if each > 0] or [0]) or None)
 
 
@@ -142,9 +159,9 @@ def saves_whole_state(callback):
 def try_first_step(call):
     # type: (Call) -> None
     trainer = call.args[0].trainer
-    if not change.text("split") or limits.setdefault(trainer, {}).get("tried"):
+    if not change.text("split") or trainer in tried:
         return
-    limits[trainer]["tried"] = True
+    tried.add(trainer)
     module, pieces = trainer.lightning_module, load("frameworks.pytorch.pieces")
     pieces.weight_of[0] = pieces.unweighted
     hooks = [name for name in ("on_train_batch_start", "on_train_batch_end") if is_overridden(module, name)]

@@ -26,4 +26,6 @@ def watch_saves(safetensors):
 @on_import("rereads", "safetensors")
 def watch_reads(safetensors):
     # type: (Any) -> None
-    before(safetensors, "safe_open", lambda call: load("observer.rereads").note_read(call.get("filename")), ["filename"])
+    before(
+        safetensors, "safe_open", lambda call: load("observer.rereads").note_read(call.get("filename")), ["filename"]
+    )

@@ -10,8 +10,9 @@ from _trainctl.observer import record
 RISE = 1.02  # A reading is noted once it is this much above the last.
 PAUSE = 0.02  # Seconds between readings in the course of a training.
 
-device = ["cpu"]  # The kind that the model is on.
+device = ["cpu", None]  # type: list[Any]  # The kind that the model is on, and PyTorch's own name for a GPU.
 rises = {}  # type: dict[str, list[int]]  # By kind: the first reading, the highest, the rises, and the last one's update.
+latest = {}  # type: dict[str, int]
 next_reading = [0.0]
 
 
@@ -32,7 +33,7 @@ def held(kind=None):
     # type: (str | None) -> int
     kind, torch = kind or device[0], sys.modules.get("torch")  # type: str, Any
     if kind == "cuda":
-        return int(torch.cuda.memory_allocated())
+        return int(torch.cuda.memory_allocated(device[1]))
     return int(torch.mps.current_allocated_memory()) if kind == "mps" else resident()[0]
 
 
@@ -41,7 +42,7 @@ def peak():
     """The most that `held` can have been so far."""
     torch = sys.modules["torch"]
     if device[0] == "cuda":
-        return int(torch.cuda.max_memory_allocated())
+        return int(torch.cuda.max_memory_allocated(device[1]))
     if device[0] == "mps":
         return int(torch.mps.driver_allocated_memory())
     if sys.platform != "linux":
@@ -57,8 +58,12 @@ def follow_growth(updates):
         return
     next_reading[0] = time.time() + PAUSE
     for kind in {"cpu", device[0]}:
-        now = held(kind)
+        # What a long batch leaves behind is gone after a short one, and a leak is not.
+        reading = held(kind)
+        now, latest[kind] = min(reading, latest.get(kind, reading)), reading
         series = rises.setdefault(kind, [now, now, 0, updates])
         if now > series[1] * RISE:
             series[1:] = [now, series[2] + 1, updates]
-            record.note("growth" if kind == "cpu" else "device_growth", series)
+        elif now * RISE < series[1]:
+            series[:] = [now, now, 0, updates]
+        record.note("growth" if kind == "cpu" else "device_growth", series if series[2] > 1 else None)

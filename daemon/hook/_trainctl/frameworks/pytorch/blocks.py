@@ -104,7 +104,9 @@ class Plan(object):
     def add(self, model, divides=True):
         # type: (Any, bool) -> None
         # Keras keeps its state in objects of its own, and compiled code does not call modules.
-        is_foreign = any(cls.__module__.startswith(("keras.", "torch._dynamo", "torch.jit")) for cls in type(model).__mro__)
+        is_foreign = any(
+            cls.__module__.startswith(("keras.", "torch._dynamo", "torch.jit")) for cls in type(model).__mro__
+        )
         if divides and not is_foreign:
             self.divide(model, leaves_in(model))
         for module in model.modules():

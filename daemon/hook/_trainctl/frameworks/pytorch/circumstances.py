@@ -104,6 +104,20 @@ def autocast_of(kind):
     return "cuda", torch.get_autocast_gpu_dtype(), torch.is_autocast_enabled()
 
 
+def kernel_switches():
+    # type: () -> list[tuple[Any, Any]]
+    """How to read and set the choice of kernels, which a script may make for its forward pass alone."""
+    torch = sys.modules["torch"]
+    names = [name + "_sdp" for name in ("flash", "mem_efficient", "math", "cudnn")]
+    cuda = torch.backends.cuda
+    found = [
+        (getattr(cuda, name + "_enabled"), getattr(cuda, "enable_" + name))
+        for name in names
+        if hasattr(cuda, "enable_" + name)
+    ]
+    return found + [(torch._C._get_cudnn_enabled, torch._C._set_cudnn_enabled)]
+
+
 def is_state(name):
     # type: (str) -> bool
     return name != "_modules" and "hook" not in name and name != "_non_persistent_buffers_set"
@@ -122,10 +136,13 @@ class Circumstances(object):
         self.cloneable.update(map(id, args[:1]))
         self.arguments = Copier(self.keep_input)((args, kwargs))
         copy = Copier(self.keep_state)
-        self.states = [(each, {name: copy(value) for name, value in vars(each).items() if is_state(name)}) for each in modules]
+        self.states = [
+            (each, {name: copy(value) for name, value in vars(each).items() if is_state(name)}) for each in modules
+        ]
         weights = [weight for each in modules for weight in each._parameters.values() if weight is not None]
         self.flags = [(weight, weight.requires_grad) for weight in weights if weight.is_leaf]
         self.random = [(read, put, same, read()) for read, put, same in generators(device)]
+        self.switches = [(read, put, read()) for read, put in kernel_switches()]
         self.autocasts = [autocast_of(kind) for kind in {"cpu", device.type}]
 
     def keep_input(self, tensor):
@@ -143,9 +160,15 @@ class Circumstances(object):
 
     def keep_state(self, tensor):
         # type: (Any) -> Any
+        if tensor.grad_fn is not None:  # Its graph would hold the block's previous call, and so every earlier one.
+            return tensor.detach().requires_grad_()
         is_large = tensor.numel() > LARGEST_COPY
         is_weight = isinstance(tensor, sys.modules["torch"].nn.Parameter)
-        if tensor.requires_grad or (is_large and (is_weight or self.habits.changes_large is False)) or not is_dense(tensor):
+        if (
+            tensor.requires_grad
+            or (is_large and (is_weight or self.habits.changes_large is False))
+            or not is_dense(tensor)
+        ):
             return tensor
         kept = tensor.detach().clone()
         self.own.add(id(kept))
@@ -158,7 +181,9 @@ class Circumstances(object):
         """Lets go of what the block turned out not to change."""
         self.random = [each for each in self.random if not each[2](each[3], each[0]())]
         if self.habits.changes_large is None:
-            unchanged = [(tensor, kept) for tensor, kept in self.large if tensor.shape == kept.shape and tensor.equal(kept)]
+            unchanged = [
+                (tensor, kept) for tensor, kept in self.large if tensor.shape == kept.shape and tensor.equal(kept)
+            ]
             self.habits.changes_large = len(unchanged) < len(self.large)
             for tensor, kept in unchanged:
                 kept.data = tensor
@@ -190,6 +215,10 @@ class Circumstances(object):
             for read, put, _, state in self.random:
                 undo.callback(put, read())
                 put(state)
+            for read, put, is_on in self.switches:
+                if read() != is_on:
+                    undo.callback(put, not is_on)
+                    put(is_on)
             for kind, dtype, is_on in self.autocasts:
                 if is_on or autocast_of(kind)[2]:
                     undo.enter_context(torch.autocast(kind, dtype, is_on))

@@ -8,10 +8,12 @@ from _trainctl.observer import record
 from _trainctl.patching import after
 
 NEAR_LOSS = 40  # Operations between the loss and a comparison of samples.
+NEAR_MEAN = 8  # The same for the division that makes the loss a mean.
 LAYERS = ("Addmm", "Convolution", "Embedding", "Linear", "Mm", "Rnn", "LayerNorm", "CompiledFunction")
 ELEMENTWISE = ("Mul", "Sub", "Add")
 
 norms = weakref.WeakSet()  # type: Any
+divisors = {}  # type: dict[tuple[Any, int], list[float]]  # Of a batch's first piece of each size.
 
 
 @on_import("observe", "torch.nn.modules.batchnorm")
@@ -78,3 +80,26 @@ def check(loss, size):
         return
     if any(compares_samples(node, size, processes) for node in below(root, NEAR_LOSS)):
         checks.find("split", "its loss compares the samples of a batch, of which there are now %d" % size, ends=False)
+
+
+def divisor_of(node):
+    # type: (Any) -> Any
+    """What a node divides a sum by, such as the number of targets that are no padding, or the sum of their weights."""
+    name = type(node).__name__
+    if name.startswith("NllLoss") and node._saved_reduction == 1:
+        return node._saved_total_weight
+    is_scalar = name == "DivBackward0" and shape_of(node) == ()
+    return node._saved_other if is_scalar else None
+
+
+def check_divisors(loss, size, batch):
+    # type: (Any, int, Any) -> None
+    """For a split. A mean of the pieces' means is the batch's mean only if the pieces divide by the same number."""
+    root, checks = getattr(loss, "grad_fn", None), sys.modules["_trainctl"].load("check")
+    if root is None or "finding:split" in record.facts:
+        return
+    found = sorted(float(each.detach()) for each in map(divisor_of, below(root, NEAR_MEAN)) if each is not None)
+    first = divisors.setdefault((batch, size), found)
+    if len(first) == len(found) and any(checks.differ(one, other) for one, other in zip(first, found)):
+        words = "its loss is a mean over weights or targets, of which the pieces of a batch have different amounts"
+        checks.find("split", words, ends=False)

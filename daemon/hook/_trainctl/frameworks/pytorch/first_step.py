@@ -27,9 +27,9 @@ def bytes_of(tensors):
     return sum(each.numel() * each.element_size() for each in sized if not each.is_meta)
 
 
-def note_size(model):
-    # type: (Any) -> None
-    record.note("model", max(bytes_of(model.parameters()), int(record.facts.get("model") or 0)) or None)
+def can_recompute(torch):
+    # type: (Any) -> bool
+    return hasattr(getattr(torch._C, "_functorch", None), "peek_interpreter_stack")  # From PyTorch 2 on.
 
 
 class Step(object):
@@ -38,6 +38,7 @@ class Step(object):
         self.plan = Plan()
         self.starts = {}  # type: dict[int, Any]  # The blocks, by their first modules.
         self.head = None  # type: Any  # The id and the width of a language model's last layer.
+        self.weights = 0  # Of the largest model that was called.
         self.restart()
 
     def restart(self):
@@ -57,18 +58,26 @@ class Step(object):
         nn = sys.modules["torch"].nn
         self.plan.add(model)
         self.starts = {block.first: block for block in self.plan.all()}
-        note_size(model)
-        places = {each.device for each in model.parameters()}
-        if places and record.facts.get("device", b"cpu") == b"cpu":
-            is_spread = len(places) > 1 or len(getattr(model, "device_ids", None) or ()) > 1
-            memory.device[0] = places.pop().type
-            record.note("device", "several" if is_spread else memory.device[0])
-            self.before = self.before if memory.device[0] == "cpu" else 0
+        self.weights = max(self.weights, bytes_of(model.parameters()))
+        record.note("model", self.weights or None)
+        self.find_device(model)
         words = {each.num_embeddings for each in model.modules() if isinstance(each, nn.Embedding)}
         for each in model.modules():
             if isinstance(each, nn.Linear) and each.out_features in words and each.out_features > 4 * each.in_features:
                 self.head = id(each), each.in_features, each.out_features
-        record.note("blocks", len(self.starts))
+        record.note("blocks", len(self.starts) if can_recompute(sys.modules["torch"]) else 0)
+
+    def find_device(self, model):
+        # type: (Any) -> None
+        places = {each.device for each in model.parameters()}
+        if not places or memory.device[0] != "cpu":
+            return
+        is_spread = len(places) > 1 or len(getattr(model, "device_ids", None) or ()) > 1
+        place = max(places, key=lambda each: each.type != "cpu")
+        if place.type in ("cuda", "mps"):
+            memory.device[:] = [place.type, place]
+            self.before = self.reached = self.noted = 0
+        record.note("device", "several" if is_spread else place.type)
 
     def enter(self, module, arguments):
         # type: (Any, Any) -> None
@@ -133,6 +142,11 @@ def on_enter(module, arguments):
     # type: (Any, Any) -> None
     if held.is_compiling[0]() or sys.modules["torch"]._C._get_tracing_state():
         return
+    if sys.modules["torch"].utils.data.get_worker_info() is not None:
+        stop()
+        return
+    if training.phase == "data":  # A transform may be a module too.
+        return
     if not step[0].calls:
         attempt("the first forward pass", note_start, module)
     is_training = sys.modules["torch"].is_grad_enabled() and training.now.framework != "Keras"
@@ -194,8 +208,22 @@ def follow_evaluation(call):
 
 def before_moving(call):
     # type: (Call) -> None
-    if hooks and not held.is_compiling[0]():
-        note_size(call.args[0])
+    """The move may be what runs out of memory."""
+    torch = sys.modules["torch"]
+    if not hooks or step[0].weights or held.is_compiling[0]():
+        return
+    size = bytes_of(call.args[0].parameters())
+    dtypes = [each for each in call.args[1:] + list(call.kwargs.values()) if isinstance(each, torch.dtype)]
+    if dtypes and size:
+        size = size * torch.empty(0, dtype=dtypes[0]).element_size() // next(call.args[0].parameters()).element_size()
+    record.note("model", size if dtypes else max(size, int(record.facts.get("model") or 0)) or None)
+
+
+def after_moving(call):
+    # type: (Call) -> None
+    """A model may be compiled before it is moved."""
+    if not held.is_compiling[0]() and not training.now.batches and step[0].weights:
+        step[0].find_device(call.args[0])
 
 
 def before_compiling(call):
@@ -224,3 +252,4 @@ def start(torch):
     after(torch.nn.Module, "train", follow_evaluation)
     for name in ("to", "cuda"):
         before(torch.nn.Module, name, before_moving, [])
+        after(torch.nn.Module, name, after_moving)

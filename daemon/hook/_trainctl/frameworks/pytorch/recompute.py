@@ -88,6 +88,16 @@ def run(block, layers, function, args, kwargs):
     return result
 
 
+def meet(module):
+    # type: (Any) -> None
+    model = outermost_caller(module)
+    plan.add(model)
+    # cuDNN seeds such a layer's dropout anew whenever the generator's state is set.
+    recurrent = [each for each in model.modules() if isinstance(each, sys.modules["torch"].nn.RNNBase)]
+    if any(each.dropout and each.num_layers > 1 and next(each.parameters()).is_cuda for each in recurrent):
+        record.note("unproven", "other random draws in the dropout of its recurrent layers do not matter")
+
+
 def ease():
     # type: () -> None
     has_eased[0] = True
@@ -142,7 +152,7 @@ def has_any_hooks(module):
 @on_import("recompute", "torch")
 def recompute_blocks(torch):
     # type: (Any) -> None
-    if not change.text("room"):  # The change is for another program.
+    if not change.text("room") or not first_step.can_recompute(torch):  # The change may be for another program.
         return
     original = torch.nn.Module.__call__
 
@@ -154,7 +164,7 @@ def recompute_blocks(torch):
             return original(module, *args, **kwargs)
         key = id(module)
         if key not in plan.known:
-            attempt("recompute", lambda: plan.add(outermost_caller(module)))
+            attempt("recompute", meet, module)
         if not has_eased[0] and training.now.updates >= 2:
             attempt("recompute", ease)
         if key in plan.blocks:
@@ -166,6 +176,7 @@ def recompute_blocks(torch):
     torch.nn.Module.__call__ = named_after(original, call)
     steps.uncompiled.append(call.__code__)
     steps.after_backward.append(after_backward)
+    steps.before_saving.append(guard.read_devices)
     atexit.register(attempt, "recompute", guard.read_devices)
     before(torch, "compile", prepare_for_compiler, ["model"])
 
@@ -183,7 +194,7 @@ def prepare_for_compiler(call):
     for cls in {type(each) for each in blocks if type(each) is not torch.nn.Sequential}:
         checkpoint_when_compiled(cls)
     record.note("recomputed", [len(blocks), len(own.all())])
-    record.note("compiled", 1)
+    record.note("unproven", "the compiler's code gives the same numbers when it recomputes activations")
 
 
 def checkpoint_when_compiled(cls):

@@ -59,7 +59,10 @@ class Replay(object):
 
     def forward(self, args, kwargs, device):
         # type: (tuple[Any, ...], dict[str, Any], Any) -> Any
-        self.circumstances = Circumstances(self.modules, args, kwargs, device, self.habits)
+        try:
+            self.circumstances = Circumstances(self.modules, args, kwargs, device, self.habits)
+        except Exception as error:
+            self.give_up(error, "holds something that could not be copied")
         latest = collections.deque(maxlen=1 if self.is_thorough else COMPARED)  # type: Any
         sizes, before = [], collectives() if self.is_thorough else None
         counted = {}  # type: dict[int, Any]
@@ -142,9 +145,13 @@ class Replay(object):
         except Complete:
             pass
         except Exception as error:
-            if isinstance(error, MemoryError) or "memory" in str(error).lower():
-                raise
-            guard.fail(self.name, "failed with %s when it ran again" % type(error).__name__)
+            self.give_up(error, "failed when it ran again")
+
+    def give_up(self, error, words):
+        # type: (Exception, str) -> None
+        if isinstance(error, MemoryError) or "memory" in str(error).lower():
+            raise error
+        guard.fail(self.name, "%s (%s)" % (words, type(error).__name__))
 
     def look_for_effects(self, outside, marks):
         # type: (dict[str, Any], list[Any]) -> None

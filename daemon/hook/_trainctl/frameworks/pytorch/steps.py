@@ -13,7 +13,8 @@ from _trainctl.patching import Call, after, before, find, named_after, on_call
 is_compiling = held.is_compiling
 first_made = [lambda: None]  # type: list[Any]  # Weak references to the stage's first optimiser,
 first_stepped = [lambda: None]  # type: list[Any]  # and to the one whose steps count as updates.
-after_backward = []  # type: list[Any]  # Functions.
+after_backward = []  # type: list[Any]  # Functions,
+before_saving = []  # type: list[Any]  # as these are.
 in_backward = [False]
 weight = [1.0]  # Of the loss of the batch that is being trained on.
 
@@ -45,6 +46,8 @@ def count_batch(loss):
     training.count_batch(size, ends_epoch, rate_of(first_stepped[0]() or first_made[0]()))
     if now.batches <= 2 and change.text("split"):
         coupling.check(loss, size or change.number("batch_size"))
+    if now.updates < training.FIRST_UPDATES and change.pieces() > 1:
+        coupling.check_divisors(loss, size, (now.number, now.updates, (now.pending - 1) // change.pieces()))
     training.enter("train")
 
 
@@ -206,12 +209,18 @@ def follow_saves(serialization):
 
     def save(*args, **kwargs):
         # type: (*Any, **Any) -> Any
+        for step in before_saving:
+            step()
         phase = training.phase
         training.enter("save")
         result = original(*args, **kwargs)
         training.enter(phase)
         path = args[1] if len(args) > 1 else kwargs.get("f")
-        if training.now.updates and not training.now.framework and isinstance(path, (str, getattr(os, "PathLike", str))):
+        if (
+            training.now.updates
+            and not training.now.framework
+            and isinstance(path, (str, getattr(os, "PathLike", str)))
+        ):
             attempt("torch.save", training.note_saved, path)
         return result
 
