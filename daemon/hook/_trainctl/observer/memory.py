@@ -8,7 +8,7 @@ from _trainctl import Any
 from _trainctl.observer import record
 
 RISE = 1.02  # A reading is noted once it is this much above the last.
-PAUSE = 0.02  # Seconds between readings in the course of a training.
+PAUSE = 0.02  # Seconds between readings in the course of a training. A GPU's counters take ten times as long to read.
 
 device = ["cpu", None]  # type: list[Any]  # The kind that the model is on, and PyTorch's own name for a GPU.
 rises = {}  # type: dict[str, list[int]]  # By kind: the first reading, the highest, the rises, and the last one's update.
@@ -31,7 +31,8 @@ def resident():
 
 def held(kind=None):
     # type: (str | None) -> int
-    kind, torch = kind or device[0], sys.modules.get("torch")  # type: str, Any
+    kind = kind or device[0]
+    torch = sys.modules.get("torch")  # type: Any
     if kind == "cuda":
         return int(torch.cuda.memory_allocated(device[1]))
     return int(torch.mps.current_allocated_memory()) if kind == "mps" else resident()[0]
@@ -56,7 +57,7 @@ def follow_growth(updates):
     """After an update. From the second on, a training that does not leak holds about the same after each."""
     if updates < 2 or time.time() < next_reading[0]:
         return
-    next_reading[0] = time.time() + PAUSE
+    next_reading[0] = time.time() + PAUSE * (1 if device[0] == "cpu" else 10)
     for kind in {"cpu", device[0]}:
         # What a long batch leaves behind is gone after a short one, and a leak is not.
         reading = held(kind)

@@ -80,7 +80,7 @@ def outermost_caller(module):
     frame = sys._getframe()  # type: Any
     while frame is not None:
         if frame.f_code.co_varnames[:1] == ("self",) and frame.f_code.co_argcount:
-            owner = dict(held.local_values(frame)).get("self")
+            owner = dict(held.local_values(frame)).get("self")  # type: Any
             is_module = isinstance(owner, sys.modules["torch"].nn.Module) and "_modules" in vars(owner)
             if is_module and any(each is module for each in owner.modules()):
                 module = owner

@@ -8,6 +8,7 @@ import random
 import sys
 
 from _trainctl import Any
+from _trainctl.observer import held
 
 LARGEST_COPY = 1 << 16  # Elements of a buffer that is copied whether or not it is seen to change.
 DEEPEST, WIDEST = 8, 256
@@ -44,8 +45,9 @@ class Copier(object):
         if kind is tuple or (isinstance(value, tuple) and hasattr(kind, "_make")):
             return getattr(kind, "_make", tuple)([self(each, depth) for each in value])
         if isinstance(value, (list, dict)):
-            twin, base = copy.copy(value), list if isinstance(value, list) else dict  # type: Any, Any
-            for key, each in () if len(value) > WIDEST else enumerate(value) if base is list else dict.items(value):
+            twin = copy.copy(value)
+            base = list if isinstance(value, list) else dict  # type: Any
+            for key, each in () if len(value) > WIDEST else enumerate(value) if base is list else base.items(value):
                 base.__setitem__(twin, key, self(each, depth))
             return twin
         if kind.__name__ in ("set", "deque") or (kind.__name__ == "ndarray" and value.size <= LARGEST_COPY):
@@ -54,15 +56,13 @@ class Copier(object):
         is_ours = "Cache" in kind.__name__ or kind.__module__.endswith("cache_utils") or is_simple(kind)
         if not is_ours or not hasattr(value, "__dict__"):
             return value
-        twin = kind.__new__(kind)
+        twin = copy.copy(value) if kind.__name__ == "SimpleNamespace" else object.__new__(kind)
         vars(twin).update({name: self(each, depth) for name, each in vars(value).items()})
         return twin
 
 
 def is_simple(kind):
-    # type: (type) -> bool
-    from _trainctl.observer import held
-
+    # type: (Any) -> bool
     is_users = held.is_users(getattr(sys.modules.get(kind.__module__), "__dict__", {}))
     has_own_making = kind.__new__ is not object.__new__ or hasattr(kind, "__del__") or hasattr(kind, "__slots__")
     return kind.__name__ in ("SimpleNamespace", "Namespace") or (is_users and not has_own_making)

@@ -59,7 +59,8 @@ class Snapshot(object):
         """Returns the numbers and buffers that had changed."""
         moved = []
         for owner, place, name, value, old in self.saved:
-            new, place[name] = place.get(name), value
+            new = place.get(name)  # type: Any
+            place[name] = value
             if type(old) is list:
                 value[:] = old
             elif type(old) in (int, float):
