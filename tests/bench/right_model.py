@@ -89,7 +89,7 @@ def measure_model(bench, model, pool, table):
 
     # glibc holds on to more than a step needs, and not the same amount twice. The variable shows the true need.
     lean = pool.submit(unlimited, "lean", 2, MALLOC_MMAP_THRESHOLD_="65536")
-    steps = math.ceil(1.15 * LEAST_SECONDS / float((unlimited("pace", 4).folder / "seconds").read_text()) * 4)
+    steps = math.ceil(1.1 * LEAST_SECONDS / float((unlimited("pace", 4).folder / "pace").read_text()))
     room = int(SHARE * lean.result().step_mib())
     references = list(pool.map(unlimited, FAULTS, [steps] * len(FAULTS)))
     command = [model, "--samples", 64 * steps]

@@ -1,6 +1,5 @@
 """A Llama under Transformers' Trainer, whose logits take most of a step's memory, so that only a split helps."""
 
-import time
 from pathlib import Path
 
 import torch
@@ -14,10 +13,9 @@ sizes = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "n
 model = transformers.LlamaForCausalLM(transformers.LlamaConfig(vocab_size=16000, **sizes))
 rows = [{"input_ids": each, "labels": each} for each in torch.randint(16000, (512, 128))]
 start = torch.nn.utils.parameters_to_vector(model.parameters()).detach()
-began, status = time.monotonic(), Path("/proc/self/status").read_text()
+status = Path("/proc/self/status").read_text()
 transformers.Trainer(model, arguments, train_dataset=rows).train()
 end = torch.nn.utils.parameters_to_vector(model.parameters()).detach()
 Path("moves").write_bytes((end - start).numpy().tobytes())
 Path("before").write_text(status)
 Path("after").write_text(Path("/proc/self/status").read_text())
-Path("seconds").write_text(str(time.monotonic() - began))

@@ -57,17 +57,18 @@ def train(options, batch_size, accumulation):
     model, inputs = globals()[options.model](options.samples)
     start = nn.utils.parameters_to_vector(model.parameters()).detach()
     optimizer = torch.optim.SGD(model.parameters(), 0.002, momentum=0.9)
-    began, status = time.monotonic(), Path("/proc/self/status").read_text()
+    status = Path("/proc/self/status").read_text()
     for number, (x, y) in enumerate(DataLoader(TensorDataset(inputs, torch.arange(len(inputs)) % 10), batch_size), 1):
+        began = time.monotonic()
         (nn.functional.cross_entropy(model(x), y) / accumulation).backward()
         if number % accumulation == 0:
             optimizer.step()
             optimizer.zero_grad()
+    Path("pace").write_text(str(time.monotonic() - began))
     end = nn.utils.parameters_to_vector(model.parameters()).detach()
     Path("moves").write_bytes((end - start).numpy().tobytes())
     Path("before").write_text(status)
     Path("after").write_text(Path("/proc/self/status").read_text())
-    Path("seconds").write_text(str(time.monotonic() - began))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from _trainctl.frameworks.pytorch.replay import Habits, Replay
 from _trainctl.observer import held, memory, record, training
 from _trainctl.patching import Call, before, named_after
 
-HEADROOM = 0.15  # Of the memory that a step may take.
+HEADROOM = 0.1  # Of the memory that a step may take.
 HARMLESS_HOOKS = ("torch.nn.utils.", "transformers.")
 
 plan = Plan()
@@ -98,15 +98,35 @@ def meet(module):
         record.note("unproven", "other random draws in the dropout of its recurrent layers do not matter")
 
 
+def spare_memory():
+    # type: () -> float
+    start = first_step.step[0].before
+    return (change.number("room") - start) * (1 - HEADROOM) - (memory.peak() - start) if start else 0.0
+
+
+def grow_heap(own, most):
+    # type: (heap.Heap, float) -> Any
+    """A step for after each backward pass. The peak can rise by no more than the heap has grown, and mostly stays."""
+
+    def grow():
+        # type: () -> None
+        size = int(min(own.size + spare_memory(), most))
+        if size >= own.size + heap.PIECE:
+            own.grow_to(size)
+        else:
+            steps.after_backward.remove(grow)
+
+    own.grow_to(int(min(spare_memory(), most)))
+    return grow
+
+
 def ease():
     # type: () -> None
     has_eased[0] = True
-    room, start = change.number("room"), first_step.step[0].before
-    usable, need = (room - start) * (1 - HEADROOM) if start else 0, memory.peak() - start
-    spare = usable - need
+    spare, need = spare_memory(), memory.peak() - first_step.step[0].before
     if memory.device[0] == "cpu" and heap.is_mapping() and spare > 0:
-        # A heap saves more time than blocks that are let off, and has gaps. What does not fit it is still mapped.
-        heap.reserve(int(usable - need / 2 if spare > need / 2 else spare))
+        # A heap saves more time than blocks that are let off, and its gaps take up to 0.7 of what it holds.
+        steps.after_backward.append(grow_heap(heap.Heap(), spare + 0.85 * need))
         spare = (spare - 0.7 * need) / 1.2
     measured = [uses[block] for block in plan.all() if block in uses]
     for use in reversed(measured):

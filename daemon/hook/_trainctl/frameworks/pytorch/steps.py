@@ -74,7 +74,7 @@ def follow_backward(torch):
             result = original(tensors, *args, **kwargs)
         finally:
             in_backward[0] = False
-        for step in after_backward:
+        for step in list(after_backward):
             step()
         return result
 
