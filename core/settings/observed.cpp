@@ -102,7 +102,7 @@ class Holdings {
 
   [[nodiscard]] std::optional<Holder> find(Setting setting, bool must_explain_loader = false) const {
     // Objects are read last, and so show an argument that the program has overwritten since it was parsed.
-    const auto late = find_in(Source::object, setting, must_explain_loader);
+    auto late = find_in(Source::object, setting, must_explain_loader);
     for (const Source source : {Source::accelerate, Source::argument, Source::field}) {
       auto holder = find_in(source, setting, must_explain_loader);
       if (!holder) continue;
@@ -184,14 +184,14 @@ class Reconciler {
     const bool can_resize = loader && loader->is_plain && loader->batch_size > 1;
     if (const auto planned = planned_batch()) {
       offer(Setting::batch_size, *planned, seen_->framework + "'s batch size");
-    } else if (in_text && (!loader || !loader->is_likely || explains_loader(*seen_, *in_text))) {
       return;
-    } else if (holder && (!loader || explains_loader(*seen_, holder->value))) {
-      offer(Setting::batch_size, holder->value, holder->where());
-    } else if (const auto named = in_text || !holder ? in_text : holder->value;
-               can_resize && (!named || (loader->is_likely && *named <= other_unit * loader->batch_size))) {
+    }
+    if (in_text && (!loader || !loader->is_likely || explains_loader(*seen_, *in_text))) return;
+    const bool is_explained = holder && (!loader || explains_loader(*seen_, holder->value));
+    const auto named = in_text || !holder ? in_text : holder->value;
+    if (!is_explained && can_resize && (!named || (loader->is_likely && *named <= other_unit * loader->batch_size))) {
       offer(Setting::batch_size, loader->batch_size, "its DataLoader");
-    } else if (holder && !in_text) {
+    } else if (holder && (is_explained || !in_text)) {
       offer(Setting::batch_size, holder->value, holder->where());
     }
   }

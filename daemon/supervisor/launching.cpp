@@ -27,6 +27,15 @@ Submitter as_on_a_node(Submitter submitter) {
   return submitter;
 }
 
+std::vector<std::string> faulty_nodes_of(const Job& job) {
+  std::vector<std::string> nodes;
+  for (const auto& attempt : job.attempts) {
+    if (attempt.queue_entry && !attempt.queue_entry->faulty_nodes.empty())
+      nodes.push_back(attempt.queue_entry->faulty_nodes);
+  }
+  return nodes;
+}
+
 }  // namespace
 
 std::string new_token() {
@@ -106,10 +115,7 @@ Preparation prepare_attempt(const os::Paths& paths, const DaemonFacts& daemon_fa
   launch.record.use_cgroups = settings.use_cgroups && !spec.executor->is_remote;
   launch.record.silence_ms = settings.silence_limit.count();
   if (spec.timeout) launch.record.timeout_ms = (*spec.timeout - time_used(job.attempts)).count();
-  for (const auto& earlier : job.attempts) {
-    if (earlier.queue_entry && !earlier.queue_entry->faulty_nodes.empty())
-      launch.faulty_nodes.push_back(earlier.queue_entry->faulty_nodes);
-  }
+  launch.faulty_nodes = faulty_nodes_of(job);
   const bool lost_processes = plan.settings.under(Remedy::cpu_mode) &&
                               std::ranges::any_of(survey.programs, &settings::Program::loses_processes_on_cpu);
   const bool was_split = is_split(plan.first, plan.settings);

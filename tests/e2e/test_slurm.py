@@ -227,7 +227,10 @@ def test_a_state_folder_that_the_nodes_lack_is_named(ctl, slurm):
 
 
 def test_a_command_runs_on_each_node_unless_it_has_its_own_srun(ctl, slurm):
-    for command in ('echo "$SLURMD_NODENAME $NODE_RANK"', "srun sh -c 'echo $SLURMD_NODENAME $SLURM_NODEID'"):
+    for command in (
+        'echo "$SLURMD_NODENAME $NODE_RANK${SLURM_NTASKS-}"',
+        "srun sh -c 'echo $SLURMD_NODENAME $SLURM_NODEID'",
+    ):
         job = ctl.finish(command, resources={"nodes": 2})
         assert sorted(ctl.log(job).splitlines()) == ["n1 0", "n2 1"]
 

@@ -266,3 +266,20 @@ TEST_CASE("how many cards a job needs") {
   CHECK(named("CUDA_VISIBLE_DEVICES=$(pick) ./a") == "(none)");
   CHECK(doubts.size() == 1);
 }
+
+TEST_CASE("TRL runs in bf16 until that is turned off by name") {
+  Surveyed job("trl sft --output_dir out");
+  CHECK_CONTAINS(job.knobs(), "precision=bf16");
+  CHECK_CONTAINS(job.with({.values = {{Setting::precision, Precision::fp32}}}), "--bf16 False");
+}
+
+TEST_CASE("nanoGPT and diffusers' examples resume by their own flags") {
+  Surveyed nano("python train.py --batch_size=8 --gradient_accumulation_steps=8 --init_from=gpt2 --out_dir=o");
+  CHECK(nano.survey.checkpoints == Texts{"/w/o/ckpt.pt"});
+  CHECK_CONTAINS(nano.with({.resume = true}), "--init_from=resume");
+
+  Surveyed diffusion("python t.py --train_batch_size 4 --output_dir o",
+                     {{"t.py", "import diffusers\nflags = '--checkpointing_steps', '--resume_from_checkpoint'"}});
+  CHECK(diffusion.survey.checkpoints == Texts{"/w/o/checkpoint-*"});
+  CHECK(diffusion.with({.resume = true}).ends_with("--resume_from_checkpoint /w/last"));
+}

@@ -12,7 +12,7 @@ namespace trainctl::test {
 using Files = std::map<std::string, std::string>;  ///< By their paths from the work folder, /w.
 
 /// A run of /w/t.py with these arguments, whose parser has these flags and no others.
-inline Observation run_with(const std::string& arguments, std::vector<std::string> flags = {}) {
+inline Observation run_with(const std::string& arguments, const std::vector<std::string>& flags = {}) {
   return {.program = "t.py",
           .start = {.script = "/w/t.py",
                     .folder = "/w",

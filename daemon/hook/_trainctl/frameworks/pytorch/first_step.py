@@ -91,6 +91,7 @@ class Step(object):
             self.logits = given.numel() // self.head[1] * self.head[2] * 4
         if self.head and id(module) == self.head[0]:
             self.estimate = self.extrapolate(now, True)
+            self.note(now)
         if id(module) in self.starts and self.open is None:
             self.open = self.starts[id(module)], now, len(self.entered)
             self.inputs.append(bytes_of(arguments[:1]))
