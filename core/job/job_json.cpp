@@ -92,6 +92,7 @@ void fields(auto& io, Is<Observation> auto& seen) {
   io.internal("device", seen.device);
   io.internal("model", seen.model);
   io.internal("states", seen.states);
+  io.internal("ceiling", seen.ceiling);
   io.internal("batch_bytes", seen.batch_bytes);
   io.internal("unproven", seen.unproven);
   io.internal("step", seen.step);

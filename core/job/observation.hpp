@@ -134,6 +134,7 @@ struct Observation {
   Bytes model = 0;     ///< All its weights.
   Bytes states = 0;    ///< The optimiser's.
   Bytes batch_bytes = 0;
+  Bytes ceiling = 0;  ///< The main memory that a `ulimit` lets it hold, if there is one.
   std::int64_t blocks = 0;
   std::optional<std::int64_t> recomputed;  ///< How many of the blocks, in the end.
   std::string unproven;  ///< What must be assumed for that to keep the result, to follow "assuming that".

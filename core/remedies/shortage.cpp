@@ -41,8 +41,10 @@ Bytes Shortage::host_capacity() const {
 
 /// For one process; INT64_MAX where it is not known.
 Bytes Shortage::capacity() const {
-  if (is_on_host())
-    return host_capacity() == INT64_MAX || facts_->spec.nodes > 1 ? host_capacity() : host_capacity() / seen_.processes;
+  if (is_on_host()) {
+    const bool is_shared = host_capacity() < INT64_MAX && facts_->spec.nodes == 1;
+    return std::min(host_capacity() / (is_shared ? seen_.processes : 1), seen_.ceiling > 0 ? seen_.ceiling : INT64_MAX);
+  }
   const auto card = facts_->cards.empty() || facts_->cards[0].total == 0 ? INT64_MAX : facts_->cards[0].total;
   return std::min(facts_->spec.gpu_memory.value_or(INT64_MAX), failure_.number("total").value_or(card));
 }
@@ -135,7 +137,8 @@ std::int64_t Shortage::parts_needed(bool recomputed) const {
   // The room lies between what the process held and that with the request that failed.
   auto held = step.reached + failure_.number("free").value_or(failure_.number("requested").value_or(0) / 4);
   if (is_on_host() && seen_.processes == 1 && !seen_.workers) held = std::max(held, peak_memory_);
-  const auto room = step.is_whole ? capacity() : std::min(capacity(), held);
+  const bool met_ceiling = is_on_host() && seen_.ceiling > 0 && failure_.number("requested");
+  const auto room = step.is_whole || met_ceiling ? capacity() : std::min(capacity(), held);
   // With an accumulation, the gradients are held throughout.
   const auto left = std::max(room - fixed_need(), (room - step.before) / 8);
   const auto need = static_cast<double>(recomputed ? step.lean : step.plain) *

@@ -155,6 +155,7 @@ class Record {
     seen.device = text("device");
     seen.model = number("model");
     seen.states = number("states");
+    seen.ceiling = number("ceiling");
     seen.batch_bytes = number("batch_bytes");
     seen.blocks = number("blocks");
     if (const auto counts = numbers("recomputed", 2); !counts.empty()) {

@@ -32,7 +32,7 @@ def test_a_job_has_every_field_of_the_contract(ctl):
     assert job["submitted"] <= attempt["started"] <= attempt["ended"] == job["ended"]
     assert [attempt[key] for key in ("number", "exit_code", "signal", "cause", "remedy")] == [1, 0, None, "none", None]
     assert Path(attempt["log"]).read_text() == "a b\n"
-    unset = dict.fromkeys(["batch_size", "grad_accum", "workers", "precision", "checkpoint"])
+    unset = dict.fromkeys(["batch_size", "grad_accum", "workers", "precision", "checkpoint", "evaluation"])
     off = {"cpu_mode": False, "memory_growth": False, "gpus": [], "in_force": [], "library_path": [], "variables": {}}
     assert attempt["settings"] == unset | off
 

@@ -17,6 +17,13 @@ def old():
     return Path(os.environ["TRAINCTL_FULL_PYTHONS"]) / "release-0.1/build/bin/trainctl"
 
 
+def as_far_as(old, new):
+    """The new JSON, without the fields that have been added since."""
+    if isinstance(old, list):
+        return [as_far_as(*pair) for pair in zip(old, new, strict=True)]
+    return {key: as_far_as(old[key], new[key]) for key in old} if isinstance(old, dict) else new
+
+
 def test_its_running_jobs_and_lessons_are_taken_over(ctl, old):
     ctl.program = old
     taught = ctl.finish(NEEDS_16, batch_size=64, grad_accum=1)
@@ -31,7 +38,7 @@ def test_its_running_jobs_and_lessons_are_taken_over(ctl, old):
     (ctl.folder / "go").touch()
     assert column(ctl.wait(running), "batch_size") == [32, 16]
     assert ctl.log(ctl.wait(waiting)) == "later\n"
-    assert ctl.job(taught["id"]) == taught
+    assert as_far_as(taught, ctl.job(taught["id"])) == taught
     again = ctl.finish(NEEDS_16, batch_size=64, grad_accum=1)
     assert (again["learned_from"], column(again, "batch_size")) == (taught["id"], [16])
 

@@ -52,6 +52,21 @@ def peak():
         return next(int(line.split()[1]) << 10 for line in status if line.startswith("VmHWM")) - resident()[1]
 
 
+def ceiling():
+    # type: () -> int | None
+    """The most that `resident` can come to under a `ulimit` of the data segment or the address space."""
+    resource = __import__("resource")
+    limits = {
+        "VmData:": resource.getrlimit(resource.RLIMIT_DATA)[0],
+        "VmSize:": resource.getrlimit(resource.RLIMIT_AS)[0],
+    }
+    if sys.platform != "linux" or max(limits.values()) < 0:
+        return None
+    with open("/proc/self/status") as status:
+        rows = [line.split() for line in status if limits.get(line.split()[0], -1) >= 0]
+    return int(resident()[0] + min(limits[row[0]] - (int(row[1]) << 10) for row in rows))
+
+
 def follow_growth(updates):
     # type: (int) -> None
     """After an update. From the second on, a training that does not leak holds about the same after each."""

@@ -167,6 +167,7 @@ def on_leave(module, *_):
 def note_start(module):
     # type: (Any) -> None
     training.note_memory()
+    record.note("ceiling", memory.ceiling())
     if training.phase == "setup":
         training.enter("train" if sys.modules["torch"].is_grad_enabled() else "eval")
     model = outermost_caller(module)

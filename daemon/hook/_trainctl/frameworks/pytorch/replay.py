@@ -54,7 +54,7 @@ class Replay(object):
         self.places = []  # type: list[Any]
         self.samples = {}  # type: dict[int, Any]
         self.dropped = 0  # Bytes.
-        # Every tensor is compared at a block's 1st, 2nd, 4th… repeat, and its effects on the outside are looked for.
+        # Every tensor is compared at a block's repeats 1, 2, 4 and so on, and its effects on the outside are looked for.
         self.is_thorough = habits.replays & (habits.replays + 1) == 0
 
     def forward(self, args, kwargs, device):
