@@ -41,6 +41,12 @@ Diagnosis find_cause(const std::string& attempt_folder, const std::string& log, 
   auto by_log = diagnose::diagnose(log, exit, context);
   const auto& failure = observed.failure;
   if (exit.by != EndedBy::job) return by_log;
+  // oneDNN has these words for many faults. Under a `ulimit`, it is the memory for a kernel's code that it lacks.
+  if (observed.process && observed.process->ceiling > 0 && by_log.evidence.ends_with("could not create a primitive")) {
+    auto shortage = diagnose::diagnose("MemoryError\n", exit, context);
+    shortage.evidence = by_log.evidence;
+    return shortage;
+  }
   if (exit.succeeded()) return failure ? swallowed(*failure, log, exit, context).value_or(by_log) : by_log;
 
   const bool is_in_log = failure && failure->redirected.empty() &&

@@ -116,6 +116,13 @@ train(deep(block=Wayward), DataLoader(rows(), 64))
     assert "recompute" not in done.job["attempts"][-1]["settings"]["in_force"]
 
 
+@pytest.mark.parametrize(("limit", "cause"), [("be_short()", "host_oom"), ("", "user_error")])
+def test_onednns_vague_error_is_a_shortage_only_under_a_ulimit(ctl, limit, cause):
+    failure = "nn.Linear(1, 1)(torch.ones(1))\nraise RuntimeError('could not create a primitive')"
+    ctl.write({"train.py": f"{DEEP}{limit}\n{failure}"})
+    assert run_short(ctl, "python train.py", 8)[0]["cause"] == cause
+
+
 def test_a_job_that_names_its_batch_size_gets_a_smaller_one_first(ctl):
     ctl.write({"train.py": DEEP + "import sys\ntrain(deep(), DataLoader(rows(), int(sys.argv[1])))"})
     job, _ = run_short(ctl, "python train.py {batch_size}", 8, batch_size=64)
