@@ -156,7 +156,7 @@ void Shortage::add_recomputing(Settings& next) const {
 }
 
 void Shortage::add_thrift(Settings& next) const {
-  if (!is_on_host() || !is_models_memory()) return;
+  if (!is_on_host() || (!is_models_memory() && seen_.framework != "Keras")) return;
   // Without its caches of small chunks, glibc can join the gaps that tensors leave. That costs no time.
   const bool was_compact = next.variables.contains(tunables_variable);
   const auto own = value_in(facts_->environment, tunables_variable);
