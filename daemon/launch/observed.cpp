@@ -10,6 +10,7 @@
 #include "attempt/folder.hpp"
 #include "base/text.hpp"
 #include "launch/completeness.hpp"
+#include "launch/steps.hpp"
 #include "os/file.hpp"
 #include "os/paths.hpp"
 
@@ -254,7 +255,7 @@ Observed read_observed(const Family& family, const std::string& workdir, bool ha
     const auto status = parse_integer(failed->text("status"));
     observed.failure = {base_name(failed->text("program")),
                         failed->information() > 0,
-                        failed->information() > 2,
+                        failed->information() > 2 || has_printed_steps(*failed),
                         status ? std::optional(static_cast<int>(*status)) : std::nullopt,
                         failed->text("exception"),
                         Record(*failed).redirected(),

@@ -22,7 +22,7 @@ namespace trainctl::launch {
 struct ObservedFailure {
   std::string program;
   bool is_training = false;
-  bool has_begun = false;     ///< It had a loader or an optimiser, and not only a batch size.
+  bool has_begun = false;     ///< It had a loader, an optimiser or steps, and not only a batch size.
   std::optional<int> status;  ///< Empty if it was killed.
   std::string exception;      ///< With its traceback.
   std::string redirected;     ///< The end of what it wrote to files in place of the attempt's log.

@@ -76,8 +76,7 @@ class StepReader {
       step.is_training = step.is_training || record->information() > 0;
       step.has_optimizer = step.has_optimizer || !record->text("base_rate").empty();
       step.last_output += record->text("last_output");
-      if (record->number("uncounted") > 0)
-        step.has_trained = step.has_trained || shows_training(record->text("last_output"));
+      step.has_trained = step.has_trained || has_printed_steps(*record);
       // The updates of a compiled optimiser, or of PyTorch 1, are not counted, but the backward passes are.
       if (!record->has_failed() && step.has_optimizer && parse_integer(record->now(2)) > 0) step.has_trained = true;
       has_ended_well = has_ended_well && !record->has_failed() && record->number("stopped") == 0;
@@ -141,6 +140,10 @@ class StepReader {
 };
 
 }  // namespace
+
+bool has_printed_steps(const ProcessRecord& record) {
+  return record.number("uncounted") > 0 && shows_training(record.text("last_output"));
+}
 
 std::vector<Step> steps_of(const Family& family, const std::string& workdir) {
   return StepReader(family, workdir).read();

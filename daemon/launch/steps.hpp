@@ -29,7 +29,12 @@ struct Step {
   std::set<std::string> written_in_training;  ///< Those of `written_whole` that came after its first update.
   std::set<std::string> made;                 ///< Folders.
   std::set<std::string> redirected;           ///< The files that the command sent its output to.
+
+  [[nodiscard]] bool is_failed_training() const { return has_failed && is_training; }
 };
+
+/// Whether steps of training in a process's output stand for updates that could not be counted.
+bool has_printed_steps(const attempt::ProcessRecord& record);
 
 /// In the order in which they began. Paths have no links in their folders. May block on a slow disk.
 std::vector<Step> steps_of(const Family& family, const std::string& workdir);

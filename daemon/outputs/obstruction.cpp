@@ -18,8 +18,6 @@ namespace {
 
 using launch::Step;
 
-bool is_failed_training(const Step& step) { return step.has_failed && step.is_training; }
-
 /// The files and folders that the attempts before the retry wrote, and which of the folders may be set aside.
 class EarlierWrites {
  public:
@@ -113,8 +111,8 @@ class EarlierWrites {
     if (std::ranges::any_of(history_->used, is_inside)) return "another job uses it";
     for (const auto& file : os::stamps_of(folder)) {
       // What the hook cannot see is a shell's doing if the command names it, and may be any program's without the hook.
-      bool is_seen = history_->earlier.empty() || history_->command->mentions(base_name(file.path)) ||
-                     contains(file.path, "tfevents") || contains(file.path, "/wandb/");
+      bool is_seen =
+          history_->earlier.empty() || history_->command->mentions(base_name(file.path)) || is_tracker_file(file.path);
       for (auto path = file.path; path != folder && !is_seen; path = os::parent_of(path))
         is_seen = written_.contains(path);
       if (!is_seen || std::max(file.written, file.made) < history_->job_start)
@@ -151,10 +149,10 @@ bool repeats(const Step& retried, const Step& failed, const Job& job) {
          });
 }
 
-bool was_skipped(const Step& failed, const RetryHistory& history) {
+bool was_skipped(const Step& failed, const RetryHistory& history, const EarlierWrites& writes) {
   const auto& job = *history.job;
   const auto& last = job.attempts.back();
-  const auto folders = EarlierWrites(history).folders_of(failed);
+  const auto folders = writes.folders_of(failed);
   const auto is_of_program = [&](const Step& step) { return step.program == failed.program; };
 
   const auto is_untouched = [&](const std::string& folder) { return os::last_write(folder) < history.retry_start; };
@@ -168,14 +166,12 @@ bool was_skipped(const Step& failed, const RetryHistory& history) {
   }
   // CPU mode and {attempt} change other words too.
   const bool may_differ = last.settings.cpu_mode || contains(job.command, "{attempt}");
-  if (may_test && !may_differ &&
-      std::ranges::none_of(history.retried, [&](const Step& step) { return repeats(step, failed, job); }))
-    return true;
+  const auto again =
+      std::ranges::find_if(history.retried, [&](const Step& step) { return repeats(step, failed, job); });
+  if (may_test && !may_differ && again == history.retried.end()) return true;
 
   // The program itself may look for its folder. One that resumes a complete training has every right to do nothing.
   const bool has_resumed = last.settings.checkpoint || (last.observed && last.observed->was_resumed);
-  const auto again =
-      std::ranges::find_if(history.retried, [&](const Step& step) { return repeats(step, failed, job); });
   const auto& own = again != history.retried.end() ? *again : *std::ranges::find_if(history.retried, is_of_program);
   if (folders.empty() || own.has_trained || own.has_failed || !own.written_whole.empty() ||
       contains(own.program, "ipykernel") || (own.redirected.empty() && !std::ranges::all_of(folders, is_untouched)))
@@ -199,13 +195,14 @@ void add_earlier_attempt(RetryHistory& history, const std::vector<Step>& steps, 
 }
 
 const Step* skipped_training(const RetryHistory& history) {
+  const EarlierWrites writes(history);
   // A later run of a program may have been the fallback for its first, and then is rightly left out.
   std::set<std::string> programs;
   for (const auto& step : history.failed) {
-    if (!is_failed_training(step) ||
+    if (!step.is_failed_training() ||
         (!programs.insert(step.program).second && history.command->has_fallback(stem(step.program))))
       continue;
-    if (was_skipped(step, history)) return &step;
+    if (was_skipped(step, history, writes)) return &step;
   }
   return nullptr;
 }
@@ -214,7 +211,7 @@ remedies::Obstruction obstruction_behind_skip(const RetryHistory& history) {
   const EarlierWrites writes(history);
   std::set<std::string> folders;
   for (const auto& step : history.failed) {
-    if (is_failed_training(step)) folders.merge(writes.folders_of(step));
+    if (step.is_failed_training()) folders.merge(writes.folders_of(step));
   }
   auto result = writes.clear(folders);
   if (result.why_not.empty()) result.why_not = "the command skips the training that failed when it is run again";

@@ -16,6 +16,9 @@ inline constexpr std::size_t most_places = 20;
 /// By its name: it is no log, picture, table or source.
 bool looks_like_checkpoint(const std::string& path);
 
+/// Whether the file is an experiment tracker's, whose native code writes where the hook does not see it.
+bool is_tracker_file(const std::string& path);
+
 /// Whether the path is in a cache, an environment or the system's temporary folder, and the step's arguments do not
 /// lead there. `workdir` has no links.
 bool is_incidental(const std::string& path, const std::string& workdir, const launch::Step& step);

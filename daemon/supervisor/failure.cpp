@@ -63,7 +63,7 @@ Diagnosis find_cause(const std::string& attempt_folder, const std::string& log, 
     if (own.cause != Cause::unknown || by_log.cause == Cause::unknown) return own;
   }
   if (failure || by_log.cause != Cause::unknown) return by_log;
-  // `raise SystemExit(1)` leaves no trace in a record.
+  // A process that dies without a word, or a program that is no Python, may have written there too.
   auto by_file = diagnose::diagnose(launch::last_redirected_output(attempt_folder), exit, context);
   return by_file.cause == Cause::unknown ? by_log : by_file;
 }

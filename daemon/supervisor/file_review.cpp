@@ -157,7 +157,7 @@ void FileReview::find_outputs(const std::vector<launch::Expected>& expected) {
 }
 
 void FileReview::add_limits(remedies::RetryFacts& facts) {
-  facts.finished = finished_work(steps_, *command_, result_->diagnosis);
+  facts.finished = finished_work(steps_, *command_);
   if (facts.finished) facts.finished->command = without_secrets(facts.finished->command, facts.environment);
   if (!result_->tripped) return;
   for (const auto& checkpoint : facts.checkpoints) history_.resumable.push_back(checkpoint.path);

@@ -49,17 +49,15 @@ std::optional<std::string> secure_files(const os::Paths& paths, const Job& job, 
 }
 
 std::optional<remedies::FinishedWork> finished_work(const std::vector<launch::Step>& steps,
-                                                    const workspace::CommandText& command, const Diagnosis& failure) {
+                                                    const workspace::CommandText& command) {
   const auto finished = std::ranges::find_if(steps, [&](const launch::Step& step) {
-    // `raise SystemExit(1)` looks to the observer like an exit with 0.
+    // A crash as Python shuts down comes after the observer has noted an exit with 0.
     const bool may_have_failed = &step == &steps.back() && std::ranges::none_of(steps, &launch::Step::has_failed) &&
-                                 (!command.goes_on_after(stem(step.program)) ||
-                                  (!failure.rule.empty() && contains(step.last_output, failure.evidence)));
+                                 !command.goes_on_after(stem(step.program));
     return step.is_finished && !may_have_failed;
   });
   if (finished == steps.end()) return std::nullopt;
-  auto failed =
-      std::ranges::find_if(steps, [](const launch::Step& step) { return step.has_failed && step.is_training; });
+  auto failed = std::ranges::find_if(steps, &launch::Step::is_failed_training);
   if (failed == steps.end() && steps.back().has_failed) failed = steps.end() - 1;
   const auto last = std::ranges::find_if(steps.rbegin(), steps.rend(), &launch::Step::is_finished);
   const auto rest = command.rest_after(stem(last->program));

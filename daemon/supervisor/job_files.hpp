@@ -25,7 +25,7 @@ std::optional<std::string> secure_files(const os::Paths& paths, const Job& job, 
 
 /// A training that an attempt finished before it failed with this evidence, and the step that failed.
 std::optional<remedies::FinishedWork> finished_work(const std::vector<launch::Step>& steps,
-                                                    const workspace::CommandText& command, const Diagnosis& failure);
+                                                    const workspace::CommandText& command);
 
 /// The sources and config files that the steps wrote, as Attempt::rewrote.
 std::vector<std::string> sources_written(const std::vector<launch::Step>& steps);

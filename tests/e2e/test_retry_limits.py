@@ -108,6 +108,12 @@ class TestAFinishedTraining:
         small.write({"run.sh": f"{TRAIN}\necho over"})
         assert column(small.finish("bash run.sh"), "cause") == ["gpu_oom", "none"]
 
+    @pytest.mark.parametrize(("status", "state"), [(1, "failed"), (0, "succeeded")])
+    def test_is_judged_by_a_status_that_it_gives_in_silence(self, small, status, state):
+        program(small, body=f"list(steps(4)); save('model.pt', 1); raise SystemExit({status})")
+        small.write({"run.sh": f"{FITS}\necho over"})
+        assert small.finish("bash run.sh")["state"] == state
+
     def test_is_not_one_that_exits_well_at_a_stop_signal(self, small):
         body = """
             import signal

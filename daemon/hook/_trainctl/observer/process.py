@@ -7,7 +7,7 @@ import sys
 import time
 
 from _trainctl import Any, encode, stand_in_for
-from _trainctl.observer import last_output, record
+from _trainctl.observer import exit_status, last_output, record
 
 PARENT = "TRAINCTL_HOOK_PARENT"  # The nearest Python above a process: its record's name, its run, and its program.
 LONGEST_TEXT = 1 << 16
@@ -16,7 +16,6 @@ UNCOUNTED = ("jax", "tensorflow", "mlx", "mxnet", "paddle", "xgboost", "lightgbm
 
 program = "python"  # Before Python 3.8 the arguments are not known at the start.
 run = 0  # How many processes of this program and rank the attempt had started before.
-exit_call = []  # type: list[Any]  # The status given to sys.exit, and the outermost frame with its instruction.
 facts_at_start = 0
 is_script_missing = [False]  # Python then exits with 2, and no exception tells of it.
 
@@ -101,13 +100,7 @@ def at_exit():
     # type: () -> None
     exception = uncaught_exception()
     record.note("exception", exception.encode("utf-8", "replace") if sys.version_info >= (3,) else exception)
-    # An outermost frame that has moved on shows that the SystemExit was caught.
-    status = exit_call[0] if exit_call and exit_call[1].f_lasti == exit_call[2] else 0
-    if not exit_call and sys.version_info >= (3, 8) and last_output.ends_in_raised_error():
-        status = 1
-    if is_script_missing[0]:
-        status = 2
-    note_end(1 if exception else status)
+    note_end(1 if exception else 2 if is_script_missing[0] else exit_status.status)
 
 
 class Ending(object):
@@ -125,7 +118,10 @@ class Ending(object):
     def __call__(self, *args, **kwargs):
         # type: (*Any, **Any) -> Any
         self.step(args[0] if args else kwargs.get("status", kwargs.get("code")))
-        return self.__wrapped__(*args, **kwargs)
+        try:
+            return self.__wrapped__(*args, **kwargs)
+        except SystemExit:  # Before Python 3.12, sys.exit makes no exception object until a handler needs one.
+            raise
 
     def __repr__(self):
         # type: () -> str
@@ -134,15 +130,6 @@ class Ending(object):
     def __reduce__(self):
         # type: () -> str
         return str(self.__name__)
-
-
-def remember_exit(status):
-    # type: (Any) -> None
-    frame = sys._getframe()
-    while frame.f_back is not None:
-        frame = frame.f_back
-    if frame.f_globals.get("__name__") in OUTERMOST:  # In another thread, sys.exit ends only that thread.
-        exit_call[:] = [status, frame, frame.f_lasti]
 
 
 def start():
@@ -180,9 +167,8 @@ def start():
 
     atexit.register(at_exit)
     last_output.start()
-    for owner, name in ((sys, "exit"), (sys.modules.get("builtins"), "exit"), (sys.modules.get("builtins"), "quit")):
-        if hasattr(owner, name):
-            Ending(owner, name, remember_exit)
+    if sys.version_info < (3, 12):
+        Ending(sys, "exit", lambda _: None)
     Ending(os, "_exit", note_end)
     for name in ("execv", "execve"):
         Ending(os, name, lambda _: note_end(0))
@@ -193,6 +179,7 @@ def start():
         note_redirections()
     except OSError:
         pass
+    exit_status.start()
 
 
 def make_folder():
