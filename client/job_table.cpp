@@ -11,7 +11,6 @@
 namespace trainctl::client {
 namespace {
 
-constexpr std::size_t gutter = 2;
 constexpr std::size_t most_unfolded = 10;
 constexpr std::size_t least_name = 12;
 constexpr std::size_t least_note = 16;

@@ -10,6 +10,9 @@ namespace trainctl::client {
 
 enum class Style : std::uint8_t { plain, strong, faint, good, active, warning, bad };
 
+/// The blanks between two columns of a table.
+constexpr std::size_t gutter = 2;
+
 class Line {
  public:
   struct Span {

@@ -10,7 +10,6 @@
 namespace trainctl::client {
 namespace {
 
-constexpr std::size_t between_columns = 2;
 constexpr std::size_t least_value = 12;
 constexpr std::size_t least_label = 24;
 constexpr std::size_t least_outputs = 18;
@@ -99,12 +98,12 @@ void share_width(std::vector<ResultColumn>& columns, std::size_t width) {
   std::vector<ResultColumn*> by_need(columns.size());
   std::iota(by_need.begin(), by_need.end(), columns.data());
   std::ranges::stable_sort(by_need, {}, &ResultColumn::need);
-  auto room = std::min(width, SIZE_MAX / 2) + between_columns;
+  auto room = std::min(width, SIZE_MAX / 2) + gutter;
   const auto admit = [&](ResultColumn& column) {
     const auto least = std::min(column.least, column.whole_width());
-    if (least + between_columns > room) return;
+    if (least + gutter > room) return;
     column.width = least;
-    room -= least + between_columns;
+    room -= least + gutter;
   };
   const auto is_lesser = [](const ResultColumn* column) { return column->need == ResultColumn::Need::other_metric; };
   for (auto* column : by_need) {
@@ -149,7 +148,7 @@ ResultsTable results_table(const std::vector<JobResult>& results, const std::str
       const auto padding = column.kind == ResultColumn::Kind::number ? column.width - width_of(text) : 0;
       lines[row].move_to(start + padding).add(text, style, column.width);
     }
-    start += column.width + between_columns;
+    start += column.width + gutter;
   }
   for (const auto& line : lines) table.text += line.text(format.colour) + '\n';
   return table;
