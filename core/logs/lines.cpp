@@ -7,7 +7,9 @@
 #include <re2/re2.h>
 #include <re2/set.h>
 
+#include "base/text.hpp"
 #include "logs/clean.hpp"
+#include "logs/scanner.hpp"
 
 namespace trainctl::logs {
 namespace {
@@ -50,8 +52,9 @@ struct Patterns {
   }
 
   RE2::Set shapes{RE2::Latin1, RE2::UNANCHORED};
-  // torchrun, mpirun, Ray, srun --label and pdsh.
-  RE2 rank{R"(\[(?:rank ?|default)\d+\]: ?|\[\d+,\d+\](?:<std\w+>)?: ?|\([^()]*pid=\d+[^)]*\) | ?\d{1,4}: )"
+  // torchrun, also behind the name of its node or its task, mpirun, Ray, srun --label and pdsh.
+  RE2 rank{R"((?:[\w./-]*\d[\w./-]*:? )?(?:\[(?:rank ?|default)\d+\]: ?)+)"
+           R"(|\[\d+,\d+\](?:<std\w+>)?: ?|\([^()]*pid=\d+[^)]*\) | ?\d{1,4}: )"
            R"(|(?:(?:\d+\.){3}|(?:worker|node|host)[\w-]*)\d+: )",
            RE2::Latin1};
   // A timestamp, the heading that glog-style loggers give each line of an error, or the margin of an exception group or
@@ -63,6 +66,14 @@ struct Patterns {
   RE2 heading{R"((?:(?:[\w.]+ - )?(?:\[(?:INFO|ERROR)[^\]]*\] ?|\| (?:INFO|ERROR) +\| \S+ - )"
               R"(|(?:INFO|ERROR)(?: \d\d-\d\d [\d:]+ \S+\] | - (?:[\w.]+ - )?|:[\w.]+:|:? )))+(?:\[rank\d+\]: )?)",
               RE2::Latin1};
+  // What stands before the start of a traceback, or before a frame with its indentation.
+  RE2 margin{R"((\S.{0,120}?)(?:Traceback \(most recent call last\):|  File "[^"]+", line \d+(?:, in \S+)?)$)",
+             RE2::Latin1};
+  // Ranks that share a log print an exception straight after another's line of source, and a wrapper may join the lines
+  // of a whole traceback.
+  RE2 glued_exception{R"((?:raise [\w.]+\((?:.*\))? ?|.*File "[^"]+", line \d+, in .*[ )^]))"
+                      R"(((?:[a-z_]\w*\.)*[A-Z]\w*(?:Error|Exception)(?:: .*)?))",
+                      RE2::Latin1};
   RE2 quoted_exception{R"([\]:|-] ((?:\w+\.)*[A-Z]\w*(?:Error|Exception): .*))", RE2::Latin1};
   RE2 counter{R"((\d+/\d+|(?i:epoch|step|iter|iteration|batch)[ :=#\[]+\d+))", RE2::Latin1};
 };
@@ -86,6 +97,18 @@ std::string counters_in(const std::string& text) {
   return counters.empty() ? text : counters;
 }
 
+/// The length of what `text` starts with, if that is `margin` apart from its numbers; otherwise 0.
+std::size_t length_of_margin(std::string_view text, std::string_view margin) {
+  const auto skip = [](std::string_view& rest) {
+    rest.remove_prefix(is_digit(rest[0]) ? std::min(rest.find_first_not_of("0123456789"), rest.size()) : 1);
+  };
+  auto rest = text;
+  for (; !margin.empty(); skip(margin), skip(rest)) {
+    if (rest.empty() || (rest[0] != margin[0] && !(is_digit(rest[0]) && is_digit(margin[0])))) return 0;
+  }
+  return text.size() - rest.size();
+}
+
 /// Gives each line its role, which depends on the lines before it.
 class LineReader {
  public:
@@ -96,6 +119,34 @@ class LineReader {
       if (!remove_prefix(text, patterns().time)) break;
     }
     const bool passes_on_exception = remove_heading(text);
+    remove_margin(text);
+    const auto bare = trim(text);
+    if (std::string glued; (bare.starts_with("raise ") || contains(bare, "File \"")) &&
+                           RE2::FullMatch(std::string(bare), patterns().glued_exception, &glued)) {
+      add_bare(text.substr(0, text.size() - glued.size()), line, false);
+      text = glued;
+    }
+    add_bare(text, std::move(line), passes_on_exception);
+  }
+
+  std::vector<Line> finish() {
+    // IPython names the exception first, which is all there is of a traceback that was cut short.
+    if (ipython_header_ < lines_.size()) {
+      auto& header = lines_[ipython_header_];
+      header.text.resize(header.text.find(' '));
+      header.role = Role::exception;
+    }
+    for (std::size_t i = 0; i < lines_.size(); ++i) {
+      if (lines_[i].role == Role::exception) join_wrapped(i);
+    }
+    return std::move(lines_);
+  }
+
+ private:
+  using Shapes = std::bitset<shape_patterns.size()>;
+
+  /// For a line without its prefixes.
+  void add_bare(const std::string& text, Line line, bool passes_on_exception) {
     const auto indent = text.find_first_not_of(' ');
     if (indent == std::string::npos) return;
     line.text = text.substr(indent);
@@ -124,22 +175,6 @@ class LineReader {
     lines_.push_back(std::move(line));
   }
 
-  std::vector<Line> finish() {
-    // IPython names the exception first, which is all there is of a traceback that was cut short.
-    if (ipython_header_ < lines_.size()) {
-      auto& header = lines_[ipython_header_];
-      header.text.resize(header.text.find(' '));
-      header.role = Role::exception;
-    }
-    for (std::size_t i = 0; i < lines_.size(); ++i) {
-      if (lines_[i].role == Role::exception) join_wrapped(i);
-    }
-    return std::move(lines_);
-  }
-
- private:
-  using Shapes = std::bitset<shape_patterns.size()>;
-
   static std::size_t index_of(Shape shape) { return static_cast<std::size_t>(shape); }
   [[nodiscard]] bool is(Shape shape) const { return shapes_[index_of(shape)]; }
 
@@ -167,6 +202,17 @@ class LineReader {
     return false;
   }
 
+  /// Takes any other prefix off the lines of a traceback. Its first line or one of its frames shows what the prefix is.
+  void remove_margin(std::string& text) {
+    text.erase(0, length_of_margin(text, margin_));
+    const bool may_show_one = text.ends_with("last):") || contains(text, "  File \"");
+    if (std::string margin; may_show_one && RE2::FullMatch(text, patterns().margin, &margin) && margin.ends_with(' ') &&
+                            !shapes_of(margin)[index_of(Shape::exception)]) {
+      text.erase(0, margin.size());
+      margin_ = std::move(margin);
+    }
+  }
+
   Role role_at(std::size_t indent) {
     if (quoting_beyond_ != none && indent > quoting_beyond_) return Role::source;
     quoting_beyond_ = none;
@@ -187,6 +233,7 @@ class LineReader {
     line.chained = linked_;
     linked_ = ignoring_ = false;
     ipython_header_ = none;
+    margin_.clear();
   }
 
   /// A message is wrapped at a space by a program, and anywhere by a terminal.
@@ -212,6 +259,7 @@ class LineReader {
   std::size_t quoting_beyond_ = none;  ///< Lines indented further than this are source code.
   std::size_t ipython_header_ = none;  ///< While within IPython's traceback.
   int lines_to_unwrap_ = 0;            ///< While within a traceback behind a logger's headings.
+  std::string margin_;                 ///< While within a traceback behind another prefix.
   bool source_follows_ = false;
   bool linked_ = false;
   bool ignoring_ = false;

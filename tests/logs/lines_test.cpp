@@ -25,12 +25,40 @@ TEST_CASE("launchers' and loggers' prefixes are removed") {
   for (const std::string prefix :
        {"[rank12]: ", "[default0]:", "[1,3]<stderr>:", " 7: ", "worker-1: ", "10.0.0.2: ",
         "(TrainWorker pid=42, ip=10.0.0.2) ", "2026-01-02T03:04:05.678Z ", "[2026-01-02 03:04:05,678] ",
-        "E0102 03:04:05.678000 42 torch/api.py:732] ", "3: 2026-01-02 03:04:05 [rank3]: "}) {
+        "E0102 03:04:05.678000 42 torch/api.py:732] ",
+        "3: 2026-01-02 03:04:05 [rank3]: ", "10.0.0.2: [rank0]: ", "pretrain/0 [default0]:[rank0]: "}) {
     INFO(prefix);
     const auto line = logs::read_lines(prefix + "KeyError: 'lr'").at(0);
     CHECK(line.text == "KeyError: 'lr'");
     CHECK(line.role == Role::exception);
   }
+}
+
+TEST_CASE("a traceback shows its own prefix, which ends with it") {
+  const auto lines = logs::read_lines(
+      "<gui 9s> trainer: Traceback (most recent call last):\n"
+      "<gui 9s> trainer:   File \"t.py\", line 2, in <module>\n"
+      "<gui 10s> trainer:     check('CUDA out of memory')\n"
+      "<gui 10s> trainer: KeyError: 'lr'\n"
+      "<gui 11s> trainer: ValueError: a sample was skipped\n");
+  REQUIRE(lines.size() == 5);
+  CHECK(lines[2].role == Role::source);
+  CHECK(lines[3].text == "KeyError: 'lr'");
+  CHECK(lines[3].role == Role::exception);
+  CHECK(lines[4].role == Role::plain);
+}
+
+TEST_CASE("an exception is parted from the source line that it is glued to") {
+  for (const std::string source :
+       {"    raise KeyError(name)", "raise KeyError( ", "File \"t.py\", line 2, in f g() "}) {
+    INFO(source);
+    const auto lines = logs::read_lines(source + "KeyError: 'lr'");
+    REQUIRE(lines.size() == 2);
+    CHECK(lines[0].role == Role::source);
+    CHECK(lines[1].text == "KeyError: 'lr'");
+    CHECK(lines[1].role == Role::exception);
+  }
+  CHECK(logs::read_lines("    raise RuntimeError('got a KeyError: ' + name)").size() == 1);
 }
 
 TEST_CASE("a message is parted from the progress bar that it is glued to") {
