@@ -135,6 +135,34 @@ rules:
     matches: 'NotFoundError: could not find registered platform with id: 0x1234'
     misses: 'NotFoundError: could not find the checkpoint'
 
+  - id: mlx-lacks-gradient
+    cause: gpu_unsupported
+    match: '\[Primitive::(vjp|jvp|vmap)\] Not implemented for (?P<operation>\w+)'
+    useless: [op_fallback, cpu_mode]
+    summary: MLX cannot train through {operation}, on any device.
+    hint: Try `pip install -U mlx mlx-lm`, which may have it. Otherwise put mx.stop_gradient around that operation, if no gradient has to pass it.
+    matches: 'ValueError: [Primitive::vjp] Not implemented for Sort.'
+    misses: 'ValueError: [grad] Must specify at least one argument.'
+
+  - id: mlx-lacks-half
+    cause: precision_unsupported
+    match: '\[\w+::eval_[cg]pu\] .*only supports? float32'
+    summary: MLX has this operation in fp32 only.
+    hint: Train in fp32, or try `pip install -U mlx`.
+    matches: 'libc++abi: terminating due to uncaught exception of type std::runtime_error: [Inverse::eval_cpu] Currently only supports float32.'
+    misses: 'ValueError: the loader only supports float32'
+
+  - id: mps-backward-layout
+    cause: gpu_unsupported
+    # No frame of the script's follows, so it is an operator of PyTorch's own that failed.
+    match: '^RuntimeError: view size is not compatible with input tensor'
+    context: '_execution_engine\.run_backward\([^\n]*\n([~^]+\n)?RuntimeError: view size'
+    useless: op_fallback
+    summary: An operator's backward pass cannot take this tensor's layout, which is a fault of PyTorch 2.5 on MPS.
+    hint: Run `pip install -U torch`, or call `.contiguous()` after each `permute` or `transpose` that comes before a convolution.
+    matches: "  File \"graph.py\", line 9, in run\n    return Variable._execution_engine.run_backward(\nRuntimeError: view size is not compatible with input tensor's size and stride"
+    misses: "  File \"t.py\", line 9, in run\n    x.view(-1)\nRuntimeError: view size is not compatible with input tensor's size and stride"
+
   - id: mps-lacks-feature
     cause: gpu_unsupported
     match:
@@ -143,6 +171,7 @@ rules:
       - "MPS (currently |only )*supports? (only )?(float|Float|tensors with dim)|_mps\" not implemented for '([^HB]|Bool|Byte)|(?i:not (supported|implemented)).{0,40}\\bon MPS"
       - "GPU \\w+ (does not yet support|is not supported)|\\] has no GPU implementation|unsupported (autocast )?(device_type|scalarType) 'mps'|Undefined type Float8|XlaRuntimeError: UNIMPLEMENTED: default_memory_space"
       - "Failed to create function state object for|invalid type: 'torch\\.mps\\.|(?i:unsupported (\\w+ ){0,3}device.{0,30}\\bmps\\b)"
+      - '\bMPS( \w+){0,3} (does not support|doesn.t allow|only supports|supports only)|(?i:not (currently )?supported with MPS|on mps works only)|are supported on MPS|Placeholder tensor is empty!'
     useless: op_fallback
     summary: Apple's GPU does not support a type or an operation that the job uses.
     hint: Use float32 and int32 tensors where you can, or train on the CPU.
@@ -152,4 +181,5 @@ rules:
       - 'RuntimeError: linalg.lu_solve(): MPS only supports float32 and complex64, got Half'
       - 'ValueError: [scatter] GPU scatter does not yet support int64 for the input or updates.'
       - 'RuntimeError: Failed to create function state object for: add_dense_long_float'
+      - 'RuntimeError: LSTM with projections is not currently supported with MPS.'
     misses: 'RuntimeError: Placeholder storage has not been allocated on MPS device!'

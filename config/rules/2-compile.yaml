@@ -25,17 +25,25 @@ rules:
   - id: compile-lacks-tools
     cause: build
     match:
-      - 'Failed to find C(\+\+)? compiler|No working C\+\+ compiler|InvalidCxxCompiler|Cannot find a working triton installation|C\+\+ compile error|cannot find -lcuda\b|libcuda\.so cannot found'
+      - 'Failed to find C(\+\+)? compiler|No working C\+\+ compiler|InvalidCxxCompiler|C\+\+ compile error|cannot find -lcuda\b|libcuda\.so cannot found'
       - "CalledProcessError: Command '\\['[^']*\\b(?i:(gcc|tcc|cc|cl|[gc]\\+\\+|clang(\\+\\+|-cl)?)(-\\d+)?(\\.exe)?)',"
     context: *compiling
     survivable: true
     summary: torch.compile could not build its code with the compiler and the Triton that are here.
     hint: Install a compiler (`sudo apt install build-essential`; on macOS, `xcode-select --install`) and the Triton that this PyTorch requires. The first error in the log says which is at fault.
     workaround: *eager
-    matches:
-      - "torch._inductor.exc.InductorError: InvalidCxxCompiler: No working C++ compiler found in torch._inductor.config.cpp.cxx: (None, 'g++')"
-      - 'torch._inductor.exc.TritonMissing: Cannot find a working triton installation. Either the package is not installed or it is too old.'
+    matches: "torch._inductor.exc.InductorError: InvalidCxxCompiler: No working C++ compiler found in torch._inductor.config.cpp.cxx: (None, 'g++')"
     misses: 'RuntimeError: Failed to find C compiler. Please specify via CC environment variable.'
+
+  - id: compile-lacks-triton
+    cause: environment
+    match: 'Cannot find a working triton installation'
+    survivable: true
+    summary: torch.compile needs Triton, which is not installed, or not in a version that fits.
+    hint: Install the Triton that this PyTorch requires, as `pip install --force-reinstall torch` does on Linux.
+    workaround: *eager
+    matches: 'torch._inductor.exc.TritonMissing: Cannot find a working triton installation. Either the package is not installed or it is too old.'
+    misses: "ModuleNotFoundError: No module named 'triton'"
 
   - id: compile-unsupported-here
     cause: environment
@@ -45,11 +53,21 @@ rules:
     matches: 'RuntimeError: torch.compile is not supported on Python 3.15+'
     misses: 'RuntimeError: Conv3D is not supported on MPS'
 
+  - id: triton-lacks-number-format
+    cause: precision_unsupported
+    # Triton's general words come first, and the assembler's reason after them.
+    match: &triton-refuses "PassManager::run failed|Triton Error \\[(CUDA|HIP)\\]: +(device kernel image is invalid|no kernel image|the provided PTX)|PTXASError|Internal Triton PTX codegen error|is not defined for option 'gpu-name'|LLVM ERROR: Cannot select|'(sm_|gfx)\\w+' is not a recognized processor|`ptxas` failed with error code"
+    context: "Feature '[^']*bf16[^']*' requires|Unsupported conversion from bf16"
+    summary: Triton made a kernel for bf16, which this GPU does not have.
+    hint: Train in fp16 or fp32; bf16 needs an Ampere GPU or newer.
+    matches: "RuntimeError: Internal Triton PTX codegen error:\nptxas a.ptx, line 9; error   : Feature 'cvt with .f32.bf16' requires .target sm_80 or higher"
+    misses: 'RuntimeError: Internal Triton PTX codegen error'
+
   - id: compile-unsupported-gpu
     cause: gpu_unsupported
     match:
       - 'too old to be supported by the triton|No valid triton configs|(?:OutOfResources|Error): out of resource: \w'
-      - &triton-refuses "PassManager::run failed|Triton Error \\[(CUDA|HIP)\\]: +(device kernel image is invalid|no kernel image|the provided PTX)|PTXASError|Internal Triton PTX codegen error|is not defined for option 'gpu-name'|LLVM ERROR: Cannot select|'(sm_|gfx)\\w+' is not a recognized processor|`ptxas` failed with error code"
+      - *triton-refuses
     context: 'torch[/.]_inductor|BackendCompilerFailed|InductorError|too old to be supported by the triton'
     unless: '(?i)bf16|fp8e4nv'
     useless: op_fallback

@@ -45,7 +45,7 @@ rules:
 
   - id: cudnn-version-mismatch
     cause: environment
-    match: 'Loaded runtime CuDNN library: .* but source was compiled with|cuDNN version (incompatibility|mismatch)|CUDNN_STATUS_(SUBLIBRARY_)?VERSION_MISMATCH'
+    match: 'Loaded runtime CuDNN library: .* but source was compiled with|cuDNN version (incompatibility|mismatch)|CUDNN_STATUS_(SUBLIBRARY_)?VERSION_MISMATCH|CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED'
     blames: library_path
     summary: The cuDNN that was loaded is not the version that the framework was built for.
     hint: A system's cuDNN on LD_LIBRARY_PATH usually hides the framework's own; try `trainctl retry {job} --set env.LD_LIBRARY_PATH= --resume`. Otherwise install the version that the message names.
@@ -119,7 +119,7 @@ rules:
     cause: gpu_oom
     # PyTorch asks NVML who holds the card in order to word its error, and MIG and Jetson refuse the question.
     match: 'NVML_SUCCESS == .*INTERNAL ASSERT FAILED.*CUDACachingAllocator'
-    unless: 'nvmlInit'
+    unless: 'nvmlInit|nvmlDeviceGetHandle'
     survivable: true
     summary: The GPU ran out of memory, and PyTorch then failed to ask the driver about it, as it does on MIG and Jetson.
     hint: '{memory_advice} If nvidia-smi fails too, reboot.'
@@ -145,6 +145,29 @@ rules:
     hint: Raise vLLM's `gpu_memory_utilization`, lower its `max_model_len`, or give it a GPU of its own.
     matches: 'ValueError: No available memory for the cache blocks. Try increasing `gpu_memory_utilization` when initializing the engine.'
     misses: 'INFO Available KV cache memory: 9.5 GiB'
+
+  - id: no-room-for-nccl
+    cause: gpu_oom
+    weight: likely
+    anywhere: true
+    # The ranks that wait for this one report a broken connection, often before it.
+    match: 'NCCL WARN (Cuda failure.{0,12}out of memory|Failed to CUDA [cm]alloc)'
+    summary: The GPU had no memory left for NCCL's buffers.
+    hint: '{memory_advice}'
+    matches: "NCCL WARN Socket recv failed while polling\nalloc.h:9 NCCL WARN Cuda failure 'out of memory'"
+    misses: "alloc.h:9 NCCL WARN Cuda failure 'invalid argument'"
+
+  - id: gpu-size-limit
+    cause: gpu_oom
+    match: 'Error: .*(canUse32BitIndexMath|must fit into 32-bit index math|(less|more) than INT_MAX elements)'
+    useless: [allocator, recompute]
+    label: a tensor too large for a GPU kernel
+    summary: A tensor has more elements than one of PyTorch's GPU kernels can index.
+    hint: That tensor must shrink, however much memory is free. Lower the batch size if it is above 1; otherwise use shorter sequences or smaller images.
+    matches:
+      - 'RuntimeError: input tensor must fit into 32-bit index math'
+      - 'RuntimeError: upsample_nearest_nhwc only supports output tensors with less than INT_MAX elements, but got [32, 256, 512, 512]'
+    misses: 'RuntimeError: value cannot be converted to type int without overflow'
 
   - id: pinning-refused
     cause: host_oom
@@ -180,6 +203,7 @@ rules:
       - 'out of memory at line \d+ in file|Failed to CUDA [cm]alloc|[Nn]o or negligible GPU memory|increase --mem-fraction-static|no usable batch size found|(handles_\.at|block->expandable_segment_).*INTERNAL ASSERT FAILED.*CachingAllocator'
       - 'Tried to allocate [\d.]+ [KMG]iB[. ]+\(?GPU \d|CUresult error: 2\b|(Prefill|Decode) out of memory'
       - 'Memory_Allocation_Failure\(EL0004\)'
+      - 'Error: .{0,40}显存(不足|溢出)'
     survivable: true
     summary: The GPU ran out of memory.
     hint: '{memory_advice}'

@@ -7,8 +7,9 @@ rules:
       - '(?P<library>lib(?:cuda|cudart|cublas|cudnn|cufft|curand|cusolver|cusparse|cupti|cufile|cutensor|nccl|nvrtc|nvJitLink|nvToolsExt|nvshmem|nvinfer|nvidia-|amdhip|hipblas|rocblas|MIOpen|rccl|OpenCL)[\w-]*\.so[\d.]*): cannot open shared object'
       - '(?:Unable to load any of \{|Library )(?:\S+, )*(?P<library>libcu\w+\.so\.\d+)(?:, |\}| is not found)'
       - '(?:Could not (?:find|locate|load library)|Error loading) [''"]?(?:\S*\\)?(?P<library>(?:cudart|cudnn|cublas|nvcuda)\w*\.dll)'
+      - 'Library (?P<library>cu\w+\.dll) is not found'
       - '(?P<library>libcu\w+\.so)\S* not found in the system path'
-    unless: 'dlerror: |paging file'
+    unless: 'dlerror: |paging file|WinError 1455'
     survivable: true
     label: a CUDA library was not found
     summary: The CUDA library {library} could not be loaded.
@@ -27,7 +28,7 @@ rules:
       - 'Found no NVIDIA driver|NVIDIA driver on your system is too old|CUDA driver version is insufficient|(?i:driver/library version mismatch)|cudaErrorInsufficientDriver'
       - 'forward compatibility was attempted|unsupported display driver / cuda driver combination|CUDA driver is a stub library|system not yet initialized|couldn.t communicate with the NVIDIA driver'
       - 'CUDA driver initialization failed|CUDA unknown error - this may be due|Unexpected error from cudaGetDeviceCount|NVML Shared Library Not Found|NVMLError_(DriverNotLoaded|LibraryNotFound)|CudaSupportError'
-      - 'nvmlInit\w*\(\) INTERNAL ASSERT FAILED|Failed to initialize NVML: |could not select device driver|nvidia-container-cli: \w+ error|driver can.t be loaded'
+      - 'nvml(Init|DeviceGetHandle)\w*\(.*\) INTERNAL ASSERT FAILED|Failed to initialize NVML: |could not select device driver|nvidia-container-cli: \w+ error|driver can.t be loaded'
     unless: 'failed call to cuInit'
     survivable: true
     useless: library_path
@@ -76,8 +77,9 @@ rules:
       - 'explicitly assigned to \S*GPU\S* but available devices are|/device:GPU:\d+ unknown device|No OpKernel was registered to support Op .Cudnn|CUDAExecutionProvider.*(not in available|wasn.t able to be loaded)|CUDA_PATH is set but CUDA wasn'
       - '(?i)(requires?|needs?|only (works|supported) (on|with)) (a |an |at least one )?(NVIDIA |CUDA )?GPUs?\b[.!,]?$|torch\.cuda\.is_available\(\) should be True|cannot find any torch accelerator|Cannot access accelerator device when none|0 active drivers|not able to use (the )?GPU|installation for leveraging GPUs|unknown error at \S*THCGeneral'
       - "Total available GPUs 0(\\.0)? is less|Failed to infer device type|Unable to initialize backend 'tpu'.*JAX_PLATFORMS|^RuntimeError: Unable to initialize backend|GPUs.{0,12} none are available|GPU is required|Error: .*(only (works|supported|available) on (NVIDIA |CUDA )?GPUs?( (and|or) \\w+ [GX]PUs?)?|requires CUDA( support)?)(\\.|$)"
-      - 'no GPU resources available|Error: .*(?i:CPU(-only)? training is not (allowed|supported)|training on (the )?CPU is not (allowed|supported))|libcudart functions unavailable|Error: device \d+ is not visible \(CUDA_VISIBLE'
-    unless: 'failed call to cuInit|(?i)falling back|using (the )?cpu|running on (the )?cpu instead|No CUDA runtime is found|fp16|bf16|float16'
+      - 'no GPU resources available|Error: .*(?i:CPU(-only)? training is not (allowed|supported)|training on (the )?CPU is not (allowed|supported))|Error: (?i:only (gpu|cuda) (training |devices? )?(is |are )?(allowed|supported))|libcudart functions unavailable|Error: device \d+ is not visible \(CUDA_VISIBLE'
+      - 'device_count\(\) is 0\b|device=\S+, num_gpus=0\b|Found 0 GPUs'
+    unless: 'failed call to cuInit|(?i)falling back|using (the )?cpu|running on (the )?cpu instead|No CUDA runtime is found|for bitsandbytes|fp16|bf16|float16'
     routine: true
     survivable: true
     useless: library_path
@@ -119,8 +121,9 @@ rules:
     match:
       - "not implemented for '(?P<half>Half)'"
       - '(?i)(?P<half>fp16|float16|half precision).{0,80}(can only be used on|requires a GPU|not supported|(do|does) not support efficient)'
-      - '(?i)(do|does) not support (efficient )?(?P<half>fp16|float16|half)'
+      - '(?i)(do not|does not|doesn.t) support (efficient |signals of )?(?P<half>fp16|float16|half)'
       - 'Unsupported (dtype|data type):? (?P<half>Half)'
+      - 'when computing in (?P<half>half) precision'
     unless: '(?i)bf16|bfloat16'
     summary: This device does not support fp16 for an operation that the job uses.
     hint: Train in fp32.
@@ -130,13 +133,23 @@ rules:
   - id: bfloat16-not-supported
     cause: precision_unsupported
     match:
-      - "not implemented for 'BFloat16'|--tf32 requires|cutlassF: no kernel found to launch|Feature '\\S*bf16\\S*' requires|CUBLAS_STATUS_NOT_SUPPORTED.*CUDA_R_16BF|fp8e4nv\\b.*not supported"
+      - "not implemented for 'BFloat16'|--tf32 requires|cutlassF: no kernel found to launch|Feature '[^']*bf16[^']*' requires|CUBLAS_STATUS_NOT_SUPPORTED.*CUDA_R_16BF|fp8e4nv\\b.*not supported"
       - '(?i)(not|n.t) support (bf16|bfloat16|tf32)|(bf16|bfloat16|tf32).{0,60}(only supported on|not supported|requires (Ampere|PyTorch|a ))'
       - 'Unsupported conversion from bf16|LLVM ERROR: Unsupported rounding mode for conversion'
+      - '_scaled_mm is only supported on|to all be of dtype: \{Half, Float\}'
+    unless: 'check_and_unscale'
     summary: This device does not support the number format that the job uses.
     hint: Train in fp16 or fp32; bf16 and tf32 need an Ampere GPU or newer.
     matches: 'RuntimeError: Current CUDA Device does not support bfloat16. Please switch dtype to float16.'
     misses: 'TypeError: Got unsupported ScalarType BFloat16'
+
+  - id: cuda-build-faulty
+    cause: environment
+    match: 'cuDNN Frontend error: .*No (valid )?execution plans|cuFFT error: CUFFT_INTERNAL_ERROR'
+    summary: The cuDNN or cuFFT of this PyTorch build fails on this GPU, as those of PyTorch 2.5.0 and of CUDA 11.7 do on many.
+    hint: Install a newer build; https://pytorch.org/get-started/locally has the command. If it is new already, check that the GPU has memory to spare.
+    matches: ['RuntimeError: cuDNN Frontend error: [cudnn_frontend] Error: No execution plans support the graph.', 'RuntimeError: cuFFT error: CUFFT_INTERNAL_ERROR']
+    misses: 'RuntimeError: cuFFT error: CUFFT_EXEC_FAILED'
 
   - id: gpu-lacks-kernel
     cause: gpu_unsupported
@@ -145,9 +158,10 @@ rules:
       - '(?i)only supports? (Ampere|Hopper|Turing|sm_?\d+)|requires? (a )?(GPU with )?(compute capability|sm_?\d\d)|too old to be supported|PTX was compiled with an unsupported toolchain|not compiled for SM ?\d+|invalid value for --gpu-architecture'
       - 'Expected is_sm\d+.* to be true|CUDA error: operation not supported|Could not find an implementation for \w+\(\d+\) node|^No operator found for .memory_efficient_attention|no supported kernel for GPU devices is available|fp64 is not supported on the device'
       - "is not defined for option 'gpu-name'|is not currently implemented for the XPU|(?i:unsupported (gpu|cuda) (architecture|device|compute capability))"
-      - 'named symbol not found|No available kernel\. +Aborting|is only supported on (Ampere|Hopper)|on an? unsupported architecture|ptxas too old|ptxas does not support|requires A100|only supported on GPUs with compute capability|flash_(fwd|bwd)_launch_template\.h:\d+\): invalid argument'
+      - 'named symbol not found|No available kernel\. +Aborting|is only supported on (Ampere|Hopper)|on an? unsupported architecture|ptxas too old|ptxas does not support|requires A100|only supported on (GPUs|CUDA devices) with compute capability|CUBLAS_STATUS_NOT_SUPPORTED|flash_(fwd|bwd)_launch_template\.h:\d+\): invalid argument'
       - 'No dot product attention backend is available|Detected unsupported operations when trying to compile graph|too many resources requested for launch|HIP error: invalid kernel file'
       - 'Cooperative launch requested but not supported|num_ctas > 1 (not supported on|requires)'
+      - 'is not compatible with devices with SM|HIPBLAS_STATUS_NOT_SUPPORTED'
     unless: '^nvcc fatal'
     useless: op_fallback
     summary: The framework has no code for this operation on this GPU.
@@ -157,6 +171,7 @@ rules:
       - 'RuntimeError: FlashAttention only supports Ampere GPUs or newer.'
       - 'Error named symbol not found at line 12 in file /src/csrc/ops.cu'
       - 'ValueError: No dot product attention backend is available for the provided inputs.'
+      - 'RuntimeError: cuDNN version 91002 is not compatible with devices with SM < 7.5.'
     misses: "nvcc fatal   : Unsupported gpu architecture 'compute_30'"
 
   - id: triton-out-of-resource
@@ -180,7 +195,7 @@ rules:
 
   - id: no-such-gpu
     cause: user_error
-    match: 'invalid device ordinal|device < num_gpus|exceeds available GPUs|Invalid device id|Duplicate GPU detected|But your machine only has|Cannot re-initialize CUDA in forked subprocess'
+    match: 'invalid device ordinal|device < num_gpus|exceeds available GPUs|Invalid device id|Duplicate GPU detected|But your machine only has|requested device for vllm .* is not available|Cannot re-initialize CUDA in forked subprocess'
     anywhere: true
     summary: The job asks for a GPU by a number that does not exist here, or uses one from the wrong process.
     hint: A job sees only the GPUs that it was given, numbered from 0; `trainctl retry {job} --set resources.gpus=N` gives it more. Check its device numbers, and that its launcher starts no more processes (--nproc_per_node) than it has GPUs. Workers that use CUDA must be spawned, not forked.
@@ -214,7 +229,7 @@ rules:
     match:
       - 'illegal (memory access|instruction) was encountered|unspecified launch failure|launch timed out and was terminated|misaligned address|Memory access fault by GPU'
       - 'CUDA_ERROR_(ILLEGAL_\w+|LAUNCH_FAILED|LAUNCH_TIMEOUT|MISALIGNED_ADDRESS)|(cuda|hip)Error(IllegalAddress|LaunchFailure|LaunchTimeout)|HSA_STATUS_ERROR_(MEMORY|EXCEPTION|ILLEGAL)|Unexpected Event status'
-      - 'cudaError(IllegalInstruction|MisalignedAddress)'
+      - 'cudaError(IllegalInstruction|MisalignedAddress)|(?i:(aicore|aicpu|vector core) (exception|timeout|execution is abnormal))|error code( is |:)5070\d\d\b'
     summary: The GPU reported a fault while running the job.
     hint: If it happens on other machines too, suspect a custom kernel or the framework; if only here, the driver or the card (see dmesg for Xid lines).
     matches: 'RuntimeError: CUDA error: an illegal memory access was encountered'

@@ -108,7 +108,7 @@ rules:
   - id: gloo-cannot-connect-on-macos
     cause: comm_failure
     weight: likely
-    match: &gloo-failed 'Gloo connectFullMesh failed|gloo/transport/tcp/\S+ .*(Unable to find (address|interface) for|connect \S+ (Connection refused|No route to host|Network is unreachable))'
+    match: &gloo-failed 'Gloo connectFullMesh failed|makeDeviceFor(Hostname|Interface)\(\): unsupported gloo device|gloo/transport/tcp/\S+ .*(Unable to find (address|interface) for|connect \S+ (Connection refused|No route to host|Network is unreachable))'
     context: 'File "/(Users|Library|opt/homebrew)/'
     unless: &peer-died 'Connection (closed|reset) by peer'
     summary: &gloo-summary Gloo could not connect the job's processes at the address that the host's name stands for.

@@ -19,7 +19,7 @@ rules:
   - id: shared-memory-full-in-python
     cause: shm_exhausted
     match: 'No space left on device|Bus error'
-    context: 'SemLock\(|multiprocessing/(heap|shared_memory)\.py|_share_(fd|filename)|_new_shared|cpu_shared'
+    context: 'SemLock\(|multiprocessing/(heap|shared_memory)\.py|_share_(fd|filename)|_new_shared|cpu_shared|pandarallel/core\.py'
     summary: /dev/shm is full, so the job's processes could not share memory.
     hint: Use fewer data-loading workers, or enlarge /dev/shm (in Docker, --shm-size).
     matches: "    sl = self._semlock = _multiprocessing.SemLock(\nOSError: [Errno 28] No space left on device"
@@ -36,14 +36,22 @@ rules:
     matches: 'slurmstepd: error: Detected 1 oom_kill event in StepId=42.batch.'
     misses: 'Requested 64G of memory'
 
+  - id: paging-file-too-small
+    cause: host_oom
+    match: '(WinError|os error) 1455\b|(?i:paging file is too small)|页面文件太小|ページング ファイルが小さすぎる'
+    survivable: true
+    summary: The job asked for more memory than Windows has, with its paging file.
+    hint: Use fewer data-loading workers, each of which loads the framework anew, or enlarge the paging file.
+    matches: 'OSError: [WinError 1455] The paging file is too small for this operation to complete. Error loading "torch_cuda.dll" or one of its dependencies.'
+    misses: 'OSError: [WinError 126] The specified module could not be found.'
+
   - id: host-allocation-refused
     cause: host_oom
     match:
       - "DefaultCPUAllocator: (can't allocate memory|not enough memory)|posix_memalign.* == 0\\. 12 vs 0|Torch: not enough memory|Failed to allocate CPU Memory"
-      - '(^|[\s.])(_Array|Arrow)?MemoryError(:|$)|std::bad_alloc|St9bad_alloc|bad allocation|Cannot allocate memory|OutOfMemoryError|Insufficient memory\) Failed to allocate'
-      - 'cannot allocate vector of size|memory allocation of \d+ bytes failed|Unable to allocate [\d.]+ [KMGTP]iB for an array|(?i:(malloc|calloc|realloc) (of size \d+ )?failed|xcalloc: |paging file is too small|C error: out of memory|LLVM ERROR: out of memory|Memory allocation still failed)|ObjectStoreFullError|tcmalloc: large alloc \d+ bytes == \(nil\)'
-      - '\(os error (12|1455)\)|WinError (1455|1450|8)\]'
-      - '页面文件太小|ページング ファイルが小さすぎる|内存资源不足'
+      - '(^|[\s.])(_Array|Arrow)?MemoryError(:|$)|std::bad_alloc|St9bad_alloc|bad allocation|Cannot allocate memory|java\.lang\.OutOfMemoryError|Insufficient memory\) Failed to allocate'
+      - 'cannot allocate vector of size|memory allocation of \d+ bytes failed|Unable to allocate [\d.]+ [KMGTP]iB for an array|(?i:(malloc|calloc|realloc) (of size \d+ )?failed|xcalloc: |C error: out of memory|LLVM ERROR: out of memory|Memory allocation still failed)|ObjectStoreFullError|tcmalloc: large alloc \d+ bytes == \(nil\)'
+      - '\(os error 12\)|WinError (1450|8)\]|内存资源不足'
     unless: '(?i)cuda|gpu|thrust|device memory'
     survivable: true
     summary: The job asked for more main memory than it could get.
@@ -106,10 +114,11 @@ rules:
     match:
       - '(?i)No space left on device|Disk quota exceeded|not enough (free )?(disk space|space on the disk)|database or disk is full|\bENOSPC\b|Errno 28\b|insufficient disk space'
       - 'PytorchStreamWriter failed writing|inline_container\.cc:\d+\] \. unexpected pos|\d+ requested and \d+ written|OutOfDiskError|StorageFull|QuotaExceeded, message|os error (28|122)\)|No usable temporary directory|File too large'
+      - 'Errno 122\]|WinError 112\]|(?i:no disk space)'
     unless: 'inotify'
     summary: A disk that the job writes to is full.
     hint: Free some space (`df -h` shows where), or keep fewer checkpoints, then `trainctl retry {job}`.
-    matches: ['OSError: [Errno 28] No space left on device', 'OSError: 1000000 requested and 4064 written']
+    matches: ['OSError: [Errno 28] No space left on device', 'OSError: 1000000 requested and 4064 written', 'OSError: [Errno 122] 超出磁盘限额']
     misses: 'OSError: [Errno 28] inotify watch limit reached'
 
   - id: time-limit

@@ -105,7 +105,7 @@ rules:
 
   - id: wandb-unreachable
     cause: network
-    match: '^wandb\S*CommError: .*(timed out|Timed out|communicating with)'
+    match: '^(wandb\S*)?CommError: .*(timed out|Timed out|communicating with)'
     survivable: true
     summary: Weights & Biases could not reach its server.
     hint: Check the connection and the proxy, or run `trainctl retry {job} --set env.WANDB_MODE=offline --resume`.

@@ -19,7 +19,8 @@ rules:
     cause: environment
     match:
       - "^NameError: name 'str2optimizer\\w+' is not defined|^AttributeError: '\\w+' object has no attribute 'c(de)?quantize_blockwise\\w*'"
-      - "Error: Method '\\w+' not available in CPU-only version of bitsandbytes|Attempted to use bitsandbytes native library functionality|Native code method attempted to call: lib\\."
+      - "Error: Method '\\w+' not available in CPU-only version of bitsandbytes|Attempted to use bitsandbytes native library functionality|Native code method attempted to call: lib\\.|CUDA is required but not available for bitsandbytes"
+      - "^AttributeError: '\\w+' object has no attribute 'c(adam|lion|get_managed|igemm|gemm_4bit)\\w*'"
     blames: cpu_mode
     summary: bitsandbytes did not load a native library that fits this PyTorch and GPU.
     hint: Run `pip install -U bitsandbytes`, then `trainctl retry {job}`. `python -m bitsandbytes` says what it lacks.
@@ -47,7 +48,9 @@ rules:
 
   - id: numpy-2
     cause: environment
-    match: 'compiled using NumPy 1\.x|_ARRAY_API not found|Numpy is not available|was removed in the NumPy 2|numpy\.dtype size changed.*Expected 96|numpy\.core\.multiarray failed to import|Unable to avoid copy while creating an array|Could not infer dtype of numpy\.float|expected np\.ndarray \(got numpy\.ndarray\)'
+    match:
+      - 'compiled using NumPy 1\.x|_ARRAY_API not found|Numpy is not available|was removed in the NumPy 2|numpy\.dtype size changed.*Expected 96|numpy\.core\.multiarray failed to import|Unable to avoid copy while creating an array|Could not infer dtype of numpy\.float|expected np\.ndarray \(got numpy\.ndarray\)'
+      - 'is not a known BitGenerator module'
     survivable: true
     summary: A package or the script was made for NumPy 1, and NumPy 2 is installed.
     hint: Run `pip install 'numpy<2'`, or upgrade the package that the traceback ends in. Then `trainctl retry {job}`.
@@ -84,9 +87,11 @@ rules:
 
   - id: model-newer-than-transformers
     cause: environment
-    match: 'Transformers does not recognize this architecture|data did not match any variant of untagged enum|rope_scaling`? must (be a dictionary with|contain keys)|[Mm]odel type \S+ (is )?not (yet )?supported|Tokenizer class \w+ does not exist or is not currently imported'
-    summary: The model is newer than the installed Transformers.
-    hint: Run `pip install -U transformers tokenizers`, then `trainctl retry {job}`.
+    match:
+      - 'Transformers does not recognize this architecture|data did not match any variant of untagged enum|rope_scaling`? must (be a dictionary with|contain keys)|[Mm]odel type \S+ (is )?not (yet )?supported|is not supported yet in .?transformers|Unsloth: \S+ (is )?not supported yet|Tokenizer class \w+ does not exist or is not currently imported'
+      - 'ValueError: Unknown quantization type, got|ValueError: Unrecognized (image processor|processing class) in'
+    summary: The model is newer than the installed Transformers, or than the library that trains it.
+    hint: Run `pip install -U transformers tokenizers`, with that library's name too, then `trainctl retry {job}`.
     matches: 'ValueError: The checkpoint you are trying to load has model type `abc` but Transformers does not recognize this architecture.'
     misses: 'ValueError: Unsupported architecture: resnet51'
 
@@ -103,10 +108,11 @@ rules:
     match:
       - 'Error\b.*(\bKeras 3\b|\btf_keras\b|KerasTensor cannot be used as input to a TensorFlow function)'
       - "No module named \\W{1,3}keras\\.(engine|legacy_tf_layers|src\\.engine|utils\\.(generic|np|layer)_utils)"
+      - "ValueError: (Argument\\(s\\) not recognized: \\{'(lr|decay)'|Could not interpret optimizer identifier: <(tf_)?keras|Unrecognized keyword arguments passed to \\w+: \\{'(groups|batch_shape|time_major)'|.*filepath provided must end in `\\.(keras|weights\\.h5)`)"
     survivable: true
     summary: The job mixes code for Keras 2 and Keras 3.
     hint: For Keras 2 throughout, run `pip install tf-keras` and `trainctl retry {job} --set env.TF_USE_LEGACY_KERAS=1`; code that imports `keras` itself needs the TensorFlow that it was written for (before 2.16).
-    matches: ['ImportError: `keras.optimizers.legacy` is not supported in Keras 3.', "ModuleNotFoundError: No module named 'keras.engine'"]
+    matches: ['ImportError: `keras.optimizers.legacy` is not supported in Keras 3.', "ModuleNotFoundError: No module named 'keras.engine'", "ValueError: Argument(s) not recognized: {'lr': 0.001}"]
     misses: "ModuleNotFoundError: No module named 'keras'"
 
   - id: torchcodec-unusable
@@ -122,10 +128,12 @@ rules:
     cause: environment
     weight: bug
     match:
-      - "^(?P<exception>TypeError): .*unexpected keyword argument '(?P<argument>evaluation_strategy|eval_strategy|processing_class|num_items_in_batch|dispatch_batches|use_auth_token|dataset_text_field|use_seedable_sampler)'"
+      - "^(?P<exception>TypeError): .*unexpected keyword argument \\W{1,3}(?P<argument>evaluation_strategy|eval_strategy|processing_class|num_items_in_batch|dispatch_batches|use_auth_token|dataset_text_field|use_seedable_sampler|cache_position|(num_)?logits_to_keep|position_embeddings|past_key_value|enable_gqa|weights_only|proxies|use_reentrant|gradient_checkpointing_kwargs)\\b"
       - "^(?P<exception>TypeError): \\w*(?:Trainer|TrainingArguments|(?:SFT|DPO|GRPO|PPO|Lora)Config)\\.__init__\\(\\) got an unexpected keyword argument '(?P<argument>tokenizer|max_seq_length|max_prompt_length|packing|overwrite_output_dir|warmup_ratio|group_by_length|gpus|resume_from_checkpoint|progress_bar_refresh_rate|checkpoint_callback|weights_summary|auto_lr_find)'"
       - "^(?P<exception>TypeError): \\w*(?:LR\\w*|Scheduler)\\w*\\.__init__\\(\\) got an unexpected keyword argument '(?P<argument>verbose)'"
       - "^(?P<exception>TypeError): (?:SFT|DPO|GRPO|PPO|KTO|ORPO|RLOO|Reward|Lora)(?:Config|Trainer)\\.__init__\\(\\) got an unexpected keyword argument '(?P<argument>\\w+)'$"
+      - "^(?P<exception>TypeError): \\w+For\\w+\\.__init__\\(\\) got an unexpected keyword argument '(?P<argument>dtype|use_flash_attention_2|attn_implementation|load_in_[48]bit)'"
+      - "^(?P<exception>TypeError): .*\\(\\) missing 1 required positional argument: '(?P<argument>Loader|task|position_embeddings)'$"
     summary: The library has added, renamed or dropped the argument `{argument}`, and the code is for another version than the installed one.
     hint: Install the versions in the project's requirements (`pip install -r requirements.txt`), or change the call. Transformers renamed evaluation_strategy to eval_strategy and tokenizer to processing_class, TRL moved its options into SFTConfig, and Lightning's gpus is now devices.
     matches:
@@ -153,6 +161,36 @@ rules:
     matches: "ValueError: Feature type 'List' not found. Available feature types: ['Value']"
     misses: "ValueError: Column 'text' not found"
 
+  - id: datasets-too-new
+    cause: environment
+    weight: bug
+    match: "^TypeError: .*(not Column$|'Column')|^AttributeError: 'Column' object"
+    summary: Since datasets 4, a data set's column is no list or tensor, and the code expects one.
+    hint: Run `pip install 'datasets<4'`, or write `dataset[name][:]` at the line that the traceback shows.
+    matches: "TypeError: stack(): argument 'tensors' (position 1) must be tuple of Tensors, not Column"
+    misses: "KeyError: 'Column'"
+
+  - id: extension-of-another-fork
+    cause: environment
+    weight: bug
+    # Projects ship forks of these under the one name, so the one that is installed is often another project's.
+    match: '^(TypeError: .*(unexpected keyword|missing \d+ required|incompatible function arguments)|ValueError: (not enough|too many) values to unpack|KeyError: .\w*class_name.$)'
+    context: '(RasterizationSettings\b|\brasterizer\(|rasterize_gaussians\w*\(|rsl_rl[/\\](runners|algorithms))[^\n]*(\n[^\n]*){0,3}\n(Type|Value|Key)Error|Error: \w*RasterizationSettings'
+    summary: The installed rasteriser or rsl_rl is another version or fork than this project was written for.
+    hint: Install the project's own copy, as with `pip install --force-reinstall --no-build-isolation submodules/NAME`, in an environment for this project alone.
+    matches: "  File \"r.py\", line 9, in render\n    image, radii, depth = rasterizer(\nValueError: not enough values to unpack (expected 3, got 2)"
+    misses: 'ValueError: not enough values to unpack (expected 3, got 2)'
+
+  - id: optional-import-failed
+    cause: environment
+    weight: bug
+    # Code imports these within `try`, and goes on without them.
+    match: "^NameError: name '(?P<name>\\w+_cuda\\w*|_?flash_\\w+_(func|forward)|_flash_\\w+|(un)?pad_input|index_first_axis|(selective_scan|causal_conv1d|mamba_\\w+)_fn|_C|MultiScaleDeformableAttention|apex|amp|bnb|xformers|xops|triton|deepspeed|Fused[A-Z]\\w+|te|DTensor|Replicate|Shard|init_empty_weights|LRScheduler)' is not defined"
+    summary: The name {name} comes from an optional package or extension, whose import failed in silence.
+    hint: Import that package by hand to see why, and install or rebuild it. If the line is your own, add the import.
+    matches: "NameError: name 'fused_scan_cuda' is not defined"
+    misses: "NameError: name 'use_flash_attention' is not defined"
+
   - id: model-type-unknown
     cause: environment
     weight: bug
@@ -163,13 +201,26 @@ rules:
     matches: "  File \"/env/transformers/models/auto/configuration_auto.py\", line 9, in __getitem__\n    raise KeyError(key)\nKeyError: 'abc2'"
     misses: "KeyError: 'abc2'"
 
+  - id: library-attribute-changed
+    cause: environment
+    weight: bug
+    # What libraries look for on each other's objects and on the user's, since or until some version.
+    match:
+      - "^AttributeError: .*has no attribute \\W?(?P<name>all_tied_weights_keys|_attn_implementation\\w*|all_special_tokens_extended|__sklearn_tags__|add_argparse_args|recompute_scale_factor|_supports_sdpa|seen_tokens|get_(max|usable)_length|compress_statistics)\\b"
+      - "^AttributeError: module 'torch\\.(nn|optim)[\\w.]*' has no attribute '(?P<name>RMSNorm|rms_norm|attention|Buffer|LRScheduler|Muon|Adafactor|scaled_dot_product_attention)'"
+    summary: The code counts on `{name}`, which only another version of a library has.
+    hint: Install the versions in the project's requirements (`pip install -r requirements.txt`), then `trainctl retry {job}`.
+    matches: ["AttributeError: 'MyModel' object has no attribute 'all_tied_weights_keys'", "AttributeError: module 'torch.nn' has no attribute 'RMSNorm'"]
+    misses: "AttributeError: 'MyModel' object has no attribute 'tied'"
+
   - id: library-class-changed
     cause: environment
     weight: bug
     # Names that only a library's classes have. A script's own Net, Trainer or Config is not among them.
     match:
-      - "^(?P<exception>(?:Attribute|Runtime)Error): (type object )?'(?P<class>(Qwen|Llama|Llava|Gemma|Mistral|Mixtral|Phi\\d|ChatGLM|Glm|Intern|MiniCPM|Baichuan|Deepseek|Whisper|CLIP|Siglip|Florence|Idefics|Peft|Lora|DeepSpeed|Accelerat|HfTrainer)\\w*|\\w*(GRPO|SFT|DPO|PPO|KTO|ORPO|Seq2Seq)\\w*(Trainer|Config)|\\w*(TrainingArguments|Tokenizer(Fast)?)|(Dynamic|Hybrid|Static|EncoderDecoder)Cache|GenerationConfig|FreeTypeFont|ImageDraw|FigureCanvas\\w+)' (object )?has no attribute"
+      - "^(?P<exception>(?:Attribute|Runtime)Error): (type object )?'(?P<class>(Qwen|Llama|Llava|Gemma|Mistral|Mixtral|Phi\\d|ChatGLM|Glm|Intern|MiniCPM|Baichuan|Deepseek|Whisper|CLIP|Siglip|Florence|Idefics|Peft|Lora|DeepSpeed|Accelerat|HfTrainer)\\w*|\\w*(GRPO|SFT|DPO|PPO|KTO|ORPO|Seq2Seq)\\w*(Trainer|Config)|\\w*(TrainingArguments|Tokenizer(Fast)?)|(Dynamic|Hybrid|Static|EncoderDecoder)Cache|GenerationConfig|CallbackHandler|TrainerState|Adam\\w*|FreeTypeFont|ImageDraw|FigureCanvas\\w+)' (object )?has no attribute"
       - "^(?P<exception>AttributeError): '(?P<class>DataFrame|Series)' object has no attribute '(append|iteritems|ix|as_matrix)'"
+      - '^(?P<exception>AttributeError): (?P<class>\w+Tokenizer(Fast)?|TokenizersBackend) has no attribute'
     unless: 'ds_opt_adam'
     blames: recompute
     summary: The code uses a part of {class} that the installed version of its library does not have.
@@ -181,7 +232,9 @@ rules:
     cause: environment
     weight: bug
     match:
-      - '^(?P<exception>TypeError): (?P<function>(\w+Trainer|Accelerator|DeepSpeed\w+|EngineArgs|\w+Mixin|\w+RotaryEmbedding|(Qwen|Llama|Gemma|Mistral)\w+(Attention|Layer))\.\w+|(\w+\.)?_[a-z]\w+|seed_worker|\w*get_batch_samples|hf_hub_download|snapshot_download)\(\) (got an unexpected keyword|got multiple values|missing \d+ required positional|takes .* positional argument)'
+      - '^(?P<exception>TypeError): (?P<function>Trainer\.(training_step|compute_loss|log)|(\w+Trainer|Accelerator|DeepSpeed\w+|EngineArgs|\w+Mixin|\w+RotaryEmbedding|(Qwen|Llama|Gemma|Mistral)\w+(Attention|Layer))\.\w+|(\w+\.)?_[a-z]\w+|seed_worker|\w*get_batch_samples|hf_hub_download|snapshot_download|FormatCode)\(\) (got an unexpected keyword|got multiple values|missing \d+ required positional|takes .* positional argument)'
+      - '^(?P<exception>TypeError): (?P<function>\w*flash_attn\w*|scaled_dot_product_attention|(Grad|Loss)Scaler\.__init__)\(\) (got an unexpected keyword|takes .* positional)'
+      - '^(?P<exception>TypeError): (?P<function>mel|resample|pad_center|stft|melspectrogram|mfcc)\(\) takes [01] positional arguments? but'
     unless: 'Did you mean|Trainer\.__init__'
     blames: recompute
     summary: '{function} is called with other arguments than it takes, as when a library has changed under the code that extends it.'
@@ -213,7 +266,9 @@ rules:
   - id: package-wanted
     cause: environment
     weight: bug
-    match: '^(?:\w+\.)*(?P<exception>(?:Value|Runtime|Assertion|OS|NotImplemented)Error|Exception): .*(?i:(backend|library|package) is required|requires (the )?\S+ (library|package)|requires \W?[a-z][\w-]+ ?(>=|==) ?\d+\.\d|please (upgrade|update) (your |to )?\W?(transformers|torch|peft|accelerate|trl|diffusers|bitsandbytes|deepspeed|datasets|vllm))'
+    match:
+      - '^(?:\w+\.)*(?P<exception>(?:Value|Runtime|Assertion|OS|NotImplemented)Error|Exception): .*(?i:(backend|library|package) is required|requires (the )?\S+ (library|package)|requires \W?[a-z][\w-]+ ?(>=|==) ?\d+\.\d|please (upgrade|update) (your |to )?\W?(transformers|torch|peft|accelerate|trl|diffusers|bitsandbytes|deepspeed|datasets|vllm))'
+      - "^(?P<exception>ValueError): (Couldn't instantiate the backend tokenizer|Converting from .*Tiktoken failed|`\\.to` is not supported for `4-bit`)"
     unless: '(?i)gpu|cuda|capability|bf16|bfloat16'
     summary: A library needs a package that is not installed, or not in a version that fits.
     hint: Install or upgrade what the message names, with `pip install -U PACKAGE`, then `trainctl retry {job}`.

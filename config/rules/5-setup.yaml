@@ -43,7 +43,8 @@ rules:
       - 'CUDA_HOME (environment variable is not set|does not exist)|Ninja is required to load|Failed to find C(\+\+)? compiler|No working C\+\+ compiler|Unknown CUDA arch|Microsoft Visual C\+\+ \S+ (or greater )?is required|No CMAKE_\w+_COMPILER could be found'
       - "detected CUDA version \\(.*\\) mismatches|Installed CUDA version .* does not match the version torch|No such file or directory: '\\S*nvcc'|unable to execute '|error trying to exec 'cc1|cannot execute .{1,3}cc1"
       - 'Unable to JIT load the \w+ op|Compiler: \S+ is not found|ninja is required to build|nvcc not found'
-      - 'unable to compile CUDA op\(s\)'
+      - 'unable to compile CUDA op\(s\)|are being compiled with a version of Cuda that does not match'
+      - 'Could not find a supported installation of MSVC|No CUDA toolkit found\. gsplat'
     summary: The job compiles native code, and a compiler that fits was not found.
     hint: Install what the message names (`sudo apt install build-essential`, `pip install ninja`), or the CUDA toolkit of the version that the framework was built with, and then `trainctl retry {job} --set env.CUDA_HOME=FOLDER --resume`.
     matches:
@@ -59,6 +60,7 @@ rules:
       - "error: command '\\S+( \\S+)*' failed|CalledProcessError: Command '\\['[^']*\\b(?i:(gcc|tcc|cc|cl|[gc]\\+\\+|clang(\\+\\+|-cl)?|nvcc|hipcc|icpx|ninja|cmake|make)(-\\d+)?(\\.exe)?)',|C\\+\\+ compile error|CompileException: |NVRTC_ERROR_COMPILATION"
       # A compiler's own words, without the file's name before them.
       - '^error: .*(only allowed in C99|was not declared in this scope|undeclared (identifier|\(first use)|no member named|-std=)|^Assembler messages:|: Assembler messages:'
+    unless: 'OpenCV\('
     survivable: true
     summary: Native code failed to compile.
     hint: The first error is the one to fix. Check that this source supports your compiler and CUDA versions.
@@ -128,11 +130,13 @@ rules:
       - "compiled against (API|ABI) version|Unable to convert function return value to a Python type|initialization of \\w+ failed without raising|Fatal Python error: (init_\\w+|Py_Initialize|initfsencoding)|operator \\w+::\\w+ does not exist|No such operator \\w+::|Couldn't load custom C\\+\\+ ops|compiled with different CUDA"
       - 'Could not find CUDA driver entry point'
       - 'DeepSpeed ops were compiled and installed with a different version|refusing to mix ROCm installations|does not point to a valid libamdhip'
+      - "'_OpNamespace' ('\\w+' )?object has no attribute|Only a single TORCH_LIBRARY can be used|installation may be too old|PY_SSIZE_T_CLEAN macro|Metaclasses with custom tp_new|Couldn't build proto file into descriptor pool|A type extension with name \\S+ already defined"
+      - 'TypeError: \w*(fwd|bwd|forward|backward)\w*\(\): incompatible function arguments'
     blames: library_path
     survivable: true
     summary: A compiled library does not fit this system, or the other libraries in use.
     hint: Reinstall it in this environment, in the version that goes with the framework, or build it on this machine.
-    matches: ["ImportError: /lib/libstdc++.so.6: version `GLIBCXX_3.4.29' not found", 'RuntimeError: operator torchvision::nms does not exist']
+    matches: ["ImportError: /lib/libstdc++.so.6: version `GLIBCXX_3.4.29' not found", 'RuntimeError: operator torchvision::nms does not exist', "AttributeError: '_OpNamespace' '_C' object has no attribute 'rms_norm'"]
     misses: "KeyError: 'version not found'"
 
   - id: xla-lacks-cuda-tools
@@ -151,8 +155,9 @@ rules:
       - "(?i)(jaxlib|keras|torch|numpy|transformers|tensorflow)\\b.{0,60}(incompatible with|not yet supported in|requires version|is newer than and incompatible)|MMCV==\\S+ is used but incompatible"
       - "AttributeError: (partially initialized )?module '(numpy|tensorflow|keras|jax|jaxlib|ml_dtypes|torch|PIL|cv2|distutils|collections|scipy|lib|google|pkgutil|setuptools|triton|transformers|accelerate|peft|trl|diffusers|datasets|huggingface_hub|bitsandbytes|deepspeed|pytorch_lightning|lightning|pyarrow|sklearn|matplotlib|inspect|wandb|vllm|xformers|flash_attn|flax|optax|orbax|mlx|timm|pandas|gym|mmcv|ray|importlib|numba)[\\w.]*' has no attribute"
       - "CUDA Setup failed despite|Distributed package doesn't have \\w+ built in|Unsupported model IR version|Could not find a version that satisfies|ResolutionImpossible|Conda[A-Za-z]*Error|EnvironmentNameNotFound|no display name and no"
-      - 'Mismatched NCCL version|without libuv support'
+      - 'Mismatched NCCL version|without libuv support|Op \w+ does not has any binary'
       - "AttributeError: module (\\w[\\w.]* has no attribute|'\\w+\\.(csrc|_C|_ext|ops)' has no attribute)|doesn.t follow PyTorch.s LRScheduler API|Unsloth: Please file a bug report|validation errors? for DeepSpeed\\w+Config"
+      - "is already used by a Transformers config|Unable to compare versions for|packaging\\.version\\.InvalidVersion|AttributeError: Can't get attribute '\\w+' on <module '[\\w.]+' from '[^']*(site|dist)-packages"
     unless: "module 'torch\\.(nn|optim)"
     survivable: true
     summary: The installed packages' versions do not fit each other, or the script.
@@ -161,7 +166,18 @@ rules:
       - 'TypeError: Descriptors cannot be created directly.'
       - "AttributeError: module 'jax' has no attribute 'tree_map'"
       - 'AttributeError: module transformers has no attribute AbcModel'
+      - "ValueError: 'abc2' is already used by a Transformers config, pick another name."
     misses: "AttributeError: 'NoneType' object has no attribute 'shape'"
+
+  - id: module-lacks-name
+    cause: environment
+    weight: bug
+    match: "^AttributeError: module '(?P<module>[\\w.]+)' has no attribute '(?P<name>\\w+)'"
+    unless: "module '(torch\\.(nn|optim)|__main__|(src|utils?|configs?|cfg|models?|data|datasets|train|main|args|options|losse?s?|networks?)\\b)"
+    summary: The module {module} has no {name}, so it is probably another version or build than the code expects.
+    hint: Install the versions in the project's requirements (`pip install -r requirements.txt`), and rebuild its extensions. If that line is your own, check its spelling, and that no file of yours has the module's name.
+    matches: "AttributeError: module 'splat_ops' has no attribute 'project'"
+    misses: ["AttributeError: module 'models' has no attribute 'Resnet'", "AttributeError: module 'torch.nn' has no attribute 'Linaer'"]
 
   - id: papermill-missing
     cause: environment
@@ -210,11 +226,15 @@ rules:
   - id: import-failed
     cause: environment
     weight: bug
-    match: '^(ImportError|ModuleNotFoundError)(:|$)|^RuntimeError: Failed to import |UnsatisfiedLinkError|NoClassDefFoundError|NoSuchKernel|there is no package called'
+    match:
+      - '^(ImportError|ModuleNotFoundError)(:|$)|^RuntimeError: Failed to import |UnsatisfiedLinkError|NoClassDefFoundError|NoSuchKernel|there is no package called'
+      - '^ray\.exceptions\.RayTaskError\((Import|ModuleNotFound)Error\)|^(\w+\.)+\w*ImportError: '
     blames: library_path
     summary: A package could not be loaded.
     hint: Install what the message names. If a name cannot be imported, that package is older or newer than the code expects; install the project's versions (`pip install -r requirements.txt`), or upgrade it with the package that imports it.
-    matches: "ImportError: cannot import name 'AdamW' from 'transformers'"
+    matches:
+      - "ImportError: cannot import name 'AdamW' from 'transformers'"
+      - 'ray.exceptions.RayTaskError(ImportError): ray::Runner.run()'
     misses: 'Ignoring ImportError: no plotting'
 
   - id: program-missing
@@ -252,13 +272,22 @@ rules:
     matches: ['bash: line 1: pyhton: command not found', 'bash: line 1: ./train.sh: No such file or directory']
     misses: "job.sh: line 2: module: command not found\nKeyError: 'lr'"
 
+  - id: deepspeed-optimizer-not-built
+    cause: build
+    weight: weak
+    anywhere: true
+    match: "^AttributeError: 'DeepSpeedCPUAdam' object has no attribute 'ds_opt_adam'"
+    summary: DeepSpeed could not build its optimiser for the CPU.
+    hint: The first error above this line says why. `ds_report` shows whether the CUDA toolkit fits PyTorch's.
+    matches: "Exception ignored in: <function DeepSpeedCPUAdam.__del__>\nAttributeError: 'DeepSpeedCPUAdam' object has no attribute 'ds_opt_adam'"
+    misses: "AttributeError: 'DeepSpeedCPUAdam' object has no attribute 'lr'"
+
   - id: build-stopped
     cause: build
     weight: weak
     match:
       - 'make(\[\d+\])?: \*\*\* |ninja: (build stopped|error)|Build did NOT complete successfully|CMake Error|ld returned 1 exit status|^compilation terminated|configure: error'
       - 'Failed (building wheel|to build)|Could not build wheels|subprocess-exited-with-error|[cC]ompilation of rule .* failed|could not compile'
-      - "^AttributeError: 'DeepSpeedCPUAdam' object has no attribute 'ds_opt_adam'"
     summary: A build failed.
     hint: The first error above this line is the one to fix.
     matches: 'make: *** [Makefile:12: all] Error 2'

@@ -16,7 +16,7 @@ rules:
     match:
       - '(?i)address already in use|EADDRINUSE|server socket has failed to|client socket has (timed out|failed to connect)|Timed out (initializing process group|after \d+ seconds waiting for clients)'
       - 'Failed to connect to GCS|Rendezvous(Connection|Timeout|Closed|State)Error|(?i:Binding port \d+ failed)'
-      - 'was not reachable via ssh|Unable to detect suitable master address|Could not find any running Ray instance|Failed to connect to Ray cluster|Unable to connect to Redis at|Failed to (start|connect to) GCS\. Last|Timed out waiting for node info|while waiting for node to startup|WorkerGroupStartup(Timeout|Failed)Error'
+      - 'was not reachable via ssh|Unable to detect suitable master address|Could not find any running Ray instance|Failed to connect to Ray cluster|Unable to connect to Redis at|Failed to (start|connect to) GCS\. Last|Timed out waiting for node info|while waiting for node to startup|Failed to register worker \w* ?to Raylet|WorkerGroupStartup(Timeout|Failed)Error'
     summary: The job's processes could not find each other at start.
     hint: Check that the master's address is reachable, and that no other job uses its port (torchrun --master-port).
     matches:
@@ -34,15 +34,17 @@ rules:
       - '(?i)gloo.*(Connection (closed|reset|refused)|Timed out|timeout|Read error|connectFullMesh|Broken pipe)|Dist(Network|Store|Backend)Error|Socket Timeout|failed to pass monitoredBarrier|TCPStore.*failed|^RuntimeError: (Connection (reset|closed) by peer|Broken pipe|connect\(\) timed out)'
       - 'Socket (recv|send) error|Horovod has been shut down|HorovodInternalError|ORTE (has lost communication|was unable to reliably start)|Coordination service.*(error|heartbeat)|DEADLINE_EXCEEDED.*([bB]arrier|RegisterTask)|Collective ops is aborted|Rabit.*(fail|error)|Allreduce failed|failed to connect to all addresses|UnavailableError: |RaySystemError.*(Broken pipe|onnection)|waiting for remainder of ranks|MPI peer process has unexpectedly disconnected|failure in the peer process|MPI_ERR_PROC_FAILED'
       - "HCCL (error|function error)|reached monitoredBarrier|^RuntimeError: \\[(ring|jaccl)\\] (Couldn't|connection)|node timed out during startup|ActorUnavailableError|NodeDiedError"
-      - "Owner's node has crashed|node (has been|was) marked dead"
+      - "mlx5: .*got completion with error|Owner's node has crashed|node (has been|was) marked dead"
       - 'DeepEP.*timeout|\[c10d\] waitForInput: .* timed out after'
       - 'Failed to (recv, got|send, sent) 0 bytes|Socket unexpectedly closed|(wait|barrier) timeout after \d+ms, key|Timeout waiting for key: |timed out in monitoredBarrier'
+      - 'Timed out waiting \d+ms for (send|recv) operation|Application timeout caused pair closure|(?i:nvshmem.{0,40}(init\w*|connect\w*|bootstrap).{0,20}fail)'
     summary: The job's processes lost contact with each other.
     hint: Look for a rank that failed or stalled first, as in saving or evaluating alone. `trainctl retry {job} --set env.NCCL_DEBUG=INFO --resume` shows more.
     matches:
       - '[Rank 1] Watchdog caught collective operation timeout: WorkNCCL(OpType=ALLREDUCE)'
       - 'RuntimeError: [../third_party/gloo/gloo/transport/tcp/pair.cc:534] Connection closed by peer [127.0.0.1]:4242'
       - 'RuntimeError: DeepEP error: timeout (dispatch CPU)'
+      - 'RuntimeError: Timed out waiting 1800000ms for send operation to complete'
     misses: "RuntimeError: CUDA out of memory.\n[Rank 1] Watchdog caught collective operation timeout"
 
   - id: ray-lost-a-part
@@ -80,6 +82,7 @@ rules:
       - 'HTTP Error (408|429|5\d\d)|\b(429 Client|5\d\d Server) Error|Too Many Requests|Service Unavailable|Bad Gateway|Gateway Time-?out|\bSlowDown\b|URL fetch failure|(?i:couldn.t (connect to|reach) .?https?:)|Consistency check failed: file should be'
       - '(requests\.exceptions|urllib3\.exceptions|httpx|httpcore)\.(Connect|Protocol|SSL|Timeout|Read)\w*|^ConnectionError: |Stale file handle|Transport endpoint is not connected|curl: \((6|7|18|28|35|52|56)\)|Error executing an HTTP request|wandb\S*CommError|Failed downloading url|BadStatusLine|ServiceUnavailable|Connection error, and we cannot find'
       - "Internal Server Error|\\.(APIConnection|APITimeout|RateLimit|InternalServer)Error|Cannot send a request, as the client has been closed|specific connection error when trying|API request to \\S+ failed with|fatal: unable to access 'http|RPC failed; curl|OSError: \\[Errno (100|112|113|121)\\]"
+      - "Error while uploading '|invalid hash value \\(expected|downloaded but the SHA256 checksum|ResponseStreamingError|\\(RequestTimeout\\)|Too many users have viewed or downloaded"
     unless: '(?i)gloo|c10d|nccl|connect to GCS|Ray (instance|cluster)|thrown while requesting|retrying'
     survivable: true
     summary: A download or a request failed on the network.
@@ -88,6 +91,7 @@ rules:
       - 'urllib.error.URLError: <urlopen error [Errno -3] Temporary failure in name resolution>'
       - 'OSError: [Errno 116] Stale file handle'
       - 'openai.APIConnectionError: Connection error.'
+      - 'RuntimeError: invalid hash value (expected "0676ba61", got "9c1d4f02")'
     misses: 'urllib.error.HTTPError: HTTP Error 404: Not Found'
 
   - id: storage-failed

@@ -8,7 +8,7 @@ rules:
     also: '(?i)unsupported|not (be |yet )?(supported|implemented|available)|n.t support|not support|requires?\b|required|only (be )?(supported|available|used)'
     routine: true
     survivable: true
-    unless: &plain-bug '^(Name|Key|Index|Attribute|Syntax|Import|ModuleNotFound|FileNotFound)Error|ScalarType|dtypes match|fp32 parameters|unsupported operand|unexpected keyword|: error: (argument|unrecognized)'
+    unless: &plain-bug '^(Name|Key|Index|Attribute|Syntax|Import|ModuleNotFound|FileNotFound)Error|ScalarType|check_and_unscale|dtypes match|fp32 parameters|unsupported operand|unexpected keyword|: error: (argument|unrecognized)'
     summary: The device does not support the number format that the job uses.
     hint: Train in fp16 or fp32.
     matches: 'AssertionError: Device compute capability 8.9 or higher required for FP8 execution.'
@@ -29,6 +29,18 @@ rules:
     hint: Install a build that supports this GPU's architecture, or turn off the feature that needs a newer one.
     matches: 'ValueError: This quantization method is not supported for the current GPU. Minimum capability: 80.'
     misses: 'ValueError: Unsupported architecture: resnet51'
+
+  - id: some-feature-unsupported
+    cause: gpu_unsupported
+    weight: likely
+    match: '^(\w+\.)*(Runtime|Assertion|NotImplemented)Error: .*(?i:\b(mps|metal|xpu|rocm|sm ?_?\d\d+x?|blackwell|hopper|ampere|turing|volta|gpu architectures)\b)'
+    also: '(?i)unsupported|not (be |yet |currently )?(support|implement|compatible)|n.t support|only support|supports? only'
+    survivable: true
+    useless: op_fallback
+    summary: The framework or one of its kernels does not support an operation on this kind of GPU.
+    hint: Turn off the feature that the message names, or install a build that supports this GPU.
+    matches: ['RuntimeError: Deterministic algorithm is not supported for bprop thd on SM8X and SM12X GPUs', 'RuntimeError: Unsupported padding mode MPS']
+    misses: 'RuntimeError: Tensor is not on the MPS device.'
 
   - id: some-oom
     cause: gpu_oom
@@ -71,7 +83,7 @@ rules:
     cause: gpu_oom
     weight: weak
     anywhere: true
-    match: '(?i)resource.?exhausted|ran out of memory|Cuda failure.{0,12}out of memory|Failed to CUDA calloc'
+    match: '(?i)resource.?exhausted|ran out of memory'
     unless: '(?i)not a failure|skipping|quota|message larger|too many|writing|\.tempstate|checkpoint file'
     summary: The GPU ran out of memory.
     hint: '{memory_advice}'
@@ -84,7 +96,7 @@ rules:
     match: '(?i)cuda|cudnn|cublas|nvidia|nvml|nvrtc|rocm|opencl| gpu|gpu |gpus|nvcuda| xpu'
     also: '(?i)not (been |correctly )?(found|available|installed|enabled|configured|detected|loaded|present|compiled|built|set up)|(fail\w*|unable|cannot|can.t|could ?n.t|could not) (to )?(load|dlopen|find (any|a |lib)|detect|init|open (lib|shared))|\bno \w* ?(gpu|cuda|device|platform)|(compiled?|build|built) with|without (gpu|cuda)|support is disabled|initialization error'
     routine: true
-    unless: 'what\(\): +CUDA error|^(Name|Key|Index|Attribute|Syntax|ModuleNotFound|FileNotFound)Error|(?i:failed call to cuInit|dlerror|falling back|using (the )?cpu|No CUDA runtime is found|Unable to register|No module named|cannot import name|will not be used|nvcc|cmake|TensorRT|DSA)'
+    unless: 'what\(\): +CUDA error|^(Name|Key|Index|Attribute|Syntax|ModuleNotFound|FileNotFound)Error|(?i:failed call to cuInit|dlerror|falling back|using (the )?cpu|No CUDA runtime is found|Unable to register|No module named|extension|toolkit|cannot import name|will not be used|nvcc|cmake|TensorRT|DSA)'
     survivable: true
     useless: library_path
     summary: The job needs a GPU, or a library for one, that is not usable here.
@@ -98,7 +110,7 @@ rules:
     match:
       - '(?i)\b(cuda|hip|cudnn|cublas|cusolver|miopen)( runtime| driver)? (error|failure)\b|(CUBLAS|CUDNN|CURAND|CUSPARSE)_STATUS_(EXECUTION_FAILED|INTERNAL_ERROR|MAPPING_ERROR|LAUNCH_FAILURE)'
       - 'miopenStatus(Internal|Unknown)Error|CUDA_ERROR_UNKNOWN|cudaErrorUnknown|== cudaSuccess \(|Native API failed|CL_OUT_OF_RESOURCES|Triton Error \[(CUDA|HIP)\]'
-      - '(cuFFT|[Cc]u[Rr][Aa][Nn][Dd]|cuDNN Frontend|cuSPARSE|CUTLASS|rocBLAS|MUSA|XPU|NPU function) [Ee]rror|cublasLt ran into an error|^Error .* at line \d+ in file \S+csrc|mha_graph\S*execute|ACL stream synchronize failed|AcceleratorError: '
+      - '(cuFFT|[Cc]u[Rr][Aa][Nn][Dd]|cuDNN Frontend|cuSPARSE|CUTLASS|rocBLAS|MUSA|XPU|NPU function) [Ee]rror|cublasLt ran into an error|^Error .* at line \d+ in file \S+csrc|mha_graph\S*execute|ACL stream synchronize failed|AcceleratorError: |The Inner error is reported as above|\bNPU error'
       - '(RuntimeError|InternalError|Status): +(INTERNAL|UNKNOWN): .*(CUDA|GPU|cuda|gpu|ROCM|[Aa]utotun|hlo verifier|stream|kernel)'
       - 'PhysX error: .*(GPU|\bcu[A-Z]\w+).*fail|(?i:\b(cuda|hip|gpu) kernel (launch )?fail)|INTERNAL ASSERT FAILED at \S*(CUDA|HIP)\w*Allocator'
     unless: 'failed call to cuInit|NCCL|nccl|invalid configuration argument|STATUS_INVALID_VALUE'
@@ -106,7 +118,7 @@ rules:
     hint: After `trainctl retry {job} --set env.CUDA_LAUNCH_BLOCKING=1 --resume` the traceback shows the operation. On the CPU, a mistake in shapes or indices gives a clearer message.
     matches:
       - 'RuntimeError: cuDNN error: CUDNN_STATUS_EXECUTION_FAILED'
-      - 'RuntimeError: cuFFT error: CUFFT_INTERNAL_ERROR'
+      - 'RuntimeError: cuFFT error: CUFFT_EXEC_FAILED'
       - '[Error] [omni.physx.plugin] PhysX error: GPU solverKernel fail to launch!!'
     misses: 'E cuda_driver.cc:351] failed call to cuInit: CUDA_ERROR_UNKNOWN: unknown error'
 
@@ -114,7 +126,7 @@ rules:
     cause: gpu_unsupported
     weight: weak
     anywhere: true
-    match: 'CUDA_ERROR_(INVALID_PTX|UNSUPPORTED_PTX_VERSION|NO_BINARY_FOR_GPU)|is not compatible with the current PyTorch installation|no kernel image is available'
+    match: 'CUDA_ERROR_(INVALID_PTX|UNSUPPORTED_PTX_VERSION|NO_BINARY_FOR_GPU)|is not compatible with the current PyTorch installation|no kernel image is available|Cuda failure .{0,6}named symbol not found'
     useless: op_fallback
     summary: The framework has no code for this GPU.
     hint: Install a build of the framework that supports this GPU's architecture; https://pytorch.org/get-started/locally has the command.
@@ -194,7 +206,7 @@ rules:
   - id: some-request-failed
     cause: network
     weight: likely
-    match: '(?i)time.?out|timed out|connect|network|unreachable|retries|no route|curl returned|dial tcp|download\w* (failed|interrupted|error)|(failed to|error|could not) download|retrieval incomplete|request (error|failed) (for|after) \d+|missing, try downloading'
+    match: '(?i)time.?out|timed out|connect|network|unreachable|retries|no route|curl returned|dial tcp|download\w* (failed|interrupted|error)|(failed to|unable to|error|could not) download|download(error| incomplete)|retrieval incomplete|request (error|failed) (for|after) \d+|missing, try downloading'
     also: '(?i)https?\b|\burl|download|curl|endpoint|\bs3\b|\bgcs\b|proxy|\bssl|\bdns\b|server|wandb|mlflow|\bhub\b|internet|retrieval|\bftp'
     routine: true
     unless: '^(Name|Key|Index|Attribute|Syntax|Import|ModuleNotFound|Type)Error|(?i:nccl|gloo|c10d|grpc|connecting to|connected|X server|display|retrying|thrown while requesting|retry loop|timeout=\d+[,)] *$)'
@@ -260,7 +272,7 @@ rules:
     cause: environment
     weight: bug
     match: '^(?:\w+\.)*(?P<exception>(?:Value|Runtime|Assertion|OS|NotImplemented|Lookup|Type)Error|\w*Exception): '
-    also: '(?i)(current|installed|your|this|latest|newer|older) (\S+ )?version|version (of \S+ (you|is|that)|is too|too (old|low|new))|(upgrade|upgrading|downgrade|reinstall)(ing)? |(be|not|have) installed|(need to|please|must) install|pip3? install|(requires?|needs?) (an? )?\W?[a-z][\w.-]+\W? ?(version )?(>=?|==|<) ?v?\d+\.\d|(flash.?att\w+ ?\d?|xformers|apex|triton|deepspeed|bitsandbytes( \S+){0,2}|torch.distributed) is not available|Direct module loading failed|infer_schema\(func\)|no_sync context manager is incompatible'
+    also: '(?i)(current|installed|your|this|latest|newer|older) (\S+ )?version|(incorrect|wrong|unsupported|incompatible) \S+ version|version (of \S+ (you|is|that)|is too|too (old|low|new))|(upgrade|upgrading|downgrade|reinstall)(ing)? |(be|not|have) installed|(need to|please|must|\.) install|have \S+ installed|(has been|was) (removed|moved|renamed) in (v|version )?\d|extension \S+ module is not found|pip3? install|(requires?|needs?) (an? )?\W?[a-z][\w.-]+\W? ?(version )?(>=?|==|<) ?v?\d+\.\d|(flash.?att\w+ ?\d?|xformers|apex|triton|deepspeed|bitsandbytes( \S+){0,2}|torch.distributed) is not available|Direct module loading failed|infer_schema\(func\)|no_sync context manager is incompatible'
     summary: A library says that a package is missing, or not in a version that fits.
     hint: Install or upgrade what the message names, with `pip install -U PACKAGE`, then `trainctl retry {job}`.
     matches: ['NotImplementedError: This model is not supported in your current version of the library.', 'ValueError: Polars needs to be installed to return its data frames.']
@@ -269,7 +281,9 @@ rules:
   - id: resource-not-installed
     cause: environment
     weight: bug
-    match: "^Resource \\S+ not found|Can't find model '\\w+_(sm|md|lg|trf)'|UnicodeEncodeError: '(charmap|ascii|gbk|latin-1|cp\\d+)' codec|execl failed: |gladLoadGL error|Cannot initialize a EGL device display|\\[Errno 30\\] Read-only file system"
+    match:
+      - "^Resource \\S+ not found|Can't find model '\\w+_(sm|md|lg|trf)'|UnicodeEncodeError: '(charmap|ascii|gbk|latin-1|cp\\d+)' codec|execl failed: |gladLoadGL error|Cannot initialize a EGL device display|\\[Errno 30\\] Read-only file system"
+      - "OpenGL platform library has not been loaded|ErrorIncompatibleDriver|audioread\\.exceptions\\.NoBackendError|Rebuild the library with Windows, GTK|ValueError: Key backend: 'module://"
     summary: The machine lacks something that the job counts on, such as a library's data, a display or a folder to write to.
     hint: The message names it. NLTK's data comes with `python -m nltk.downloader NAME`, and spaCy's with `python -m spacy download NAME`. PYTHONUTF8=1 mends an encoding. Without a display, try `trainctl retry {job} --set env.MUJOCO_GL=egl --resume`.
     matches: "LookupError:\n****\n  Resource punkt not found."

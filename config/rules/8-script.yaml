@@ -76,11 +76,11 @@ rules:
   - id: fp16-weights-under-scaler
     cause: user_error
     weight: bug
-    match: 'Attempting to unscale FP16 gradients'
+    match: "Attempting to unscale FP16 gradients|check_and_unscale\\w*. not implemented"
     blames: precision
-    summary: Mixed precision needs the trained weights in fp32, and the script loaded them in fp16.
-    hint: Load the model without `dtype=torch.float16` or `.half()`, or cast its trainable parameters with `.float()`; or train in bf16, which needs no scaler.
-    matches: 'ValueError: Attempting to unscale FP16 gradients.'
+    summary: Mixed precision needs the trained weights in fp32, and the script loaded them in 16 bits.
+    hint: Load the model without `dtype=torch.float16` or `.half()`, or cast its trainable parameters with `.float()`; or train in bf16 with no GradScaler (`--bf16` in place of `--fp16`).
+    matches: ['ValueError: Attempting to unscale FP16 gradients.', "RuntimeError: \"_amp_foreach_non_finite_check_and_unscale_cuda\" not implemented for 'BFloat16'"]
     misses: 'FloatingPointError: Minimum loss scale reached (0.0001).'
 
   - id: training-diverged
@@ -198,7 +198,7 @@ rules:
     cause: unknown
     weight: weak
     match: '^(?:\w+\.)*(?P<exception>\w*(?:Error|Exception)): .*\b(?i:gpus?|cuda|nccl)\b'
-    unless: '^(Name|Key|Index|Attribute|Syntax|Type|Value)Error|InvalidArgument|ChildFailedError|CalledProcessError|(?i:tensor\b|expected|device string|INVALID_VALUE)'
+    unless: '^(Name|Key|Index|Attribute|Syntax|Type|Value)Error|InvalidArgument|ChildFailedError|CalledProcessError|(?i:tensor\b|expected|per.gpu|device string|INVALID_VALUE)'
     blames: cpu_mode
     summary: The job raised {exception} over its use of the GPU, in words that trainctl does not know.
     hint: See the line that the traceback shows. To run on the CPU, a script must not insist on a GPU.

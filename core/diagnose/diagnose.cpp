@@ -132,7 +132,7 @@ class Reading {
       const auto message = text_of(lines_, ' ', match.line, count);
       read_numbers(context_->user_rules.numbers, message, result);
       read_numbers(built_in_rules().numbers, message, result);
-      weigh_numbers(result, context_->gpu_memory);
+      weigh_numbers(result, message, *context_);
     }
     return result;
   }
@@ -236,10 +236,9 @@ Diagnosis find_cause(std::string_view output, const Exit& exit, const DiagnosisC
   if (is_gpu_cause(result.cause) || result.cause == Cause::host_oom) reading.add_traces(result.details);
   // Most frameworks' messages do not say who else holds the card, but the driver does.
   const bool lacked_room = result.cause == Cause::gpu_oom || result.cause == Cause::gpu_reservation;
-  for (const auto& card : context.cards) {
-    if (lacked_room && !context.gpu_memory && !result.number("free") && card.foreign > card.total * 2 / 5)
-      blame_others(result, card.foreign, card.total);
-  }
+  const auto* card = card_held_by_others(context.cards);
+  if (card != nullptr && lacked_room && !context.gpu_memory && !result.number("free"))
+    blame_others(result, card->foreign, card->total);
   return result;
 }
 

@@ -1,6 +1,9 @@
 #include "diagnose/numbers.hpp"
 
 #include <algorithm>
+#include <set>
+
+#include <re2/re2.h>
 
 #include "base/text.hpp"
 #include "diagnose/matcher.hpp"
@@ -12,10 +15,24 @@ namespace {
 /// A CUDA context and its libraries, which a framework does not count as its own.
 constexpr Bytes context_overhead = 1536 * mib;
 
+bool is_much(Bytes held, Bytes total) { return held > total * 2 / 5; }
+
 /// What the framework has taken.
 Bytes pool_of(const Diagnosis& failure) {
   return std::max(failure.number("reserved").value_or(0),
                   failure.number("held").value_or(0) + failure.number("unused").value_or(0));
+}
+
+/// Whether the message lists the job's own ranks or workers on the card. A launcher starts them together, so their
+/// pids lie close, and strangers' do not.
+bool lists_only_siblings(std::string_view message) {
+  constexpr std::size_t fewest = 3;
+  constexpr std::int64_t pids_for_each = 4;
+  static const RE2 holder(R"(Process (\d+) has [\d.]+ \w+ memory in use)");
+  std::set<std::int64_t> pids;
+  re2::StringPiece rest(message.data(), message.size());
+  for (std::int64_t pid = 0; RE2::FindAndConsume(&rest, holder, &pid);) pids.insert(pid);
+  return pids.size() >= fewest && *pids.rbegin() - *pids.begin() < std::ssize(pids) * pids_for_each;
 }
 
 /// What other processes hold, where that is why the request failed.
@@ -23,10 +40,10 @@ std::optional<Bytes> held_by_others(const Diagnosis& failure) {
   const auto total = failure.number("total");
   const auto free = failure.number("free");
   if (!total || !free || !failure.number("held")) return std::nullopt;
-  // The message's list of processes is of no use: in a container the job itself is among them, under another pid.
+  // The listed processes' sizes are of no use: in a container the job itself is among them, under another pid.
   const auto process = failure.number("process");
   const auto others = *total - *free - process.value_or(pool_of(failure));
-  const bool much = others > *total * 2 / 5 && (process || others > context_overhead);
+  const bool much = is_much(others, *total) && (process || others > context_overhead);
   const bool would_fit = failure.number("requested").value_or(0) <= *free + others;
   return much && would_fit ? std::optional(others) : std::nullopt;
 }
@@ -62,10 +79,17 @@ bool hit_cap(const Diagnosis& diagnosis, Bytes cap) {
   return pool_of(diagnosis) + diagnosis.number("requested").value_or(0) > cap - (cap / 20);
 }
 
-void weigh_numbers(Diagnosis& diagnosis, std::optional<Bytes> cap) {
+const Gpu* card_held_by_others(const std::vector<Gpu>& cards) {
+  const auto card = std::ranges::find_if(cards, [](const Gpu& each) { return is_much(each.foreign, each.total); });
+  return card == cards.end() ? nullptr : &*card;
+}
+
+void weigh_numbers(Diagnosis& diagnosis, std::string_view message, const DiagnosisContext& context) {
   const auto total = diagnosis.number("total");
-  const bool lacked_room = diagnosis.cause == Cause::gpu_oom && !(cap && hit_cap(diagnosis, *cap));
-  if (const auto others = lacked_room ? held_by_others(diagnosis) : std::nullopt) {
+  const bool lacked_room =
+      diagnosis.cause == Cause::gpu_oom && !(context.gpu_memory && hit_cap(diagnosis, *context.gpu_memory));
+  const bool may_be_shared = card_held_by_others(context.cards) != nullptr || !lists_only_siblings(message);
+  if (const auto others = lacked_room && may_be_shared ? held_by_others(diagnosis) : std::nullopt) {
     blame_others(diagnosis, *others, total.value_or(0));
     return;
   }

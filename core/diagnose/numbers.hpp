@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "diagnose/diagnose.hpp"
 #include "diagnose/rule_table.hpp"
 #include "job/diagnosis.hpp"
 
@@ -16,8 +17,10 @@ void read_numbers(const std::vector<Pattern>& patterns, std::string_view message
 bool hit_cap(const Diagnosis& diagnosis, Bytes cap);
 
 /// Turns a `gpu_oom` into `gpu_busy` where the numbers show that others hold the card, or adds them to the summary.
-/// `cap` is the job's `gpu_memory`, which the job can run into on a card of any size.
-void weigh_numbers(Diagnosis& diagnosis, std::optional<Bytes> cap);
+void weigh_numbers(Diagnosis& diagnosis, std::string_view message, const DiagnosisContext& context);
+
+/// One of the cards on which the driver shows that other processes hold much, if there is one.
+const Gpu* card_held_by_others(const std::vector<Gpu>& cards);
 
 /// Turns the diagnosis into `gpu_busy`, for a card of which other processes hold `held` of `total`.
 void blame_others(Diagnosis& diagnosis, Bytes held, Bytes total);

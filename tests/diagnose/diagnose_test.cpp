@@ -151,6 +151,20 @@ TEST_CASE("the numbers tell a busy card from a full one") {
   CHECK(with("Including non-PyTorch memory, this process has 23.90 GiB memory in use.", "3.00 GiB") == "gpu_oom");
 }
 
+TEST_CASE("a job's own ranks on one card do not make it busy, unless the driver sees strangers there") {
+  const auto cause_with = [](int first, int second, int third, Bytes foreign) {
+    const auto message = strf(
+        "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 1.00 GiB. GPU 0 has a total capacity of 24.00 "
+        "GiB of which 100.00 MiB is free. Process {} has 8.00 GiB memory in use. Process {} has 8.00 GiB memory in "
+        "use. Process {} has 7.90 GiB memory in use. Of the allocated memory 7.00 GiB is allocated by PyTorch.",
+        first, second, third);
+    return diagnose::diagnose(message, {.code = 1}, {.cards = {{.total = 24 * gib, .foreign = foreign}}}).cause;
+  };
+  CHECK(cause_with(5002, 5000, 5001, 0) == Cause::gpu_oom);
+  CHECK(cause_with(5002, 5000, 5001, 16 * gib) == Cause::gpu_busy);
+  CHECK(cause_with(5002, 310, 5001, 0) == Cause::gpu_busy);
+}
+
 TEST_CASE("with no evidence the status decides") {
   CHECK(cause_of("", {.signal = SIGSEGV}) == "crash");
   CHECK(cause_of("", {.code = 134}) == "crash");
