@@ -103,6 +103,15 @@ rules:
       - 'wandb.errors.errors.UsageError: No API key configured. Use `wandb login` to log in.'
     misses: 'wandb: W&B API key is configured. Use `wandb login --relogin` to force relogin'
 
+  - id: wandb-refused
+    cause: user_error
+    match: '^(wandb: ERROR|wandb\.\S*Error:|CommError:) .*(returned error 40[34]|PERMISSION_ERROR|Error 40[34]: |entity .* not found)'
+    survivable: true
+    summary: Weights & Biases refused the run, since this account may not write to the entity or project that the job names.
+    hint: Put your own entity in the script or its configuration, or run `trainctl retry {job} --set env.WANDB_MODE=offline --resume`.
+    matches: 'wandb.errors.errors.CommError: failed to upsert bucket: returned error 403 Forbidden'
+    misses: 'wandb: ERROR failed to upsert bucket: returned error 503 Service Unavailable'
+
   - id: wandb-unreachable
     cause: network
     match: '^(wandb\S*)?CommError: .*(timed out|Timed out|communicating with)'

@@ -108,7 +108,7 @@ rules:
     match:
       - 'Error\b.*(\bKeras 3\b|\btf_keras\b|KerasTensor cannot be used as input to a TensorFlow function)'
       - "No module named \\W{1,3}keras\\.(engine|legacy_tf_layers|src\\.engine|utils\\.(generic|np|layer)_utils)"
-      - "ValueError: (Argument\\(s\\) not recognized: \\{'(lr|decay)'|Could not interpret optimizer identifier: <(tf_)?keras|Unrecognized keyword arguments passed to \\w+: \\{'(groups|batch_shape|time_major)'|.*filepath provided must end in `\\.(keras|weights\\.h5)`)"
+      - "ValueError: (Argument\\(s\\) not recognized: \\{'(lr|decay)'|Could not interpret optimizer identifier: <(tf_)?keras|Unrecognized keyword arguments passed to \\w+: \\{'(groups|batch_shape|time_major)'|.*filepath provided must end in .\\.(keras|weights\\.h5))"
     survivable: true
     summary: The job mixes code for Keras 2 and Keras 3.
     hint: For Keras 2 throughout, run `pip install tf-keras` and `trainctl retry {job} --set env.TF_USE_LEGACY_KERAS=1`; code that imports `keras` itself needs the TensorFlow that it was written for (before 2.16).
@@ -175,7 +175,7 @@ rules:
     weight: bug
     # Projects ship forks of these under the one name, so the one that is installed is often another project's.
     match: '^(TypeError: .*(unexpected keyword|missing \d+ required|incompatible function arguments)|ValueError: (not enough|too many) values to unpack|KeyError: .\w*class_name.$)'
-    context: '(RasterizationSettings\b|\brasterizer\(|rasterize_gaussians\w*\(|rsl_rl[/\\](runners|algorithms))[^\n]*(\n[^\n]*){0,3}\n(Type|Value|Key)Error|Error: \w*RasterizationSettings'
+    context: '(RasterizationSettings\b|\brasterizer\(|rasterize_gaussians\w*\(|rsl_rl[/\\](runners|algorithms))[^\n]*(\n[^\n]*){0,3}\n(Type|Value|Key)Error|Error: (\w*RasterizationSettings|rasterize_gaussians)|argument:? .antialiasing.'
     summary: The installed rasteriser or rsl_rl is another version or fork than this project was written for.
     hint: Install the project's own copy, as with `pip install --force-reinstall --no-build-isolation submodules/NAME`, in an environment for this project alone.
     matches: "  File \"r.py\", line 9, in render\n    image, radii, depth = rasterizer(\nValueError: not enough values to unpack (expected 3, got 2)"
@@ -218,7 +218,7 @@ rules:
     weight: bug
     # Names that only a library's classes have. A script's own Net, Trainer or Config is not among them.
     match:
-      - "^(?P<exception>(?:Attribute|Runtime)Error): (type object )?'(?P<class>(Qwen|Llama|Llava|Gemma|Mistral|Mixtral|Phi\\d|ChatGLM|Glm|Intern|MiniCPM|Baichuan|Deepseek|Whisper|CLIP|Siglip|Florence|Idefics|Peft|Lora|DeepSpeed|Accelerat|HfTrainer)\\w*|\\w*(GRPO|SFT|DPO|PPO|KTO|ORPO|Seq2Seq)\\w*(Trainer|Config)|\\w*(TrainingArguments|Tokenizer(Fast)?)|(Dynamic|Hybrid|Static|EncoderDecoder)Cache|GenerationConfig|CallbackHandler|TrainerState|Adam\\w*|FreeTypeFont|ImageDraw|FigureCanvas\\w+)' (object )?has no attribute"
+      - "^(?P<exception>(?:Attribute|Runtime)Error): (type object )?'(?P<class>(Qwen|Llama|Llava|Gemma|Mistral|Mixtral|Phi\\d|ChatGLM|Glm|Intern|MiniCPM|Baichuan|Deepseek|Whisper|CLIP|Siglip|Florence|Idefics|Peft|Lora|DeepSpeed|Accelerat|HfTrainer)\\w*|\\w*(GRPO|SFT|DPO|PPO|KTO|ORPO|Seq2Seq)\\w*(Trainer|Config)|\\w*(TrainingArguments|Tokenizer(Fast)?)|(Dynamic|Hybrid|Static|EncoderDecoder)Cache|GenerationConfig|CallbackHandler|TrainerState|Adam\\w*|(dok|csr|csc|coo|lil)_(matrix|array)|FreeTypeFont|ImageDraw|FigureCanvas\\w+)' (object )?has no attribute"
       - "^(?P<exception>AttributeError): '(?P<class>DataFrame|Series)' object has no attribute '(append|iteritems|ix|as_matrix)'"
       - '^(?P<exception>AttributeError): (?P<class>\w+Tokenizer(Fast)?|TokenizersBackend) has no attribute'
     unless: 'ds_opt_adam'

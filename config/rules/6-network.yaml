@@ -59,6 +59,7 @@ rules:
   - id: request-refused
     cause: user_error
     match: '\b40[0134] Client Error|HTTP Error 40[0134]|RepositoryNotFoundError|is not a valid model identifier|NoCredentialsError|\((AccessDenied|NoSuchKey|NoSuchBucket)\)'
+    unless: '(?i)rate limit'
     survivable: true
     summary: A server refused the job's request for good, since the name is wrong or access has not been granted.
     hint: Check the model's or file's name, and that you are logged in with access to it (`hf auth login` for Hugging Face). A local folder that does not exist is taken for a name on the Hub.
@@ -83,6 +84,7 @@ rules:
       - '(requests\.exceptions|urllib3\.exceptions|httpx|httpcore)\.(Connect|Protocol|SSL|Timeout|Read)\w*|^ConnectionError: |Stale file handle|Transport endpoint is not connected|curl: \((6|7|18|28|35|52|56)\)|Error executing an HTTP request|wandb\S*CommError|Failed downloading url|BadStatusLine|ServiceUnavailable|Connection error, and we cannot find'
       - "Internal Server Error|\\.(APIConnection|APITimeout|RateLimit|InternalServer)Error|Cannot send a request, as the client has been closed|specific connection error when trying|API request to \\S+ failed with|fatal: unable to access 'http|RPC failed; curl|OSError: \\[Errno (100|112|113|121)\\]"
       - "Error while uploading '|invalid hash value \\(expected|downloaded but the SHA256 checksum|ResponseStreamingError|\\(RequestTimeout\\)|Too many users have viewed or downloaded"
+      - '(?i:Error 403: rate limit exceeded)'
     unless: '(?i)gloo|c10d|nccl|connect to GCS|Ray (instance|cluster)|thrown while requesting|retrying'
     survivable: true
     summary: A download or a request failed on the network.
@@ -92,6 +94,7 @@ rules:
       - 'OSError: [Errno 116] Stale file handle'
       - 'openai.APIConnectionError: Connection error.'
       - 'RuntimeError: invalid hash value (expected "0676ba61", got "9c1d4f02")'
+      - 'urllib.error.HTTPError: HTTP Error 403: rate limit exceeded'
     misses: 'urllib.error.HTTPError: HTTP Error 404: Not Found'
 
   - id: storage-failed
