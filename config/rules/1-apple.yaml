@@ -29,7 +29,7 @@ rules:
     cause: gpu_oom
     match:
       - '(?i)failed assertion.*(total bytes of NDArray|(could not|failed to|unable to) (allocate|create \w*buffer)|must not exceed \d+ MB|product of dimension sizes|dimension length > INT_MAX|out of memory)'
-      - 'CommandBufferCallbackErrorOutOfMemory|Insufficient Memory \(0*8|Insufficient Memory \(IOAF|\[metal::malloc|\[malloc_or_wait\]|Invalid buffer size: |Failed to allocate memory on MPS device|MPS command buffer execution failed: .*(?i:insufficient memory|out of memory)'
+      - 'CommandBufferCallbackErrorOutOfMemory|Insufficient Memory \(0*8|Insufficient Memory \(IOAF|\[metal::malloc|\[malloc_or_wait\]|Invalid buffer size: |Failed to allocate memory on MPS device|[Cc]ommand buffer execution failed: .*(?i:insufficient memory|out of memory)'
       - 'Attempting to allocate \d+ bytes which is greater than the maximum allowed buffer'
       - '\[malloc\] Unable to allocate \d+ bytes'
     label: Metal ran out of memory
@@ -166,7 +166,7 @@ rules:
   - id: mps-lacks-feature
     cause: gpu_unsupported
     match:
-      - '(?i)(not|n.t) (currently |yet )?(supported|support).{0,40}\b(on|for|by|in|at) (the )?(MPS|Metal)\b|MPS (framework|device|backend)? ?(doesn.t|does not) (currently )?support|to the MPS backend but it does not have support'
+      - '(?i)(not|n.t) (currently |yet )?(supported|support).{0,40}\b(on|for|by|in|at) (the )?(MPS|Metal)\b|MPS (framework|device|backend)? ?(doesn.t|does not) (currently )?support|to convert \S+ to the MPS backend'
       - 'not (yet )?supported on the GPU|eval_gpu\].*(not support|NYI)|failed to legalize operation|Adaptive pool MPS:|MPS: \w+ op|Unsupported type byte size|for MPS (is|are) (only|not) supported'
       - "MPS (currently |only )*supports? (only )?(float|Float|tensors with dim)|_mps\" not implemented for '([^HB]|Bool|Byte)|(?i:not (supported|implemented)).{0,40}\\bon MPS"
       - "GPU \\w+ (does not yet support|is not supported)|\\] has no GPU implementation|unsupported (autocast )?(device_type|scalarType) 'mps'|Undefined type Float8|XlaRuntimeError: UNIMPLEMENTED: default_memory_space"

@@ -26,7 +26,7 @@ rules:
     cause: build
     match:
       - 'Failed to find C(\+\+)? compiler|No working C\+\+ compiler|InvalidCxxCompiler|C\+\+ compile error|cannot find -lcuda\b|libcuda\.so cannot found'
-      - "CalledProcessError: Command '\\['[^']*\\b(?i:(gcc|tcc|cc|cl|[gc]\\+\\+|clang(\\+\\+|-cl)?)(-\\d+)?(\\.exe)?)',"
+      - "(CalledProcessError: |^)Command '\\['[^']*\\b(?i:(gcc|tcc|cc|cl|[gc]\\+\\+|clang(\\+\\+|-cl)?)(-\\d+)?(\\.exe)?)',"
     context: *compiling
     survivable: true
     summary: torch.compile could not build its code with the compiler and the Triton that are here.
@@ -66,7 +66,7 @@ rules:
   - id: compile-unsupported-gpu
     cause: gpu_unsupported
     match:
-      - 'too old to be supported by the triton|No valid triton configs|(?:OutOfResources|Error): out of resource: \w'
+      - 'too old to be supported by the triton|AssertionError: Device \w+ not supported|No valid triton configs|(?:OutOfResources|Error): out of resource: \w'
       - *triton-refuses
     context: 'torch[/.]_inductor|BackendCompilerFailed|InductorError|too old to be supported by the triton'
     unless: '(?i)bf16|fp8e4nv'

@@ -128,7 +128,9 @@ rules:
 
   - id: model-does-not-fit
     cause: gpu_oom
-    match: 'Some modules are dispatched on the CPU|trying to offload the whole model to the disk'
+    match:
+      - 'Some modules are dispatched on the CPU|trying to offload the whole model to the disk'
+      - 'Error: .* does not fit in GPU memory'
     survivable: true
     summary: The model does not fit the GPU.
     hint: Take a smaller model or fewer bits, or a GPU with more memory free; the batch size plays no part.

@@ -79,6 +79,7 @@ rules:
       - "Total available GPUs 0(\\.0)? is less|Failed to infer device type|Unable to initialize backend 'tpu'.*JAX_PLATFORMS|^RuntimeError: Unable to initialize backend|GPUs.{0,12} none are available|GPU is required|Error: .*(only (works|supported|available) on (NVIDIA |CUDA )?GPUs?( (and|or) \\w+ [GX]PUs?)?|requires CUDA( support)?)(\\.|$)"
       - 'no GPU resources available|Error: .*(?i:CPU(-only)? training is not (allowed|supported)|training on (the )?CPU is not (allowed|supported))|Error: (?i:only (gpu|cuda) (training |devices? )?(is |are )?(allowed|supported))|libcudart functions unavailable|Error: device \d+ is not visible \(CUDA_VISIBLE'
       - 'device_count\(\) is 0\b|device=\S+, num_gpus=0\b|Found 0 GPUs'
+      - 'Error: .*(?i:\b(cuda|gpu)( device)? (is )?required\b|(requires|needs) an? (cuda|cuda.capable nvidia|cuda or rocm) (device|gpu)|only supports? (nvidia )?cuda (gpus|devices)|only (supported|works) on (cuda( gpus)?( but|$)|nvidia, amd)|\b[nx]pu is (not available|unavailable))'
     unless: 'failed call to cuInit|(?i)falling back|using (the )?cpu|running on (the )?cpu instead|No CUDA runtime is found|for bitsandbytes|fp16|bf16|float16'
     routine: true
     survivable: true
@@ -230,6 +231,7 @@ rules:
       - 'illegal (memory access|instruction) was encountered|unspecified launch failure|launch timed out and was terminated|misaligned address|Memory access fault by GPU'
       - 'CUDA_ERROR_(ILLEGAL_\w+|LAUNCH_FAILED|LAUNCH_TIMEOUT|MISALIGNED_ADDRESS)|(cuda|hip)Error(IllegalAddress|LaunchFailure|LaunchTimeout)|HSA_STATUS_ERROR_(MEMORY|EXCEPTION|ILLEGAL)|Unexpected Event status'
       - 'cudaError(IllegalInstruction|MisalignedAddress)|(?i:(aicore|aicpu|vector core) (exception|timeout|execution is abnormal))|error code( is |:)5070\d\d\b'
+      - 'Segmentation fault from GPU at|GPU (page|VM) fault'
     summary: The GPU reported a fault while running the job.
     hint: If it happens on other machines too, suspect a custom kernel or the framework; if only here, the driver or the card (see dmesg for Xid lines).
     matches: 'RuntimeError: CUDA error: an illegal memory access was encountered'

@@ -39,6 +39,15 @@ rules:
     matches: 'node1:7:9 [0] misc/shmutils.cc:87 NCCL WARN Error while creating shared memory segment /dev/shm/nccl-abc (size 4096), error: No space left on device (28)'
     misses: 'RuntimeError: unable to write to file </torch_12_34>: No space left on device (28)'
 
+  - id: nccl-misused
+    cause: user_error
+    weight: likely
+    match: 'NCCL error.{0,120}invalid usage|^ncclInvalidUsage'
+    summary: NCCL refused how it was used, most often because two of the job's processes are on one GPU.
+    hint: Give each process a GPU of its own, as with `trainctl retry {job} --set resources.gpus=N`. `--set env.NCCL_DEBUG=WARN` shows NCCL's reason.
+    matches: 'RuntimeError: NCCL error: invalid usage (run with NCCL_DEBUG=WARN for details)'
+    misses: 'RuntimeError: NCCL error: unhandled system error (run with NCCL_DEBUG=INFO for details)'
+
   - id: nccl-multicast
     cause: comm_failure
     weight: likely
@@ -108,7 +117,7 @@ rules:
   - id: gloo-cannot-connect-on-macos
     cause: comm_failure
     weight: likely
-    match: &gloo-failed 'Gloo connectFullMesh failed|makeDeviceFor(Hostname|Interface)\(\): unsupported gloo device|gloo/transport/tcp/\S+ .*(Unable to find (address|interface) for|connect \S+ (Connection refused|No route to host|Network is unreachable))'
+    match: &gloo-failed 'Gloo connectFullMesh failed|unsupported gloo device|gloo/transport/tcp/\S+ .*(Unable to find (address|interface) for|connect \S+ (Connection refused|No route to host|Network is unreachable))'
     context: 'File "/(Users|Library|opt/homebrew)/'
     unless: &peer-died 'Connection (closed|reset) by peer'
     summary: &gloo-summary Gloo could not connect the job's processes at the address that the host's name stands for.

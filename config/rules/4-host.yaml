@@ -25,6 +25,15 @@ rules:
     matches: "    sl = self._semlock = _multiprocessing.SemLock(\nOSError: [Errno 28] No space left on device"
     misses: 'OSError: [Errno 28] No space left on device'
 
+  - id: rank-got-bus-error
+    cause: shm_exhausted
+    weight: weak
+    match: '(?i)(exit ?code|return code)\W{1,4}-7\b|Signal 7 \(SIGBUS\) received'
+    summary: One of the job's ranks got a bus error, which nearly always means that /dev/shm is full.
+    hint: Enlarge /dev/shm (in Docker, `--shm-size 8g` or `--ipc host`). If it has room, look for a memory-mapped file that was cut short or lies on a failing network drive.
+    matches: 'failed (exitcode: -7) local_rank: 0 (pid: 54)'
+    misses: 'failed (exitcode: -6) local_rank: 0 (pid: 54)'
+
   - id: killed-for-memory
     cause: host_oom
     match:
@@ -102,11 +111,15 @@ rules:
   - id: worker-vanished
     cause: host_oom
     weight: weak
-    match: 'DataLoader worker \(pid\(s\) .*\) exited unexpectedly|DataLoader worker \(pid \d+\) is killed by signal: Terminated|BrokenProcessPool: |TerminatedWorkerError: |worker (died|was killed) unexpectedly|unexpectedly exits with a connection error code 2|subprocesses has abruptly died|KilledWorker|background workers are no longer alive'
+    match:
+      - 'DataLoader worker \(pid\(s\) .*\) exited unexpectedly|DataLoader worker \(pid \d+\) is killed by signal: Terminated|BrokenProcessPool: |TerminatedWorkerError: |worker (died|was killed) unexpectedly|unexpectedly exits with a connection error code 2|subprocesses has abruptly died|KilledWorker|background workers are no longer alive'
+      - '^RuntimeError: .*(?i:(worker|process)(es|s)? (died|exited|was killed)|was killed by the operating system).*(\bOOM\b|\bRAM\b|memory)'
     unless: 'SIG(SEGV|ABRT)\('  # joblib names the signal; Ray only lists what it may have been.
     sigkill: true
     summary: A worker process ended without a word.
-    matches: 'RuntimeError: DataLoader worker (pid(s) 12) exited unexpectedly'
+    matches:
+      - 'RuntimeError: DataLoader worker (pid(s) 12) exited unexpectedly'
+      - 'RuntimeError: Segmentation export worker died. It was likely killed by your OS because of insufficient available CPU RAM.'
     misses: "NameError: name 'x' is not defined\nRuntimeError: DataLoader worker (pid(s) 12) exited unexpectedly"
 
   - id: disk-full
@@ -115,6 +128,7 @@ rules:
       - '(?i)No space left on device|Disk quota exceeded|not enough (free )?(disk space|space on the disk)|database or disk is full|\bENOSPC\b|Errno 28\b|insufficient disk space'
       - 'PytorchStreamWriter failed writing|inline_container\.cc:\d+\] \. unexpected pos|\d+ requested and \d+ written|OutOfDiskError|StorageFull|QuotaExceeded, message|os error (28|122)\)|No usable temporary directory|File too large'
       - 'Errno 122\]|WinError 112\]|(?i:no disk space)'
+      - 'Error: .*(?i:not (have )?enough (free )?disk\b)'
     unless: 'inotify'
     summary: A disk that the job writes to is full.
     hint: Free some space (`df -h` shows where), or keep fewer checkpoints, then `trainctl retry {job}`.

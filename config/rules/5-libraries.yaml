@@ -251,7 +251,7 @@ rules:
       - '^(?P<exception>NameError): '
       - '^(?P<exception>AttributeError): _\w+$'
     # The last frame is in an installed package, and does not just pass on the script's arguments or call the script back.
-    context: '((site|dist)-packages|transformers_modules|unsloth_compiled_cache)[/\\][^\n]*(", line \d+[^\n]*\n([^\n"*]*\n){0,6}|\.py(:\d+,)? in [^\n]*\n((\d|-+>|\(\.\.\.\))[^\n]*\n)+)(Type|Attribute|Name)Error: '
+    context: '((site|dist)-packages|transformers_modules|unsloth_compiled_cache)[/\\][^\n]*(", line \d+[^\n]*\n([^\n"*]*\n){0,6}|\.py(:\d+,)? in [^\n]*\n((\d|-+>|\(\.\.\.\))[^\n]*\n)*)(Type|Attribute|Name)Error: '
     unless: '\b(forward|__getitem__|__len__|\w+_step|on_\w+|\w*collat\w*|\w+_fn|compute_metrics|<lambda>|main)\(\)|__main__|<locals>'
     blames: recompute
     summary: One installed package uses another in a way that its version does not allow.

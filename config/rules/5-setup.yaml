@@ -57,7 +57,7 @@ rules:
     match:
       - '\.(c|cc|cpp|cxx|cu|cuh|h|hpp|inl|tcc|pyx)(:\d+(:\d+)?|\(\d+(,\d+)?\)) ?: (fatal |catastrophic )?error\b'
       - '^(nvcc|ptxas) fatal|errors? detected in the compilation of|Error (building extension|compiling objects for extension|compiling Cython file)|(gcc|g\+\+|c\+\+|clang|cc1plus): (fatal |internal compiler )?error'
-      - "error: command '\\S+( \\S+)*' failed|CalledProcessError: Command '\\['[^']*\\b(?i:(gcc|tcc|cc|cl|[gc]\\+\\+|clang(\\+\\+|-cl)?|nvcc|hipcc|icpx|ninja|cmake|make)(-\\d+)?(\\.exe)?)',|C\\+\\+ compile error|CompileException: |NVRTC_ERROR_COMPILATION"
+      - "error: command '\\S+( \\S+)*' failed|(CalledProcessError: |^)Command '\\['[^']*\\b(?i:(gcc|tcc|cc|cl|[gc]\\+\\+|clang(\\+\\+|-cl)?|nvcc|hipcc|icpx|ninja|cmake|make)(-\\d+)?(\\.exe)?)',|C\\+\\+ compile error|CompileException: |NVRTC_ERROR_COMPILATION"
       # A compiler's own words, without the file's name before them.
       - '^error: .*(only allowed in C99|was not declared in this scope|undeclared (identifier|\(first use)|no member named|-std=)|^Assembler messages:|: Assembler messages:'
     unless: 'OpenCV\('
@@ -213,6 +213,15 @@ rules:
     hint: The code is for an older or a newer {package}. Install the version in the project's requirements (`pip install -r requirements.txt`), or upgrade the package that imports it.
     matches: "ModuleNotFoundError: No module named 'torch._six'"
     misses: "ModuleNotFoundError: No module named 'models.resnet'"
+
+  - id: own-module-missing
+    cause: user_error
+    weight: bug
+    match: "Error: No module named '(?P<module>(scripts|src|utils?|configs?|tools|lib|library|modules|core|train|training)(\\.[\\w.]+)?)'$"
+    summary: Python did not find the project's own module {module}.
+    hint: Start the script from the project's top folder as a module (`python -m FOLDER.SCRIPT`), or run `trainctl retry {job} --set env.PYTHONPATH=. --resume`. A package of the same name may hide it, and `git submodule update --init` fetches a submodule.
+    matches: "ModuleNotFoundError: No module named 'scripts.rl'"
+    misses: "ModuleNotFoundError: No module named 'utilspie'"
 
   - id: module-missing
     cause: environment

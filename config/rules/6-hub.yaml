@@ -56,6 +56,17 @@ rules:
     matches: 'RuntimeError: Data processing error: CAS service error : Reqwest Error: HTTP status server error (500 Internal Server Error)'
     misses: 'RuntimeError: Data processing error: CAS service error : IO Error: No space left on device (os error 28)'
 
+  - id: hub-gave-nothing
+    cause: network
+    weight: likely
+    # Transformers has these words for a folder that lacks the file too, so only names that are surely the Hub's count.
+    match: "^OSError: Can't load (the )?(tokenizer|model|configuration|feature extractor|image processor|config) (for|of) '(?P<name>(openai|laion|google[\\w-]*|facebook\\w*|meta-llama|microsoft|Qwen|stabilityai|runwayml|CompVis|black-forest-labs|mistralai|deepseek-ai|nvidia|BAAI|THUDM|EleutherAI|Salesforce|sentence-transformers|unsloth)/[\\w.-]+|(distil)?(bert|roberta|gpt2|t5|xlm)[\\w-]*)'"
+    survivable: true
+    summary: The files of {name} were not in the Hub's cache, and could not be fetched.
+    hint: Check the connection and the proxy, and that the work folder has no folder of that name. Or fetch it where there is a connection, with `hf download {name}`.
+    matches: "OSError: Can't load tokenizer for 'google/flan-t5-base'. If you were trying to load it from 'https://huggingface.co/models', make sure"
+    misses: "OSError: Can't load tokenizer for 'out/checkpoint-5'. If you were trying to load it from 'https://huggingface.co/models', make sure"
+
   - id: hub-unreachable
     cause: network
     match: "(?i)couldn.t (connect to|reach) .?https://huggingface\\.co|host='huggingface\\.co'.*Max retries exceeded|LocalEntryNotFoundError: "

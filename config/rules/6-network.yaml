@@ -38,6 +38,7 @@ rules:
       - 'DeepEP.*timeout|\[c10d\] waitForInput: .* timed out after'
       - 'Failed to (recv, got|send, sent) 0 bytes|Socket unexpectedly closed|(wait|barrier) timeout after \d+ms, key|Timeout waiting for key: |timed out in monitoredBarrier'
       - 'Timed out waiting \d+ms for (send|recv) operation|Application timeout caused pair closure|(?i:nvshmem.{0,40}(init\w*|connect\w*|bootstrap).{0,20}fail)'
+      - 'HCCL .{0,20}timeout'
     summary: The job's processes lost contact with each other.
     hint: Look for a rank that failed or stalled first, as in saving or evaluating alone. `trainctl retry {job} --set env.NCCL_DEBUG=INFO --resume` shows more.
     matches:
@@ -129,7 +130,7 @@ rules:
   - id: peer-went-away
     cause: comm_failure
     weight: faint
-    match: '^(Connection(Reset|Refused|Aborted)Error|BrokenPipeError)|^(TimeoutError|OSError|socket\.timeout): .*timed out'
+    match: '^(Connection(Reset|Refused|Aborted)Error|BrokenPipeError)|^(TimeoutError|OSError|socket\.timeout): (\[\w+ \d+\] .*)?timed out'
     summary: A process that the job was talking to went away.
     hint: Look for one that failed first.
     matches: 'ConnectionRefusedError: [Errno 111] Connection refused'

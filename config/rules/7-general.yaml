@@ -19,7 +19,7 @@ rules:
     weight: likely
     match: '(?i)capability|architecture|\bsm_\d\d.? is|target sm_|gfx\d\d\d\w? is|(this|your|current) (gpu|device)|ampere|hopper|turing'
     also:
-      - '(?i)unsupported|not (be |yet )?(supported|compatible|implemented)|incompatible|mismatch|n.t support|not support|requires?\b|required|or (higher|newer|above|later)|at least|minimum'
+      - '(?i)unsupported|not (be |yet )?(supported|compatible|implemented)|incompatible|mismatch|n.t support|not support|requires?\b|required|or (higher|newer|above|later)|at least|minimum|too old|needs'
       - '(?i)gpu|cuda|device|sm_?\d|gfx|compute'
     routine: true
     survivable: true
@@ -46,7 +46,7 @@ rules:
     cause: gpu_oom
     weight: likely
     match: '^(RuntimeError|Exception): (\S+ ){0,3}OOM '
-    unless: '(?i)kill|host|cpu'
+    unless: '(?i)kill|host|cpu|died'
     survivable: true
     summary: The GPU ran out of memory.
     hint: '{memory_advice}'
@@ -96,7 +96,7 @@ rules:
     match: '(?i)cuda|cudnn|cublas|nvidia|nvml|nvrtc|rocm|opencl| gpu|gpu |gpus|nvcuda| xpu'
     also: '(?i)not (been |correctly )?(found|available|installed|enabled|configured|detected|loaded|present|compiled|built|set up)|(fail\w*|unable|cannot|can.t|could ?n.t|could not) (to )?(load|dlopen|find (any|a |lib)|detect|init|open (lib|shared))|\bno \w* ?(gpu|cuda|device|platform)|(compiled?|build|built) with|without (gpu|cuda)|support is disabled|initialization error'
     routine: true
-    unless: 'what\(\): +CUDA error|^(Name|Key|Index|Attribute|Syntax|ModuleNotFound|FileNotFound)Error|(?i:failed call to cuInit|dlerror|falling back|using (the )?cpu|No CUDA runtime is found|Unable to register|No module named|extension|toolkit|cannot import name|will not be used|nvcc|cmake|TensorRT|DSA)'
+    unless: 'what\(\): +CUDA error|^(Name|Key|Index|Attribute|Syntax|ModuleNotFound|FileNotFound)Error|(?i:failed call to cuInit|dlerror|falling back|using (the )?cpu|No CUDA runtime is found|Unable to register|No module named|extension|toolkit|apex|pip3? install|\. Install `|_cuda is|cannot import name|will not be used|nvcc|cmake|TensorRT|DSA)'
     survivable: true
     useless: library_path
     summary: The job needs a GPU, or a library for one, that is not usable here.
@@ -203,6 +203,17 @@ rules:
     matches: "  File \"torch/distributed/rendezvous.py\", line 177, in _create_c10d_store\nRuntimeError: No route to host"
     misses: 'RuntimeError: No route to host'
 
+  - id: some-transport-failed
+    cause: comm_failure
+    weight: likely
+    match: '^(\w+\.)*(Runtime|OS)Error: .*(?i:\b(gloo|nccl|rccl|hccl|tcpstore|c10d|rendezvous)\b)'
+    also: '(?i)fail|unable to|could ?n.t|could not|abort|\bclosed\b'
+    unless: '(?i)tensor|must|expected|invalid|not (been )?initiali[sz]ed|support|mismatch|nbytes|import|Caught \w+ in|NCCL error'
+    summary: The job's processes could not set up or keep their connections.
+    hint: Look for a rank that failed first. `trainctl retry {job} --set env.NCCL_DEBUG=INFO --resume` shows more.
+    matches: 'RuntimeError: Failed to set up the NCCL group with the server'
+    misses: 'RuntimeError: ProcessGroupGloo does not support this operation, which failed'
+
   - id: some-request-failed
     cause: network
     weight: likely
@@ -272,7 +283,7 @@ rules:
     cause: environment
     weight: bug
     match: '^(?:\w+\.)*(?P<exception>(?:Value|Runtime|Assertion|OS|NotImplemented|Lookup|Type)Error|\w*Exception): '
-    also: '(?i)(current|installed|your|this|latest|newer|older) (\S+ )?version|(incorrect|wrong|unsupported|incompatible) \S+ version|version (of \S+ (you|is|that)|is too|too (old|low|new))|(upgrade|upgrading|downgrade|reinstall)(ing)? |(be|not|have) installed|(need to|please|must|\.) install|have \S+ installed|(has been|was) (removed|moved|renamed) in (v|version )?\d|extension \S+ module is not found|pip3? install|(requires?|needs?) (an? )?\W?[a-z][\w.-]+\W? ?(version )?(>=?|==|<) ?v?\d+\.\d|(flash.?att\w+ ?\d?|xformers|apex|triton|deepspeed|bitsandbytes( \S+){0,2}|torch.distributed) is not available|Direct module loading failed|infer_schema\(func\)|no_sync context manager is incompatible'
+    also: '(?i)(current|installed|your|this|latest|newer|older) (\S+ )?version|(incorrect|wrong|unsupported|incompatible) (transformers?|(py)?torch|cuda|python|library|package) version|((py)?torch|python|transformers|tensordict|vllm|sglang|triton|cuda)[ .]versions? (\S+ )?(>=?|must be|require\w*|is not supported|exceeds|\d)|use ((py)?torch|python) \d|\d or (newer|higher|greater|later)\b.{0,40}install|update your install|it is installed|outdated version|version is unsupported|(not available|unavailable) in this \w+ build|triton.{0,60} not available|version (of \S+ (you|is|that)|is too|too (old|low|new))|(upgrade|upgrading|downgrade|reinstall)(ing)? |(be|not|have) installed|(need to|please|must|\.) install|have \S+ installed|(has been|was) (removed|moved|renamed) in (v|version )?\d|extension \S+ module is not found|pip3? install|(requires?|needs?) (an? )?\W?[a-z][\w.-]+\W? ?(version )?(>=?|==|<) ?v?\d+\.\d|(flash.?att\w+ ?\d?|xformers|apex|triton|deepspeed|bitsandbytes( \S+){0,2}|torch.distributed) is not available|Direct module loading failed|infer_schema\(func\)|no_sync context manager is incompatible'
     summary: A library says that a package is missing, or not in a version that fits.
     hint: Install or upgrade what the message names, with `pip install -U PACKAGE`, then `trainctl retry {job}`.
     matches: ['NotImplementedError: This model is not supported in your current version of the library.', 'ValueError: Polars needs to be installed to return its data frames.']

@@ -37,7 +37,7 @@ rules:
   - id: launched-process-crashed
     cause: crash
     weight: faint
-    match: '(?i)(exit ?code|return code)\W{1,4}-(6|7|8|11)\b|exited on signal (6|7|8|11)\b|Signals\.SIG(ABRT|BUS|FPE)|signal:? (SIGABRT|SIGBUS|Aborted)|task \d+: (Aborted|Bus error)|DeadKernelError|(Aborted|Bus error|Abort trap: 6) +\(core dumped\)|Abort trap: 6|terminated with code -(6|7|8)\b|exit (status|code):? (32212\d{5}|-107374\d{4})|actor died unexpectedly|: Assertion .* failed\.$|^terminate called '
+    match: '(?i)(exit ?code|return code)\W{1,4}-(6|8|11)\b|exited on signal (6|7|8|11)\b|Signals\.SIG(ABRT|BUS|FPE)|signal:? (SIGABRT|SIGBUS|Aborted)|task \d+: (Aborted|Bus error)|DeadKernelError|(Aborted|Bus error|Abort trap: 6) +\(core dumped\)|Abort trap: 6|terminated with code -(6|7|8)\b|exit (status|code):? (32212\d{5}|-107374\d{4})|actor died unexpectedly|: Assertion .* failed\.$|^terminate called '
     summary: A process of the job crashed, and left no explanation.
     hint: Run `trainctl retry {job} --set env.PYTHONFAULTHANDLER=1 --resume` to see the Python line.
     matches: "[ERROR] [launch.py:324:sigkill_handler] ['python', 'train.py'] exits with return code = -6"
@@ -106,7 +106,9 @@ rules:
   - id: devices-differ
     cause: user_error
     weight: bug
-    match: 'Expected all tensors to be on the same device|Input type \(.*\) and (weight|bias) type|on the same device as the indexed tensor|Placeholder storage has not been allocated|can.t convert \S+ device type tensor|Expected a cuda device|cannot be accessed from Triton|No backend type associated with device type|must be (a )?CUDA|Expected (object|tensor) .*(backend|device|cuda)|Expected .* device type|must (be|have) .* on (the same )?device|is on (CPU|cpu), (but )?expected'
+    match:
+      - 'Expected all tensors to be on the same device|Input type \(.*\) and (weight|bias) type|on the same device as the indexed tensor|Placeholder storage has not been allocated|can.t convert \S+ device type tensor|Expected a cuda device|cannot be accessed from Triton|No backend type associated with device type|must be (a )?CUDA|Expected (object|tensor) .*(backend|device|cuda)|Expected .* device type|must (be|have) .* on (the same )?device|is on (CPU|cpu), (but )?expected'
+      - 'Error: .*(?i:must be (on cuda|of type cuda)|requires cuda tensors)'
     blames: cpu_mode
     summary: The script uses tensors that are on different devices.
     hint: Move the model and each input to one device, at the line that the traceback shows.
@@ -194,6 +196,16 @@ rules:
     matches: 'train.sh: line 4: --epochs: command not found'
     misses: 'train.sh: line 4: pyhton: command not found'
 
+  - id: gpus-miscounted
+    cause: user_error
+    weight: likely
+    match: '^(\w+\.)*(Runtime|Assertion|NotImplemented|\w*Config\w*)(Error|Exception): .*(?i:number of gpus|num_gpus|gpus.per.node|multi(ple|-)? ?(gpu|cuda devices)|(several|two|enough|many) gpus|device_map|must be unique)'
+    blames: cpu_mode
+    summary: The job's settings do not fit the number of its GPUs, or how its model is spread over them.
+    hint: The message names the setting. `trainctl retry {job} --set resources.gpus=N` gives the job another number of GPUs.
+    matches: 'AssertionError: Cannot run DDP if the batch size is smaller than the number of GPUs'
+    misses: 'RuntimeError: No CUDA GPUs are available'
+
   - id: script-needs-gpu
     cause: unknown
     weight: weak
@@ -277,7 +289,7 @@ rules:
     match:
       - '^(?i:usage):( |$)'
       - 'op_kernel\.cc:\d+\].*(Invalid argument|INVALID_ARGUMENT|Not found|NOT_FOUND|Failed precondition|FAILED_PRECONDITION|Data loss|DATA_LOSS)'
-      - '(?i)^\W*(\S+: )?(fatal|error)\b.{0,100}(invalid|missing|must be|expected|no such file|does(n.t| not) exist|not found|unknown (option|argument|parameter|key|layer|type)|is required|is empty|out of range)'
+      - '(?i)^\W*(\S+: )?(fatal|error)\b.{0,100}(invalid|missing|must be|expected|no such file|does(n.t| not) exist|not found|unknown (option|argument|parameter|key|layer|type)|is required|is empty|out of range|pars(e|ing)\b)'
       - '^Error in \S+\(.*\) ?:|luajit: \S+:\d+: |^Execution halted|Minimum loss scale'
     summary: The program refused its arguments or its input.
     hint: The line names what is wrong.
