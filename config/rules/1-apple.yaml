@@ -156,11 +156,11 @@ rules:
     cause: gpu_unsupported
     # No frame of the script's follows, so it is an operator of PyTorch's own that failed.
     match: '^RuntimeError: view size is not compatible with input tensor'
-    context: '_execution_engine\.run_backward\([^\n]*\n([~^]+\n)?RuntimeError: view size'
+    context: '(?s:(/Users/|/opt/homebrew/|/Library/|\bmps\b).*)_execution_engine\.run_backward\([^\n]*\n([~^]+\n)?RuntimeError: view size'
     useless: op_fallback
     summary: An operator's backward pass cannot take this tensor's layout, which is a fault of PyTorch 2.5 on MPS.
     hint: Run `pip install -U torch`, or call `.contiguous()` after each `permute` or `transpose` that comes before a convolution.
-    matches: "  File \"graph.py\", line 9, in run\n    return Variable._execution_engine.run_backward(\nRuntimeError: view size is not compatible with input tensor's size and stride"
+    matches: "  File \"/Users/a/graph.py\", line 9, in run\n    return Variable._execution_engine.run_backward(\nRuntimeError: view size is not compatible with input tensor's size and stride"
     misses: "  File \"t.py\", line 9, in run\n    x.view(-1)\nRuntimeError: view size is not compatible with input tensor's size and stride"
 
   - id: mps-lacks-feature
@@ -171,7 +171,7 @@ rules:
       - "MPS (currently |only )*supports? (only )?(float|Float|tensors with dim)|_mps\" not implemented for '([^HB]|Bool|Byte)|(?i:not (supported|implemented)).{0,40}\\bon MPS"
       - "GPU \\w+ (does not yet support|is not supported)|\\] has no GPU implementation|unsupported (autocast )?(device_type|scalarType) 'mps'|Undefined type Float8|XlaRuntimeError: UNIMPLEMENTED: default_memory_space"
       - "Failed to create function state object for|invalid type: 'torch\\.mps\\.|(?i:unsupported (\\w+ ){0,3}device.{0,30}\\bmps\\b)"
-      - '\bMPS( \w+){0,3} (does not support|doesn.t allow|only supports|supports only)|(?i:not (currently )?supported with MPS|on mps works only)|are supported on MPS|Placeholder tensor is empty!'
+      - 'Error: .*(\bMPS( \w+){0,3} (does not support|doesn.t allow|only supports|supports only)|(?i:not (currently )?supported with MPS|on mps works only)|are supported on MPS|Placeholder tensor is empty!)'
     useless: op_fallback
     summary: Apple's GPU does not support a type or an operation that the job uses.
     hint: Use float32 and int32 tensors where you can, or train on the CPU.

@@ -26,7 +26,7 @@ rules:
     cause: build
     match:
       - 'Failed to find C(\+\+)? compiler|No working C\+\+ compiler|InvalidCxxCompiler|C\+\+ compile error|cannot find -lcuda\b|libcuda\.so cannot found'
-      - "(CalledProcessError: |^)Command '\\['[^']*\\b(?i:(gcc|tcc|cc|cl|[gc]\\+\\+|clang(\\+\\+|-cl)?)(-\\d+)?(\\.exe)?)',"
+      - "CalledProcessError: Command '\\['[^']*\\b(?i:(gcc|tcc|cc|cl|[gc]\\+\\+|clang(\\+\\+|-cl)?)(-\\d+)?(\\.exe)?)',"
     context: *compiling
     survivable: true
     summary: torch.compile could not build its code with the compiler and the Triton that are here.
@@ -40,7 +40,7 @@ rules:
     match: 'Cannot find a working triton installation'
     survivable: true
     summary: torch.compile needs Triton, which is not installed, or not in a version that fits.
-    hint: Install the Triton that this PyTorch requires, as `pip install --force-reinstall torch` does on Linux.
+    hint: Install the version of Triton that goes with this PyTorch; `pip check` names it if PyTorch requires one.
     workaround: *eager
     matches: 'torch._inductor.exc.TritonMissing: Cannot find a working triton installation. Either the package is not installed or it is too old.'
     misses: "ModuleNotFoundError: No module named 'triton'"

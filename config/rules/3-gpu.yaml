@@ -79,7 +79,7 @@ rules:
       - "Total available GPUs 0(\\.0)? is less|Failed to infer device type|Unable to initialize backend 'tpu'.*JAX_PLATFORMS|^RuntimeError: Unable to initialize backend|GPUs.{0,12} none are available|GPU is required|Error: .*(only (works|supported|available) on (NVIDIA |CUDA )?GPUs?( (and|or) \\w+ [GX]PUs?)?|requires CUDA( support)?)(\\.|$)"
       - 'no GPU resources available|Error: .*(?i:CPU(-only)? training is not (allowed|supported)|training on (the )?CPU is not (allowed|supported))|Error: (?i:only (gpu|cuda) (training |devices? )?(is |are )?(allowed|supported))|libcudart functions unavailable|Error: device \d+ is not visible \(CUDA_VISIBLE'
       - 'device_count\(\) is 0\b|device=\S+, num_gpus=0\b|Found 0 GPUs'
-      - 'Error: .*(?i:\b(cuda|gpu)( device)? (is )?required\b|(requires|needs) an? (cuda|cuda.capable nvidia|cuda or rocm) (device|gpu)|only supports? (nvidia )?cuda (gpus|devices)|only (supported|works) on (cuda( gpus)?( but|$)|nvidia, amd)|\b[nx]pu is (not available|unavailable))'
+      - 'Error:.*(?i: (cuda|gpu)( device)? (is )?required\b|(requires|needs) an? (cuda|cuda.capable nvidia|cuda or rocm) (device|gpu)|only supports? (nvidia )?cuda (gpus|devices)|only (supported|works) on (cuda( gpus)?( but|$)|nvidia, amd)|\b[nx]pu is (not available|unavailable))'
     unless: 'failed call to cuInit|(?i)falling back|using (the )?cpu|running on (the )?cpu instead|No CUDA runtime is found|for bitsandbytes|fp16|bf16|float16'
     routine: true
     survivable: true
@@ -122,9 +122,9 @@ rules:
     match:
       - "not implemented for '(?P<half>Half)'"
       - '(?i)(?P<half>fp16|float16|half precision).{0,80}(can only be used on|requires a GPU|not supported|(do|does) not support efficient)'
-      - '(?i)(do not|does not|doesn.t) support (efficient |signals of )?(?P<half>fp16|float16|half)'
+      - '(?i)(do|does) not support (efficient )?(?P<half>fp16|float16|half)'
       - 'Unsupported (dtype|data type):? (?P<half>Half)'
-      - 'when computing in (?P<half>half) precision'
+      - 'Error: cuFFT .*(computing in|signals of) (?P<half>half)'
     unless: '(?i)bf16|bfloat16'
     summary: This device does not support fp16 for an operation that the job uses.
     hint: Train in fp32.
@@ -137,19 +137,28 @@ rules:
       - "not implemented for 'BFloat16'|--tf32 requires|cutlassF: no kernel found to launch|Feature '[^']*bf16[^']*' requires|CUBLAS_STATUS_NOT_SUPPORTED.*CUDA_R_16BF|fp8e4nv\\b.*not supported"
       - '(?i)(not|n.t) support (bf16|bfloat16|tf32)|(bf16|bfloat16|tf32).{0,60}(only supported on|not supported|requires (Ampere|PyTorch|a ))'
       - 'Unsupported conversion from bf16|LLVM ERROR: Unsupported rounding mode for conversion'
-      - '_scaled_mm is only supported on|to all be of dtype: \{Half, Float\}'
+      - 'Error: .*(_scaled_mm is only supported on|to all be of dtype: \{Half, Float\})'
     unless: 'check_and_unscale'
     summary: This device does not support the number format that the job uses.
     hint: Train in fp16 or fp32; bf16 and tf32 need an Ampere GPU or newer.
     matches: 'RuntimeError: Current CUDA Device does not support bfloat16. Please switch dtype to float16.'
     misses: 'TypeError: Got unsupported ScalarType BFloat16'
 
-  - id: cuda-build-faulty
+  - id: cudnn-lacks-plan
     cause: environment
-    match: 'cuDNN Frontend error: .*No (valid )?execution plans|cuFFT error: CUFFT_INTERNAL_ERROR'
-    summary: The cuDNN or cuFFT of this PyTorch build fails on this GPU, as those of PyTorch 2.5.0 and of CUDA 11.7 do on many.
-    hint: Install a newer build; https://pytorch.org/get-started/locally has the command. If it is new already, check that the GPU has memory to spare.
-    matches: ['RuntimeError: cuDNN Frontend error: [cudnn_frontend] Error: No execution plans support the graph.', 'RuntimeError: cuFFT error: CUFFT_INTERNAL_ERROR']
+    match: 'cuDNN Frontend error: .*No (valid )?execution plans'
+    summary: The cuDNN of this PyTorch build cannot run the model's attention, as that of PyTorch 2.5.0 often cannot.
+    hint: Install a newer build; https://pytorch.org/get-started/locally has the command. Or call torch.backends.cuda.enable_cudnn_sdp(False).
+    matches: 'RuntimeError: cuDNN Frontend error: [cudnn_frontend] Error: No execution plans support the graph.'
+    misses: 'RuntimeError: cuDNN error: CUDNN_STATUS_EXECUTION_FAILED'
+
+  - id: cufft-failed
+    cause: gpu_fault
+    weight: likely
+    match: 'cuFFT error: CUFFT_INTERNAL_ERROR'
+    summary: cuFFT reported an internal error.
+    hint: PyTorch builds for CUDA 11.7 do this at once on RTX 40 cards and newer; https://pytorch.org/get-started/locally has the command for a newer build. Otherwise check that the GPU has memory to spare.
+    matches: 'RuntimeError: cuFFT error: CUFFT_INTERNAL_ERROR'
     misses: 'RuntimeError: cuFFT error: CUFFT_EXEC_FAILED'
 
   - id: gpu-lacks-kernel
@@ -159,10 +168,10 @@ rules:
       - '(?i)only supports? (Ampere|Hopper|Turing|sm_?\d+)|requires? (a )?(GPU with )?(compute capability|sm_?\d\d)|too old to be supported|PTX was compiled with an unsupported toolchain|not compiled for SM ?\d+|invalid value for --gpu-architecture'
       - 'Expected is_sm\d+.* to be true|CUDA error: operation not supported|Could not find an implementation for \w+\(\d+\) node|^No operator found for .memory_efficient_attention|no supported kernel for GPU devices is available|fp64 is not supported on the device'
       - "is not defined for option 'gpu-name'|is not currently implemented for the XPU|(?i:unsupported (gpu|cuda) (architecture|device|compute capability))"
-      - 'named symbol not found|No available kernel\. +Aborting|is only supported on (Ampere|Hopper)|on an? unsupported architecture|ptxas too old|ptxas does not support|requires A100|only supported on (GPUs|CUDA devices) with compute capability|CUBLAS_STATUS_NOT_SUPPORTED|flash_(fwd|bwd)_launch_template\.h:\d+\): invalid argument'
+      - 'named symbol not found|No available kernel\. +Aborting|is only supported on (Ampere|Hopper)|on an? unsupported architecture|ptxas too old|ptxas does not support|requires A100|only supported on (GPUs|CUDA devices) with compute capability|Error: .*CUBLAS_STATUS_NOT_SUPPORTED|flash_(fwd|bwd)_launch_template\.h:\d+\): invalid argument'
       - 'No dot product attention backend is available|Detected unsupported operations when trying to compile graph|too many resources requested for launch|HIP error: invalid kernel file'
       - 'Cooperative launch requested but not supported|num_ctas > 1 (not supported on|requires)'
-      - 'is not compatible with devices with SM|HIPBLAS_STATUS_NOT_SUPPORTED'
+      - 'is not compatible with devices with SM|Error: .*HIPBLAS_STATUS_NOT_SUPPORTED'
     unless: '^nvcc fatal'
     useless: op_fallback
     summary: The framework has no code for this operation on this GPU.
@@ -230,7 +239,7 @@ rules:
     match:
       - 'illegal (memory access|instruction) was encountered|unspecified launch failure|launch timed out and was terminated|misaligned address|Memory access fault by GPU'
       - 'CUDA_ERROR_(ILLEGAL_\w+|LAUNCH_FAILED|LAUNCH_TIMEOUT|MISALIGNED_ADDRESS)|(cuda|hip)Error(IllegalAddress|LaunchFailure|LaunchTimeout)|HSA_STATUS_ERROR_(MEMORY|EXCEPTION|ILLEGAL)|Unexpected Event status'
-      - 'cudaError(IllegalInstruction|MisalignedAddress)|(?i:(aicore|aicpu|vector core) (exception|timeout|execution is abnormal))|error code( is |:)5070\d\d\b'
+      - 'cudaError(IllegalInstruction|MisalignedAddress)|(?i:(aicore|aicpu|vector core) (exception|execution (is abnormal|times out)))|error code( is |:)5070\d\d\b'
       - 'Segmentation fault from GPU at|GPU (page|VM) fault'
     summary: The GPU reported a fault while running the job.
     hint: If it happens on other machines too, suspect a custom kernel or the framework; if only here, the driver or the card (see dmesg for Xid lines).

@@ -127,7 +127,7 @@ rules:
     match:
       - '(?i)No space left on device|Disk quota exceeded|not enough (free )?(disk space|space on the disk)|database or disk is full|\bENOSPC\b|Errno 28\b|insufficient disk space'
       - 'PytorchStreamWriter failed writing|inline_container\.cc:\d+\] \. unexpected pos|\d+ requested and \d+ written|OutOfDiskError|StorageFull|QuotaExceeded, message|os error (28|122)\)|No usable temporary directory|File too large'
-      - 'Errno 122\]|WinError 112\]|(?i:no disk space)'
+      - 'Errno 122\]|WinError 112\]|(?i:no disk space left)'
       - 'Error: .*(?i:not (have )?enough (free )?disk\b)'
     unless: 'inotify'
     summary: A disk that the job writes to is full.

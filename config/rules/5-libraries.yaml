@@ -50,7 +50,6 @@ rules:
     cause: environment
     match:
       - 'compiled using NumPy 1\.x|_ARRAY_API not found|Numpy is not available|was removed in the NumPy 2|numpy\.dtype size changed.*Expected 96|numpy\.core\.multiarray failed to import|Unable to avoid copy while creating an array|Could not infer dtype of numpy\.float|expected np\.ndarray \(got numpy\.ndarray\)'
-      - 'is not a known BitGenerator module'
     survivable: true
     summary: A package or the script was made for NumPy 1, and NumPy 2 is installed.
     hint: Run `pip install 'numpy<2'`, or upgrade the package that the traceback ends in. Then `trainctl retry {job}`.
@@ -88,8 +87,8 @@ rules:
   - id: model-newer-than-transformers
     cause: environment
     match:
-      - 'Transformers does not recognize this architecture|data did not match any variant of untagged enum|rope_scaling`? must (be a dictionary with|contain keys)|[Mm]odel type \S+ (is )?not (yet )?supported|is not supported yet in .?transformers|Unsloth: \S+ (is )?not supported yet|Tokenizer class \w+ does not exist or is not currently imported'
-      - 'ValueError: Unknown quantization type, got|ValueError: Unrecognized (image processor|processing class) in'
+      - 'Transformers does not recognize this architecture|data did not match any variant of untagged enum|rope_scaling`? must (be a dictionary with|contain keys)|[Mm]odel type \S+ (is )?not (yet )?supported|Error: .*is not supported yet in .?transformers|Error: Unsloth: \S+ (is )?not supported yet|Tokenizer class \w+ does not exist or is not currently imported'
+      - 'ValueError: Unknown quantization type, got'
     summary: The model is newer than the installed Transformers, or than the library that trains it.
     hint: Run `pip install -U transformers tokenizers`, with that library's name too, then `trainctl retry {job}`.
     matches: 'ValueError: The checkpoint you are trying to load has model type `abc` but Transformers does not recognize this architecture.'
@@ -132,8 +131,9 @@ rules:
       - "^(?P<exception>TypeError): \\w*(?:Trainer|TrainingArguments|(?:SFT|DPO|GRPO|PPO|Lora)Config)\\.__init__\\(\\) got an unexpected keyword argument '(?P<argument>tokenizer|max_seq_length|max_prompt_length|packing|overwrite_output_dir|warmup_ratio|group_by_length|gpus|resume_from_checkpoint|progress_bar_refresh_rate|checkpoint_callback|weights_summary|auto_lr_find)'"
       - "^(?P<exception>TypeError): \\w*(?:LR\\w*|Scheduler)\\w*\\.__init__\\(\\) got an unexpected keyword argument '(?P<argument>verbose)'"
       - "^(?P<exception>TypeError): (?:SFT|DPO|GRPO|PPO|KTO|ORPO|RLOO|Reward|Lora)(?:Config|Trainer)\\.__init__\\(\\) got an unexpected keyword argument '(?P<argument>\\w+)'$"
-      - "^(?P<exception>TypeError): \\w+For\\w+\\.__init__\\(\\) got an unexpected keyword argument '(?P<argument>dtype|use_flash_attention_2|attn_implementation|load_in_[48]bit)'"
-      - "^(?P<exception>TypeError): .*\\(\\) missing 1 required positional argument: '(?P<argument>Loader|task|position_embeddings)'$"
+      - "^(?P<exception>TypeError): \\w+For[A-Z]\\w+\\.__init__\\(\\) got an unexpected keyword argument '(?P<argument>dtype|use_flash_attention_2|attn_implementation|load_in_[48]bit)'"
+      - "^(?P<exception>TypeError): .*\\(\\) missing 1 required positional argument: '(?P<argument>Loader|position_embeddings)'$"
+      - "^(?P<exception>TypeError): (\\w+\\.)?__new__\\(\\) missing 1 required positional argument: '(?P<argument>task)'$"
     summary: The library has added, renamed or dropped the argument `{argument}`, and the code is for another version than the installed one.
     hint: Install the versions in the project's requirements (`pip install -r requirements.txt`), or change the call. Transformers renamed evaluation_strategy to eval_strategy and tokenizer to processing_class, TRL moved its options into SFTConfig, and Lightning's gpus is now devices.
     matches:
@@ -164,7 +164,7 @@ rules:
   - id: datasets-too-new
     cause: environment
     weight: bug
-    match: "^TypeError: .*(not Column$|'Column')|^AttributeError: 'Column' object"
+    match: "^TypeError: .*(not Column$|'Column' and|type Column)|^AttributeError: 'Column' object has no attribute '(shape|to|numpy|tolist|dtype|size)'"
     summary: Since datasets 4, a data set's column is no list or tensor, and the code expects one.
     hint: Run `pip install 'datasets<4'`, or write `dataset[name][:]` at the line that the traceback shows.
     matches: "TypeError: stack(): argument 'tensors' (position 1) must be tuple of Tensors, not Column"
@@ -185,11 +185,11 @@ rules:
     cause: environment
     weight: bug
     # Code imports these within `try`, and goes on without them.
-    match: "^NameError: name '(?P<name>\\w+_cuda\\w*|_?flash_\\w+_(func|forward)|_flash_\\w+|(un)?pad_input|index_first_axis|(selective_scan|causal_conv1d|mamba_\\w+)_fn|_C|MultiScaleDeformableAttention|apex|amp|bnb|xformers|xops|triton|deepspeed|Fused[A-Z]\\w+|te|DTensor|Replicate|Shard|init_empty_weights|LRScheduler)' is not defined"
+    match: "^NameError: name '(?P<name>[a-z]\\w{5,}_cuda(_\\w+)?|_?flash_\\w+_(func|forward)|_flash_\\w+|(un)?pad_input|index_first_axis|(selective_scan|causal_conv1d|mamba_\\w+)_fn|_C|MultiScaleDeformableAttention|apex|amp|bnb|xformers|xops|triton|deepspeed|Fused[A-Z]\\w+|DTensor|Replicate|Shard|init_empty_weights|LRScheduler)' is not defined"
     summary: The name {name} comes from an optional package or extension, whose import failed in silence.
     hint: Import that package by hand to see why, and install or rebuild it. If the line is your own, add the import.
     matches: "NameError: name 'fused_scan_cuda' is not defined"
-    misses: "NameError: name 'use_flash_attention' is not defined"
+    misses: ["NameError: name 'use_flash_attention' is not defined", "NameError: name 'use_cuda' is not defined"]
 
   - id: model-type-unknown
     cause: environment
@@ -218,9 +218,10 @@ rules:
     weight: bug
     # Names that only a library's classes have. A script's own Net, Trainer or Config is not among them.
     match:
-      - "^(?P<exception>(?:Attribute|Runtime)Error): (type object )?'(?P<class>(Qwen|Llama|Llava|Gemma|Mistral|Mixtral|Phi\\d|ChatGLM|Glm|Intern|MiniCPM|Baichuan|Deepseek|Whisper|CLIP|Siglip|Florence|Idefics|Peft|Lora|DeepSpeed|Accelerat|HfTrainer)\\w*|\\w*(GRPO|SFT|DPO|PPO|KTO|ORPO|Seq2Seq)\\w*(Trainer|Config)|\\w*(TrainingArguments|Tokenizer(Fast)?)|(Dynamic|Hybrid|Static|EncoderDecoder)Cache|GenerationConfig|CallbackHandler|TrainerState|Adam\\w*|(dok|csr|csc|coo|lil)_(matrix|array)|FreeTypeFont|ImageDraw|FigureCanvas\\w+)' (object )?has no attribute"
+      - "^(?P<exception>(?:Attribute|Runtime)Error): (type object )?'(?P<class>(Qwen|Llama|Llava|Gemma|Mistral|Mixtral|Phi\\d|ChatGLM|Glm|Intern|MiniCPM|Baichuan|Deepseek|Whisper|CLIP|Siglip|Florence|Idefics|Peft|Lora|DeepSpeed|Accelerat|HfTrainer)\\w*|\\w*(GRPO|SFT|DPO|PPO|KTO|ORPO|Seq2Seq)\\w*(Trainer|Config)|\\w*(TrainingArguments|Tokenizer(Fast)?)|(Dynamic|Hybrid|Static|EncoderDecoder)Cache|GenerationConfig|CallbackHandler|TrainerState|(dok|csr|csc|coo|lil)_(matrix|array)|FreeTypeFont|ImageDraw|FigureCanvas\\w+)' (object )?has no attribute"
       - "^(?P<exception>AttributeError): '(?P<class>DataFrame|Series)' object has no attribute '(append|iteritems|ix|as_matrix)'"
-      - '^(?P<exception>AttributeError): (?P<class>\w+Tokenizer(Fast)?|TokenizersBackend) has no attribute'
+      - '^(?P<exception>AttributeError): (?P<class>\w+Tokenizer(Fast)?|TokenizersBackend) has no attribute (_|\w*special_tokens|\w*encode_plus|as_target)'
+      - "^(?P<exception>AttributeError): '(?P<class>Adam\\w*)' object has no attribute '(train|eval)'"
     unless: 'ds_opt_adam'
     blames: recompute
     summary: The code uses a part of {class} that the installed version of its library does not have.
@@ -232,8 +233,8 @@ rules:
     cause: environment
     weight: bug
     match:
-      - '^(?P<exception>TypeError): (?P<function>Trainer\.(training_step|compute_loss|log)|(\w+Trainer|Accelerator|DeepSpeed\w+|EngineArgs|\w+Mixin|\w+RotaryEmbedding|(Qwen|Llama|Gemma|Mistral)\w+(Attention|Layer))\.\w+|(\w+\.)?_[a-z]\w+|seed_worker|\w*get_batch_samples|hf_hub_download|snapshot_download|FormatCode)\(\) (got an unexpected keyword|got multiple values|missing \d+ required positional|takes .* positional argument)'
-      - '^(?P<exception>TypeError): (?P<function>\w*flash_attn\w*|scaled_dot_product_attention|(Grad|Loss)Scaler\.__init__)\(\) (got an unexpected keyword|takes .* positional)'
+      - '^(?P<exception>TypeError): (?P<function>Trainer\.(training_step|compute_loss)|(\w+Trainer|Accelerator|DeepSpeed\w+|EngineArgs|\w+Mixin|\w+RotaryEmbedding|(Qwen|Llama|Gemma|Mistral)\w+(Attention|Layer))\.\w+|(\w+\.)?_[a-z]\w+|seed_worker|\w*get_batch_samples|hf_hub_download|snapshot_download|FormatCode)\(\) (got an unexpected keyword|got multiple values|missing \d+ required positional|takes .* positional argument)'
+      - '^(?P<exception>TypeError): (?P<function>\w*flash_attn\w*|scaled_dot_product_attention)\(\) (got an unexpected keyword|takes .* positional)'
       - '^(?P<exception>TypeError): (?P<function>mel|resample|pad_center|stft|melspectrogram|mfcc)\(\) takes [01] positional arguments? but'
     unless: 'Did you mean|Trainer\.__init__'
     blames: recompute

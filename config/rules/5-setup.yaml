@@ -57,7 +57,7 @@ rules:
     match:
       - '\.(c|cc|cpp|cxx|cu|cuh|h|hpp|inl|tcc|pyx)(:\d+(:\d+)?|\(\d+(,\d+)?\)) ?: (fatal |catastrophic )?error\b'
       - '^(nvcc|ptxas) fatal|errors? detected in the compilation of|Error (building extension|compiling objects for extension|compiling Cython file)|(gcc|g\+\+|c\+\+|clang|cc1plus): (fatal |internal compiler )?error'
-      - "error: command '\\S+( \\S+)*' failed|(CalledProcessError: |^)Command '\\['[^']*\\b(?i:(gcc|tcc|cc|cl|[gc]\\+\\+|clang(\\+\\+|-cl)?|nvcc|hipcc|icpx|ninja|cmake|make)(-\\d+)?(\\.exe)?)',|C\\+\\+ compile error|CompileException: |NVRTC_ERROR_COMPILATION"
+      - "error: command '\\S+( \\S+)*' failed|(CalledProcessError|its traceback\\)): Command '\\['[^']*\\b(?i:(gcc|tcc|cc|cl|[gc]\\+\\+|clang(\\+\\+|-cl)?|nvcc|hipcc|icpx|ninja|cmake|make)(-\\d+)?(\\.exe)?)',|C\\+\\+ compile error|CompileException: |NVRTC_ERROR_COMPILATION"
       # A compiler's own words, without the file's name before them.
       - '^error: .*(only allowed in C99|was not declared in this scope|undeclared (identifier|\(first use)|no member named|-std=)|^Assembler messages:|: Assembler messages:'
     unless: 'OpenCV\('
@@ -131,7 +131,7 @@ rules:
       - 'Could not find CUDA driver entry point'
       - 'DeepSpeed ops were compiled and installed with a different version|refusing to mix ROCm installations|does not point to a valid libamdhip'
       - "'_OpNamespace' ('\\w+' )?object has no attribute|Only a single TORCH_LIBRARY can be used|installation may be too old|PY_SSIZE_T_CLEAN macro|Metaclasses with custom tp_new|Couldn't build proto file into descriptor pool|A type extension with name \\S+ already defined"
-      - 'TypeError: \w*(fwd|bwd|forward|backward)\w*\(\): incompatible function arguments'
+      - 'TypeError: \w*(fwd|bwd|_forward|_backward)\w*\(\): incompatible function arguments'
     blames: library_path
     survivable: true
     summary: A compiled library does not fit this system, or the other libraries in use.
@@ -158,6 +158,7 @@ rules:
       - 'Mismatched NCCL version|without libuv support|Op \w+ does not has any binary'
       - "AttributeError: module (\\w[\\w.]* has no attribute|'\\w+\\.(csrc|_C|_ext|ops)' has no attribute)|doesn.t follow PyTorch.s LRScheduler API|Unsloth: Please file a bug report|validation errors? for DeepSpeed\\w+Config"
       - "is already used by a Transformers config|Unable to compare versions for|packaging\\.version\\.InvalidVersion|AttributeError: Can't get attribute '\\w+' on <module '[\\w.]+' from '[^']*(site|dist)-packages"
+      - 'is not a known BitGenerator module'
     unless: "module 'torch\\.(nn|optim)"
     survivable: true
     summary: The installed packages' versions do not fit each other, or the script.
@@ -173,7 +174,8 @@ rules:
     cause: environment
     weight: bug
     match: "^AttributeError: module '(?P<module>[\\w.]+)' has no attribute '(?P<name>\\w+)'"
-    unless: "module '(torch\\.(nn|optim)|__main__|(src|utils?|configs?|cfg|models?|data|datasets|train|main|args|options|losse?s?|networks?)\\b)"
+    # Not the names that projects give their own modules, nor the standard library's everyday ones.
+    unless: "module '(torch\\.(nn|optim)|__main__|(src|utils?|configs?|cfg|models?|data|datasets?|train|main|args|options|losse?s?|networks?|os|posixpath|sys|time|datetime|math|random|json|glob|re|shutil|logging|argparse|pathlib|copy|pickle|tqdm)\\b)|Did you mean"
     summary: The module {module} has no {name}, so it is probably another version or build than the code expects.
     hint: Install the versions in the project's requirements (`pip install -r requirements.txt`), and rebuild its extensions. If that line is your own, check its spelling, and that no file of yours has the module's name.
     matches: "AttributeError: module 'splat_ops' has no attribute 'project'"

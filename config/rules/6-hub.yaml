@@ -60,7 +60,7 @@ rules:
     cause: network
     weight: likely
     # Transformers has these words for a folder that lacks the file too, so only names that are surely the Hub's count.
-    match: "^OSError: Can't load (the )?(tokenizer|model|configuration|feature extractor|image processor|config) (for|of) '(?P<name>(openai|laion|google[\\w-]*|facebook\\w*|meta-llama|microsoft|Qwen|stabilityai|runwayml|CompVis|black-forest-labs|mistralai|deepseek-ai|nvidia|BAAI|THUDM|EleutherAI|Salesforce|sentence-transformers|unsloth)/[\\w.-]+|(distil)?(bert|roberta|gpt2|t5|xlm)[\\w-]*)'"
+    match: "^OSError: Can't load (the )?(tokenizer|model|configuration|feature extractor|image processor|config) (for|of) '(?P<name>(openai|laion|google[\\w-]*|facebook\\w*|meta-llama|microsoft|Qwen|stabilityai|runwayml|CompVis|black-forest-labs|mistralai|deepseek-ai|nvidia|BAAI|THUDM|EleutherAI|Salesforce|sentence-transformers|unsloth)/[\\w.-]+|(distil|xlm-)?(bert|roberta|t5)-(small|base|large)(-(un)?cased|-chinese)?|gpt2)'"
     survivable: true
     summary: The files of {name} were not in the Hub's cache, and could not be fetched.
     hint: Check the connection and the proxy, and that the work folder has no folder of that name. Or fetch it where there is a connection, with `hf download {name}`.

@@ -86,6 +86,7 @@ rules:
       - "Internal Server Error|\\.(APIConnection|APITimeout|RateLimit|InternalServer)Error|Cannot send a request, as the client has been closed|specific connection error when trying|API request to \\S+ failed with|fatal: unable to access 'http|RPC failed; curl|OSError: \\[Errno (100|112|113|121)\\]"
       - "Error while uploading '|invalid hash value \\(expected|downloaded but the SHA256 checksum|ResponseStreamingError|\\(RequestTimeout\\)|Too many users have viewed or downloaded"
       - '(?i:Error 403: rate limit exceeded)'
+      - 'The handshake operation timed out'
     unless: '(?i)gloo|c10d|nccl|connect to GCS|Ray (instance|cluster)|thrown while requesting|retrying'
     survivable: true
     summary: A download or a request failed on the network.

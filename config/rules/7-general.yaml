@@ -19,7 +19,7 @@ rules:
     weight: likely
     match: '(?i)capability|architecture|\bsm_\d\d.? is|target sm_|gfx\d\d\d\w? is|(this|your|current) (gpu|device)|ampere|hopper|turing'
     also:
-      - '(?i)unsupported|not (be |yet )?(supported|compatible|implemented)|incompatible|mismatch|n.t support|not support|requires?\b|required|or (higher|newer|above|later)|at least|minimum|too old|needs'
+      - '(?i)unsupported|not (be |yet )?(supported|compatible|implemented)|incompatible|mismatch|n.t support|not support|requires?\b|required|or (higher|newer|above|later)|at least|minimum|too old|needs .{0,40}(gpu|capability)'
       - '(?i)gpu|cuda|device|sm_?\d|gfx|compute'
     routine: true
     survivable: true
@@ -33,14 +33,14 @@ rules:
   - id: some-feature-unsupported
     cause: gpu_unsupported
     weight: likely
-    match: '^(\w+\.)*(Runtime|Assertion|NotImplemented)Error: .*(?i:\b(mps|metal|xpu|rocm|sm ?_?\d\d+x?|blackwell|hopper|ampere|turing|volta|gpu architectures)\b)'
+    match: '^(\w+\.)*(Runtime|Assertion|NotImplemented)Error: .*\b(?:Metal|(?i:mps|xpu|rocm|sm ?_?\d\d+x?|(blackwell|hopper|ampere|turing|volta) (gpus?|arch\w+|and|or)|gpu architectures))\b'
     also: '(?i)unsupported|not (be |yet |currently )?(support|implement|compatible)|n.t support|only support|supports? only'
     survivable: true
     useless: op_fallback
     summary: The framework or one of its kernels does not support an operation on this kind of GPU.
     hint: Turn off the feature that the message names, or install a build that supports this GPU.
     matches: ['RuntimeError: Deterministic algorithm is not supported for bprop thd on SM8X and SM12X GPUs', 'RuntimeError: Unsupported padding mode MPS']
-    misses: 'RuntimeError: Tensor is not on the MPS device.'
+    misses: ['RuntimeError: Tensor is not on the MPS device.', 'AssertionError: Unsupported environment: Hopper-v5']
 
   - id: some-oom
     cause: gpu_oom
@@ -207,8 +207,8 @@ rules:
     cause: comm_failure
     weight: likely
     match: '^(\w+\.)*(Runtime|OS)Error: .*(?i:\b(gloo|nccl|rccl|hccl|tcpstore|c10d|rendezvous)\b)'
-    also: '(?i)fail|unable to|could ?n.t|could not|abort|\bclosed\b'
-    unless: '(?i)tensor|must|expected|invalid|not (been )?initiali[sz]ed|support|mismatch|nbytes|import|Caught \w+ in|NCCL error'
+    also: '(?i)(failed to|unable to|could ?n.t|could not) (set up|init|connect|create|join|send|receive|bind)|(init\w*|connection|handshake) failed|aborted|\bclosed\b'
+    unless: '(?i)tensor|must|expected|invalid|not (been )?initiali[sz]ed|support|mismatch|nbytes|import|librar|install|Caught \w+ in|NCCL error'
     summary: The job's processes could not set up or keep their connections.
     hint: Look for a rank that failed first. `trainctl retry {job} --set env.NCCL_DEBUG=INFO --resume` shows more.
     matches: 'RuntimeError: Failed to set up the NCCL group with the server'

@@ -199,7 +199,7 @@ rules:
   - id: gpus-miscounted
     cause: user_error
     weight: likely
-    match: '^(\w+\.)*(Runtime|Assertion|NotImplemented|\w*Config\w*)(Error|Exception): .*(?i:number of gpus|num_gpus|gpus.per.node|multi(ple|-)? ?(gpu|cuda devices)|(several|two|enough|many) gpus|device_map|must be unique)'
+    match: '^(\w+\.)*(Runtime|Assertion|NotImplemented|\w*Config\w*)(Error|Exception): .*(?i:number of gpus|num_gpus|gpus.per.node|multi(ple|-)? ?(gpu|cuda devices)|(several|two|enough|many) gpus|device_map|\(gpu\) must be unique)'
     blames: cpu_mode
     summary: The job's settings do not fit the number of its GPUs, or how its model is spread over them.
     hint: The message names the setting. `trainctl retry {job} --set resources.gpus=N` gives the job another number of GPUs.
@@ -289,7 +289,7 @@ rules:
     match:
       - '^(?i:usage):( |$)'
       - 'op_kernel\.cc:\d+\].*(Invalid argument|INVALID_ARGUMENT|Not found|NOT_FOUND|Failed precondition|FAILED_PRECONDITION|Data loss|DATA_LOSS)'
-      - '(?i)^\W*(\S+: )?(fatal|error)\b.{0,100}(invalid|missing|must be|expected|no such file|does(n.t| not) exist|not found|unknown (option|argument|parameter|key|layer|type)|is required|is empty|out of range|pars(e|ing)\b)'
+      - '(?i)^\W*(\S+: )?(fatal|error)\b.{0,100}(invalid|missing|must be|expected|no such file|does(n.t| not) exist|not found|unknown (option|argument|parameter|key|layer|type)|is required|is empty|out of range|\bpars(e|ing) (\w+ ){0,2}config)'
       - '^Error in \S+\(.*\) ?:|luajit: \S+:\d+: |^Execution halted|Minimum loss scale'
     summary: The program refused its arguments or its input.
     hint: The line names what is wrong.

@@ -66,12 +66,13 @@ struct Patterns {
   RE2 heading{R"((?:(?:[\w.]+ - )?(?:\[(?:INFO|ERROR)[^\]]*\] ?|\| (?:INFO|ERROR) +\| \S+ - )"
               R"(|(?:INFO|ERROR)(?: \d\d-\d\d [\d:]+ \S+\] | - (?:[\w.]+ - )?|:[\w.]+:|:? )))+(?:\[rank\d+\]: )?)",
               RE2::Latin1};
-  // What stands before the start of a traceback, or before a frame with its indentation.
-  RE2 margin{R"((\S.{0,120}?)(?:Traceback \(most recent call last\):|  File "[^"]+", line \d+(?:, in \S+)?)$)",
-             RE2::Latin1};
+  // What stands before the start of a traceback, or before a frame with its indentation. A prefix ends in no word.
+  RE2 margin{
+      R"((\S.{0,120}?[^A-Za-z ] +?)(?:Traceback \(most recent call last\):|  File "[^"]+", line \d+(?:, in \S+)?)$)",
+      RE2::Latin1};
   // Ranks that share a log print an exception straight after another's line of source, and a wrapper may join the lines
   // of a whole traceback.
-  RE2 glued_exception{R"((?:raise [\w.]+\((?:.*\))? ?|.*File "[^"]+", line \d+, in .*[ )^]))"
+  RE2 glued_exception{R"((?:raise [\w.]+\((?:.*\)| )?|.*File "[^"]+", line \d+, in .*[ )^]))"
                       R"(((?:[a-z_]\w*\.)*[A-Z]\w*(?:Error|Exception)(?:: .*)?))",
                       RE2::Latin1};
   RE2 quoted_exception{R"([\]:|-] ((?:\w+\.)*[A-Z]\w*(?:Error|Exception): .*))", RE2::Latin1};
@@ -122,7 +123,8 @@ class LineReader {
     remove_margin(text);
     const auto bare = trim(text);
     if (std::string glued; (bare.starts_with("raise ") || contains(bare, "File \"")) &&
-                           RE2::FullMatch(std::string(bare), patterns().glued_exception, &glued)) {
+                           RE2::FullMatch(std::string(bare), patterns().glued_exception, &glued) &&
+                           !is_said_in_passing(std::string(bare))) {
       add_bare(text.substr(0, text.size() - glued.size()), line, false);
       text = glued;
     }
@@ -205,12 +207,20 @@ class LineReader {
   /// Takes any other prefix off the lines of a traceback. Its first line or one of its frames shows what the prefix is.
   void remove_margin(std::string& text) {
     text.erase(0, length_of_margin(text, margin_));
-    const bool may_show_one = text.ends_with("last):") || contains(text, "  File \"");
-    if (std::string margin; may_show_one && RE2::FullMatch(text, patterns().margin, &margin) && margin.ends_with(' ') &&
-                            !shapes_of(margin)[index_of(Shape::exception)]) {
-      text.erase(0, margin.size());
-      margin_ = std::move(margin);
-    }
+    const bool is_first = text.ends_with("last):");
+    std::string margin;
+    if ((!is_first && !contains(text, "  File \"")) || !RE2::FullMatch(text, patterns().margin, &margin) ||
+        is_said_in_passing(margin))
+      return;
+    // What stands before the first line may be a message, and no prefix at all.
+    if (!is_first) text.erase(0, margin.size());
+    margin_ = std::move(margin);
+  }
+
+  /// A traceback that is logged as a warning is of an error that the job got past.
+  bool is_said_in_passing(const std::string& text) {
+    const auto shapes = shapes_of(text.substr(0, heading_length));
+    return shapes[index_of(Shape::remark)] || shapes[index_of(Shape::level)];
   }
 
   Role role_at(std::size_t indent) {

@@ -43,6 +43,7 @@ def test_a_record_survives_a_kill_and_holds_only_values_that_could_matter(tmp_pa
         ("def main():\n    return 6\nraise SystemExit(main())", 6),
         ("print('Error rate 0.1')\nraise SystemExit(0)", 0),
         ("exit(7)", 7),
+        ("sys._getframe = None\nraise SystemExit(0)", 0),
         ("try:\n    sys.exit(2)\nexcept SystemExit as error:\n    error.code += 6\n    raise", 8),
         ("try:\n    raise SystemExit(2)\nexcept SystemExit as error:\n    assert error.code == 2", 0),
         ("try:\n    sys.exit(2)\nexcept SystemExit:\n    pass", 0),

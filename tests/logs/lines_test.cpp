@@ -58,7 +58,21 @@ TEST_CASE("an exception is parted from the source line that it is glued to") {
     CHECK(lines[1].text == "KeyError: 'lr'");
     CHECK(lines[1].role == Role::exception);
   }
-  CHECK(logs::read_lines("    raise RuntimeError('got a KeyError: ' + name)").size() == 1);
+  CHECK(logs::read_lines("    raise RuntimeError('got (again) KeyError: ' + name)").size() == 1);
+}
+
+TEST_CASE("a traceback that is logged as a warning holds no exception") {
+  for (const std::string log :
+       {"W0102 03:04:05 7 a.py:9] Traceback (most recent call last):\nW0102 03:04:05 7 a.py:9] KeyError: 'lr'\n",
+        "[WARNING]   File \"t.py\", line 2, in f\n[WARNING] KeyError: 'lr'\n",
+        "WARNING: skipped: File \"t.py\", line 2, in f g() KeyError: 'lr'\n"}) {
+    INFO(log);
+    CHECK(logs::read_lines(log).back().role == Role::remark);
+  }
+}
+
+TEST_CASE("a message before a traceback on its line is kept") {
+  CHECK(logs::read_lines("CUDA out of memory. Traceback (most recent call last):").at(0).text.starts_with("CUDA"));
 }
 
 TEST_CASE("a message is parted from the progress bar that it is glued to") {

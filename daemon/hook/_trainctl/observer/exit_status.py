@@ -22,8 +22,11 @@ def start():
         # type: (SystemExit) -> Any
         global status
         code = original.__get__(exception)
-        if sys._getframe().f_back is None:
-            status = code
+        try:
+            if sys._getframe().f_back is None:
+                status = code
+        except Exception:  # An audit hook may refuse the frame, and a subinterpreter that has ended has no `sys`.
+            pass
         return code
 
     attributes["code"] = property(read, original.__set__, original.__delete__)
