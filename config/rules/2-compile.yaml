@@ -56,7 +56,7 @@ rules:
   - id: triton-lacks-number-format
     cause: precision_unsupported
     # Triton's general words come first, and the assembler's reason after them.
-    match: &triton-refuses "PassManager::run failed|Triton Error \\[(CUDA|HIP)\\]: +(device kernel image is invalid|no kernel image|the provided PTX)|PTXASError|Internal Triton PTX codegen error|is not defined for option 'gpu-name'|LLVM ERROR: Cannot select|'(sm_|gfx)\\w+' is not a recognized processor|`ptxas` failed with error code"
+    match: &triton-refuses "PassManager::run failed|Triton Error \\[(CUDA|HIP)\\]: +(device kernel image is invalid|no kernel image|the provided PTX)|PTXASError|Internal Triton PTX codegen error|is not defined for option 'gpu-name'|LLVM ERROR: Cannot select|'(sm_|gfx)\\w+' is not a recognized processor|`ptxas` failed with error code|CalledProcessError: Command '\\S*/ptxas "
     context: "Feature '[^']*bf16[^']*' requires|Unsupported conversion from bf16"
     summary: Triton made a kernel for bf16, which this GPU does not have.
     hint: Train in fp16 or fp32; bf16 needs an Ampere GPU or newer.

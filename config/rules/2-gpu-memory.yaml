@@ -118,7 +118,9 @@ rules:
   - id: out-of-memory-without-nvml
     cause: gpu_oom
     # PyTorch asks NVML who holds the card in order to word its error, and MIG and Jetson refuse the question.
-    match: 'NVML_SUCCESS == .*INTERNAL ASSERT FAILED.*CUDACachingAllocator'
+    match:
+      - 'NVML_SUCCESS == .*INTERNAL ASSERT FAILED.*CUDACachingAllocator'
+      - 'nvmlDeviceGet(NvLink|ComputeRunning)\w* INTERNAL ASSERT FAILED'
     unless: 'nvmlInit|nvmlDeviceGetHandle'
     survivable: true
     summary: The GPU ran out of memory, and PyTorch then failed to ask the driver about it, as it does on MIG and Jetson.

@@ -174,12 +174,22 @@ rules:
     cause: environment
     weight: bug
     # Projects ship forks of these under the one name, so the one that is installed is often another project's.
-    match: '^(TypeError: .*(unexpected keyword|missing \d+ required|incompatible function arguments)|ValueError: (not enough|too many) values to unpack|KeyError: .\w*class_name.$)'
-    context: '(RasterizationSettings\b|\brasterizer\(|rasterize_gaussians\w*\(|rsl_rl[/\\](runners|algorithms))[^\n]*(\n[^\n]*){0,3}\n(Type|Value|Key)Error|Error: (\w*RasterizationSettings|rasterize_gaussians)|argument:? .antialiasing.'
+    match: '^(TypeError: .*(unexpected keyword|missing \d+ required|incompatible function arguments)|ValueError: (not enough|too many) values to unpack|KeyError: .\w*(class_name|_cfg|obs_groups).$)'
+    context: '(RasterizationSettings\b|\brasterizer\(|rasterize_gaussians\w*\(|rsl_rl[/\\](runners|algorithms))[^\n]*(\n[^\n]*){0,3}\n(Type|Value|Key)Error|Error: (\w*RasterizationSettings|rasterize_gaussians)|gaussian_renderer(.|\n){0,160}TypeError: __new__|argument:? .antialiasing.'
     summary: The installed rasteriser or rsl_rl is another version or fork than this project was written for.
     hint: Install the project's own copy, as with `pip install --force-reinstall --no-build-isolation submodules/NAME`, in an environment for this project alone.
     matches: "  File \"r.py\", line 9, in render\n    image, radii, depth = rasterizer(\nValueError: not enough values to unpack (expected 3, got 2)"
     misses: 'ValueError: not enough values to unpack (expected 3, got 2)'
+
+  - id: torchvision-transform-renamed
+    cause: environment
+    weight: bug
+    match: '^NotImplementedError$'
+    context: 'transforms.v2._transform\.py", line \d+, in transform\n'
+    summary: Since torchvision 0.21, a transform of your own must define `transform`, and this one has only `_transform`.
+    hint: Rename the method, or install the torchvision (and PyTorch) that the project names, such as 0.20.
+    matches: "  File \"/env/torchvision/transforms/v2/_transform.py\", line 55, in transform\n    raise NotImplementedError\nNotImplementedError"
+    misses: "  File \"t.py\", line 5, in transform\n    raise NotImplementedError\nNotImplementedError"
 
   - id: optional-import-failed
     cause: environment

@@ -234,6 +234,15 @@ rules:
     matches: "ModuleNotFoundError: No module named 'models'"
     misses: "AttributeError: 'Net' object has no attribute 'fc3'"
 
+  - id: module-run-as-script
+    cause: user_error
+    weight: bug
+    match: '^ImportError: attempted relative import (with no known parent package|beyond top-level package)'
+    summary: The file belongs to a package, and was started as a script.
+    hint: Start it from the project's top folder as a module, with `python -m PACKAGE.MODULE`, or start the project's own entry script.
+    matches: 'ImportError: attempted relative import with no known parent package'
+    misses: "ImportError: cannot import name 'Net' from 'models'"
+
   - id: import-failed
     cause: environment
     weight: bug
@@ -299,7 +308,10 @@ rules:
     match:
       - 'make(\[\d+\])?: \*\*\* |ninja: (build stopped|error)|Build did NOT complete successfully|CMake Error|ld returned 1 exit status|^compilation terminated|configure: error'
       - 'Failed (building wheel|to build)|Could not build wheels|subprocess-exited-with-error|[cC]ompilation of rule .* failed|could not compile'
+      - '^FAILED: (\[code=\d+\] )?\S+\.(o|so|obj)\b'
     summary: A build failed.
     hint: The first error above this line is the one to fix.
-    matches: 'make: *** [Makefile:12: all] Error 2'
+    matches:
+      - 'make: *** [Makefile:12: all] Error 2'
+      - 'FAILED: fused_ops.cuda.o'
     misses: "make: Nothing to be done for 'all'."

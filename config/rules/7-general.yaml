@@ -133,6 +133,16 @@ rules:
     matches: "W runtime.cc:40] 'cuModuleLoadData' failed with 'CUDA_ERROR_INVALID_PTX'\nInternalError: cannot run Mul"
     misses: "W runtime.cc:40] 'cuModuleLoadData' failed with 'CUDA_ERROR_INVALID_PTX'\nKeyError: 'lr'"
 
+  - id: gpu-fault-in-a-warning
+    cause: gpu_fault
+    weight: weak
+    anywhere: true
+    match: 'CUDA error: (an illegal (memory access|instruction) was encountered|unspecified launch failure)'
+    summary: The GPU reported a fault while running the job.
+    hint: If it happens on other machines too, suspect a custom kernel or the framework; if only here, the driver or the card (see dmesg for Xid lines).
+    matches: '[W102 03:04:05 CUDAGuardImpl.h:119] Warning: CUDA error: an illegal memory access was encountered'
+    misses: "Warning: CUDA error: an illegal memory access was encountered\nKeyError: 'lr'"
+
   - id: memory-trouble-in-a-warning
     cause: host_oom
     weight: weak

@@ -217,10 +217,10 @@ class LineReader {
     margin_ = std::move(margin);
   }
 
-  /// A traceback that is logged as a warning is of an error that the job got past.
+  /// A traceback that is logged as a warning is of an error that the job got past. Wrappers pass all on as INFO.
   bool is_said_in_passing(const std::string& text) {
     const auto shapes = shapes_of(text.substr(0, heading_length));
-    return shapes[index_of(Shape::remark)] || shapes[index_of(Shape::level)];
+    return shapes[index_of(Shape::remark)] || (shapes[index_of(Shape::level)] && !contains(text, "INFO"));
   }
 
   Role role_at(std::size_t indent) {

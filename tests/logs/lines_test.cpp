@@ -71,6 +71,11 @@ TEST_CASE("a traceback that is logged as a warning holds no exception") {
   }
 }
 
+TEST_CASE("a traceback that a wrapper passes on as information holds its exception") {
+  const auto lines = logs::read_lines("[INFO] run: Traceback (most recent call last):\n[INFO] run: KeyError: 'lr'\n");
+  CHECK(lines.at(1).role == Role::exception);
+}
+
 TEST_CASE("a message before a traceback on its line is kept") {
   CHECK(logs::read_lines("CUDA out of memory. Traceback (most recent call last):").at(0).text.starts_with("CUDA"));
 }
