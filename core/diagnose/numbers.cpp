@@ -80,8 +80,9 @@ bool hit_cap(const Diagnosis& diagnosis, Bytes cap) {
 }
 
 const Gpu* card_held_by_others(const std::vector<Gpu>& cards) {
-  const auto card = std::ranges::find_if(cards, [](const Gpu& each) { return is_much(each.foreign, each.total); });
-  return card == cards.end() ? nullptr : &*card;
+  const auto card =
+      std::find_if(cards.rbegin(), cards.rend(), [](const Gpu& each) { return is_much(each.foreign, each.total); });
+  return card == cards.rend() ? nullptr : &*card;
 }
 
 void weigh_numbers(Diagnosis& diagnosis, std::string_view message, const DiagnosisContext& context) {

@@ -19,7 +19,7 @@ bool hit_cap(const Diagnosis& diagnosis, Bytes cap);
 /// Turns a `gpu_oom` into `gpu_busy` where the numbers show that others hold the card, or adds them to the summary.
 void weigh_numbers(Diagnosis& diagnosis, std::string_view message, const DiagnosisContext& context);
 
-/// One of the cards on which the driver shows that other processes hold much, if there is one.
+/// The last of the cards on which the driver shows that other processes hold much, if there is one.
 const Gpu* card_held_by_others(const std::vector<Gpu>& cards);
 
 /// Turns the diagnosis into `gpu_busy`, for a card of which other processes hold `held` of `total`.

@@ -73,7 +73,7 @@ bool looks_like_checkpoint(const std::string& path) {
   return (!extension.empty() && extension != ".json" && extension != ".txt") || is_named_as_checkpoint(path);
 }
 
-bool is_tracker_file(const std::string& path) { return mentions_any(path, {"tfevents", "/wandb/"}); }
+bool is_tracker_file(const std::string& path) { return contains(path, "tfevents") || contains(path, "/wandb/"); }
 
 bool is_incidental(const std::string& path, const std::string& workdir, const launch::Step& step) {
   const auto below = is_within(path, workdir) ? path.substr(workdir.size()) : path;
