@@ -48,8 +48,7 @@ rules:
 
   - id: numpy-2
     cause: environment
-    match:
-      - 'compiled using NumPy 1\.x|_ARRAY_API not found|Numpy is not available|was removed in the NumPy 2|numpy\.dtype size changed.*Expected 96|numpy\.core\.multiarray failed to import|Unable to avoid copy while creating an array|Could not infer dtype of numpy\.float|expected np\.ndarray \(got numpy\.ndarray\)'
+    match: 'compiled using NumPy 1\.x|_ARRAY_API not found|Numpy is not available|was removed in the NumPy 2|numpy\.dtype size changed.*Expected 96|numpy\.core\.multiarray failed to import|Unable to avoid copy while creating an array|Could not infer dtype of numpy\.float|expected np\.ndarray \(got numpy\.ndarray\)'
     survivable: true
     summary: A package or the script was made for NumPy 1, and NumPy 2 is installed.
     hint: Run `pip install 'numpy<2'`, or upgrade the package that the traceback ends in. Then `trainctl retry {job}`.

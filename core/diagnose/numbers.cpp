@@ -89,8 +89,8 @@ void weigh_numbers(Diagnosis& diagnosis, std::string_view message, const Diagnos
   const auto total = diagnosis.number("total");
   const bool lacked_room =
       diagnosis.cause == Cause::gpu_oom && !(context.gpu_memory && hit_cap(diagnosis, *context.gpu_memory));
-  const bool may_be_shared = card_held_by_others(context.cards) != nullptr || !lists_only_siblings(message);
-  if (const auto others = lacked_room && may_be_shared ? held_by_others(diagnosis) : std::nullopt) {
+  const auto others = lacked_room ? held_by_others(diagnosis) : std::nullopt;
+  if (others && (card_held_by_others(context.cards) != nullptr || !lists_only_siblings(message))) {
     blame_others(diagnosis, *others, total.value_or(0));
     return;
   }

@@ -121,10 +121,7 @@ class LineReader {
     }
     const bool passes_on_exception = remove_heading(text);
     remove_margin(text);
-    const auto bare = trim(text);
-    if (std::string glued; (bare.starts_with("raise ") || contains(bare, "File \"")) &&
-                           RE2::FullMatch(std::string(bare), patterns().glued_exception, &glued) &&
-                           !is_said_in_passing(std::string(bare))) {
+    if (const auto glued = glued_exception_in(text); !glued.empty()) {
       add_bare(text.substr(0, text.size() - glued.size()), line, false);
       text = glued;
     }
@@ -215,6 +212,15 @@ class LineReader {
     // What stands before the first line may be a message, and no prefix at all.
     if (!is_first) text.erase(0, margin.size());
     margin_ = std::move(margin);
+  }
+
+  /// The exception that ends a line of source or a joined traceback; empty if there is none.
+  std::string glued_exception_in(const std::string& text) {
+    const auto bare = trim(text);
+    if (!bare.starts_with("raise ") && !contains(bare, "File \"")) return "";
+    const std::string line(bare);
+    std::string glued;
+    return RE2::FullMatch(line, patterns().glued_exception, &glued) && !is_said_in_passing(line) ? glued : "";
   }
 
   /// A traceback that is logged as a warning is of an error that the job got past. Wrappers pass all on as INFO.

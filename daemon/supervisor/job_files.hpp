@@ -23,7 +23,7 @@ std::vector<launch::Step> steps_of(const os::Paths& paths, const Job& job, const
 std::optional<std::string> secure_files(const os::Paths& paths, const Job& job, const workspace::CommandText& command,
                                         const std::vector<Checkpoint>& found, bool resumes);
 
-/// A training that an attempt finished before it failed with this evidence, and the step that failed.
+/// A training that an attempt finished before it failed, and the step that failed.
 std::optional<remedies::FinishedWork> finished_work(const std::vector<launch::Step>& steps,
                                                     const workspace::CommandText& command);
 

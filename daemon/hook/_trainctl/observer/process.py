@@ -117,7 +117,7 @@ class Ending(object):
 
     def __call__(self, *args, **kwargs):
         # type: (*Any, **Any) -> Any
-        self.step(args[0] if args else kwargs.get("status", kwargs.get("code")))
+        self.step(args[0] if args else kwargs.get("status"))
         try:
             return self.__wrapped__(*args, **kwargs)
         except SystemExit:  # Before Python 3.12, sys.exit makes no exception object until a handler needs one.
